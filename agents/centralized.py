@@ -1,0 +1,34 @@
+"""The optimal centralized team: the yardstick that sees the whole state."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from agents.planning import backward_induction
+from teamenvs import load_task, tabulate
+from teamenvs.catalog import TaskLike
+from teamenvs.tabular import joint_actions
+from teamenvs.teams import ArrayTeam
+
+
+class CentralizedTeam(ArrayTeam):
+    """Plays the best joint action for the steps left. It reads the state of `env`, and plays only there."""
+
+    def __init__(self, env: Any) -> None:
+        super().__init__()
+        self._world = env.unwrapped.world
+        self._table = tabulate(self._world.task)
+        self._policy = backward_induction(self._table, self._world.max_cycles)[1]
+        self._joint_actions = joint_actions(self._world.task)
+
+    def choose(self, obs: np.ndarray, first: np.ndarray, infos: Mapping[str, Any]) -> np.ndarray:
+        steps_left = (self._world.max_cycles - self._world.steps).clip(1, len(self._policy))
+        return self._joint_actions[self._policy[steps_left - 1, self._table.index(self._world.states)]]
+
+
+def optimal_value(task: TaskLike) -> float:
+    """The expected reward of the optimal centralized policy over the task's horizon."""
+    task = load_task(task)
+    table = tabulate(task)
+    return float(table.start_chances() @ backward_induction(table, task.horizon)[0])

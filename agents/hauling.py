@@ -1,0 +1,154 @@
+"""The scripted member of hauling tasks."""
+
+import numpy as np
+
+from agents.picturing import PicturingMind
+from teamenvs.hauling.rules import (
+    COLUMN, DELIVERED, DOWN, HANDLE, HOME, ITEMS, LEFT, RIGHT, ROW, UP, held_status, in_view, load_of, sight_columns,
+)  # fmt: skip
+from teamenvs.hauling.task import HaulingTask
+from teamenvs.jit import kernel, subkernel
+from teamenvs.task import NONE
+
+GIVE_UP_CHANCE = 0.1  # Each step, of a member who waits alone at an item that needs both.
+
+
+class HaulingMind(PicturingMind):
+    """Fetches an item that it believes to be at home, takes it to the truck, and picks another."""
+
+    task: HaulingTask
+
+    def __init__(self, task: HaulingTask, size: int) -> None:
+        super().__init__(task, size)
+        floor = task.floor
+        self._cell_at = np.full((floor.height, floor.width), NONE)
+        self._cell_at[floor.cells[:, ROW], floor.cells[:, COLUMN]] = np.arange(len(floor.cells))
+
+    def look(self, obs: np.ndarray) -> None:
+        _look(
+            self.task.floor.cells, self.task.floor.homes, self._cell_at, self.task.joint, obs, self.pictures
+        )
+
+    def intent_chances(self, intents: np.ndarray, first: np.ndarray) -> np.ndarray:
+        floor, chances = self.task.floor, np.zeros((*intents.shape, len(self.task.intents)))
+        _reconsider(
+            floor.cells, floor.homes, self.task.joint, self.before, self.pictures, intents, first, chances
+        )
+        return chances
+
+    def sensible_intents(self) -> np.ndarray:
+        """The truck while carrying, and otherwise the items at home."""
+        loaded = np.stack([self.task.loaded(self.pictures[:, agent])[:, agent] for agent in range(2)], axis=1)
+        return np.concatenate([(self.pictures[..., ITEMS:] == HOME) & ~loaded, loaded], axis=2)
+
+    def payoffs(self, states: np.ndarray, agent: int) -> np.ndarray:
+        floor, loaded = self.task.floor, self.task.loaded(states)[:, agent]
+        on_target = states[:, agent, None] == [*floor.homes, floor.truck]
+        may_handle = on_target & np.hstack([states[:, ITEMS:] == HOME, loaded])
+        is_content = np.hstack([loaded.repeat(len(floor.homes), axis=1), ~loaded])
+        payoffs = np.where(is_content, np.float32(0), np.float32(-1))[:, None].repeat(
+            len(self.task.actions), axis=1
+        )
+        payoffs[:, HANDLE] = np.where(may_handle, 0, -np.inf)
+        return payoffs.transpose(2, 0, 1)
+
+
+@subkernel
+def _flagged(seen: np.ndarray, start: int, size: int) -> int:
+    """The set entry of a one-hot block, or -1."""
+    for index in range(size):
+        if seen[start + index] > 0:
+            return index
+    return NONE
+
+
+@subkernel
+def _just_out_of_view(cells: np.ndarray, own_cell: int, remembered: int) -> int:
+    if in_view(cells, own_cell, remembered):
+        for move in (LEFT, RIGHT, UP, DOWN):
+            if not in_view(cells, own_cell, cells[remembered, move]):
+                return cells[remembered, move]
+    return remembered
+
+
+@kernel
+def _look(
+    cells: np.ndarray,
+    homes: np.ndarray,
+    cell_at: np.ndarray,
+    joint: bool,
+    obs: np.ndarray,
+    pictures: np.ndarray,
+) -> None:
+    height, width = cell_at.shape
+    column_at, load_at, teammate_at, teammate_load_at, items_at = sight_columns(height, width, len(homes))
+    for env in range(len(obs)):
+        for agent in range(2):
+            seen, picture = obs[env, agent], pictures[env, agent]
+            row, column = _flagged(seen, 0, height), _flagged(seen, column_at, width)
+            picture[agent] = cell = cell_at[row, column]
+            near = _flagged(seen, teammate_at, 9)
+            if near == NONE:
+                picture[1 - agent] = _just_out_of_view(cells, cell, picture[1 - agent])
+            else:
+                picture[1 - agent] = cell_at[row + near // 3 - 1, column + near % 3 - 1]
+            own, teammates = held_status(agent, joint), held_status(1 - agent, joint)
+            for item in range(len(homes)):
+                status = picture[ITEMS + item]
+                if seen[load_at + item] > 0:
+                    status = own
+                elif seen[teammate_load_at + item] > 0:
+                    status = teammates
+                elif seen[items_at + item] > 0:
+                    status = HOME
+                elif (
+                    in_view(cells, cell, homes[item])
+                    or status == own
+                    or (status == teammates and near != NONE)
+                ):
+                    status = DELIVERED
+                picture[ITEMS + item] = status
+
+
+@subkernel
+def _spread_over_homes(picture: np.ndarray, skipped: int, share: float, chances: np.ndarray) -> float:
+    """Divide `share` among the items at home but `skipped`. Return how much was given."""
+    count = 0
+    for item in range(len(picture) - ITEMS):
+        count += picture[ITEMS + item] == HOME and item != skipped
+    for item in range(len(picture) - ITEMS):
+        if picture[ITEMS + item] == HOME and item != skipped:
+            chances[item] = share / count
+    return share if count else 0.0
+
+
+@kernel
+def _reconsider(
+    cells: np.ndarray, homes: np.ndarray, joint: bool, before: np.ndarray, pictures: np.ndarray,
+    intents: np.ndarray, first: np.ndarray, chances: np.ndarray,
+) -> None:  # fmt: skip
+    truck = len(homes)
+    for env in range(len(pictures)):
+        for agent in range(2):
+            picture, intent, own = pictures[env, agent], intents[env, agent], chances[env, agent]
+            was_loaded = load_of(before[env, agent], agent, joint) != NONE
+            is_loaded = load_of(picture, agent, joint) != NONE
+            wants_item = intent != truck
+            changed = 0.0
+            if is_loaded and not was_loaded:
+                own[truck] = changed = 1.0
+            elif (
+                first[env]
+                or (was_loaded and not is_loaded)
+                or (not joint and wants_item and picture[ITEMS + intent] != HOME)
+            ):
+                changed = _spread_over_homes(picture, NONE, 1.0, own)
+            elif (
+                joint
+                and wants_item
+                and not is_loaded
+                and picture[agent] == homes[intent]
+                and not in_view(cells, picture[agent], picture[1 - agent])
+            ):
+                changed = _spread_over_homes(picture, intent, GIVE_UP_CHANCE, own)
+            own[intent] += 1 - changed

@@ -1,0 +1,55 @@
+"""How members come by their intents: from their own minds, by distraction, or from advice."""
+
+from typing import Any
+
+import numpy as np
+
+from agents.mind import Mind, MindFactory, mind_factory
+from teamenvs import Task
+from teamenvs.errors import check_per_member
+from teamenvs.luck import Luck, Purpose
+from teamenvs.task import NONE
+
+
+class IntentKeeper:
+    """Keeps `intents[N, A]`, and the `mind` behind them, for a scripted team or an `IntentWrapper`."""
+
+    mind: Mind
+
+    def __init__(self, task: Task, p_accept: Any, distraction: Any, mind: MindFactory | None = None) -> None:
+        self._task = task
+        self._make_mind = mind or mind_factory(task)
+        self._p_accept = check_per_member("p_accept", p_accept, task.num_agents)
+        self._distraction = check_per_member("distraction", distraction, task.num_agents)
+        self.intents = np.empty((0, task.num_agents), np.int64)
+
+    def begin(self, size: int) -> Mind:
+        """Make, and return, a new mind for a batch of `size`."""
+        self.mind = self._make_mind(self._task, size)
+        self.intents = np.zeros((size, self._task.num_agents), np.int64)
+        return self.mind
+
+    def update(
+        self, luck: Luck, obs: np.ndarray, actions: np.ndarray, first: np.ndarray, advice: np.ndarray | None
+    ) -> None:
+        """Move on to the step that `luck` is at. `actions[N, A]` led to `obs[N, A, D]`."""
+        members = self._task.num_agents
+        if len(self.intents) != len(obs):
+            self.begin(len(obs))
+        self.mind.perceive(obs, actions, first)
+        self.intents = luck.choose(Purpose.INTENT, self.mind.intent_chances(self.intents, first))
+
+        if self._distraction.any():
+            others = self.mind.sensible_intents() & (
+                np.arange(len(self._task.intents)) != self.intents[..., None]
+            )
+            strays = (luck.uniforms(Purpose.DISTRACTION, members) < self._distraction) & others.any(axis=2)
+            self._impose(luck.choose(Purpose.DISTRACTED_INTENT, others), strays & ~first[:, None])
+        if advice is not None:
+            self._impose(
+                advice, (advice != NONE) & (luck.uniforms(Purpose.ACCEPTANCE, members) < self._p_accept)
+            )
+
+    def _impose(self, intents: np.ndarray, where: np.ndarray) -> None:
+        self.intents = np.where(where, intents, self.intents)
+        self.mind.adopt(self.intents, where)

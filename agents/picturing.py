@@ -1,0 +1,67 @@
+"""Minds that keep a picture, a guess at the whole state, and plan on it as if it were true."""
+
+from abc import abstractmethod
+
+import numpy as np
+
+from agents.mind import Mind
+from agents.planning import solo_action_values
+from teamenvs import Task
+from teamenvs.jit import kernel
+from teamenvs.tabular import state_code, tabulate_everything
+
+_KEPT_PLANS = 4
+_plans: dict[Task | str, tuple[np.ndarray, np.ndarray]] = {}
+
+
+class PicturingMind(Mind):
+    """Holds `pictures[N, A, F]`, and those `before` the last step."""
+
+    def __init__(self, task: Task, size: int) -> None:
+        super().__init__(task, size)
+        self._start = task.starts()[0][0]
+        self.pictures = np.tile(self._start, (size, task.num_agents, 1))
+        self.before = self.pictures.copy()
+
+    @abstractmethod
+    def look(self, obs: np.ndarray) -> None:
+        """Turn `self.pictures`, a copy of `self.before`, into what the members believe after `obs[N, A, D]`."""
+
+    @abstractmethod
+    def payoffs(self, states: np.ndarray, agent: int) -> np.ndarray:
+        """Return what each action pays [X, S, K] toward each intent: -inf where it is never chosen."""
+
+    def perceive(self, obs: np.ndarray, actions: np.ndarray, first: np.ndarray) -> None:
+        self.pictures[first] = self._start
+        self.before[:] = self.pictures
+        self.look(obs)
+
+    def action_values(self, intents: np.ndarray) -> np.ndarray:
+        values = np.empty((*intents.shape, len(self.task.actions)))
+        _look_up(*self._plan(), self.pictures, intents, values)
+        return values
+
+    def _plan(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return action values [A, X, S, K] for every picture, and the strides that find S. Teams share them."""
+        key = self.task.layout or self.task
+        if key not in _plans:
+            table = tabulate_everything(self.task)
+            agents = range(self.task.num_agents)
+            values = np.stack(
+                [solo_action_values(table, agent, self.payoffs(table.states, agent)) for agent in agents]
+            )
+            if len(_plans) >= _KEPT_PLANS:
+                del _plans[next(iter(_plans))]
+            _plans[key] = values, table.strides
+        return _plans[key]
+
+
+@kernel
+def _look_up(
+    plan: np.ndarray, strides: np.ndarray, pictures: np.ndarray, intents: np.ndarray, values: np.ndarray
+) -> None:
+    for env in range(len(pictures)):
+        for member in range(pictures.shape[1]):
+            code = state_code(pictures[env, member], strides)
+            for action in range(values.shape[2]):
+                values[env, member, action] = plan[member, intents[env, member], code, action]

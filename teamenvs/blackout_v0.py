@@ -1,0 +1,7 @@
+"""Blackout: three responders have 15 steps to save five people at three sites."""
+
+from teamenvs.env_module import constructors
+
+__all__ = ["env", "parallel_env"]
+
+parallel_env, env = constructors("blackout")

@@ -1,0 +1,51 @@
+"""Finding tasks: built-in layouts by name, and users' layouts by path."""
+
+import functools
+import os
+import pkgutil
+from importlib import resources
+from pathlib import Path
+
+from teamenvs.errors import InputError, unknown
+from teamenvs.files import PathLike, read_text
+from teamenvs.settings import Section
+from teamenvs.task import Task
+
+TaskLike = Task | PathLike
+
+# Each is built from its layout's text and top-level table.
+FAMILIES = {
+    "hauling": "teamenvs.hauling.task:HaulingTask",
+    "rescue": "teamenvs.rescue.task:RescueTask",
+}
+# The layouts that have an environment module, `teamenvs.NAME_v0`.
+ENVIRONMENTS = ("movers", "cleanup", "flood", "blackout")
+
+_LAYOUTS = resources.files("teamenvs") / "layouts"
+
+
+def task_names() -> list[str]:
+    """The names of the built-in layouts."""
+    return sorted(entry.name.removesuffix(".toml") for entry in _LAYOUTS.iterdir())
+
+
+def load_task(task: TaskLike) -> Task:
+    """Return the task with a built-in name, or of a layout file. A `Task` is returned as it is."""
+    if isinstance(task, Task):
+        return task
+    if not isinstance(task, str | os.PathLike):
+        raise InputError(f"expected a task, its name or the path of a layout file, not {task!r}")
+    if task in task_names():
+        return parse_layout((_LAYOUTS / f"{task}.toml").read_text(encoding="utf-8"), str(task))
+    if Path(task).is_file():
+        return parse_layout(read_text(task), str(task))
+    if Path(task).suffix:
+        raise InputError(f"there is no layout file {task}")
+    raise InputError(unknown("task", str(task), task_names()) + ", or the path of a layout file")
+
+
+@functools.lru_cache(maxsize=32)
+def parse_layout(text: str, where: str = "layout") -> Task:
+    """Build a task from TOML text. `where` starts every error message."""
+    section = Section.parse(text, where)
+    return pkgutil.resolve_name(FAMILIES[section.choice("family", FAMILIES)])(text, section)

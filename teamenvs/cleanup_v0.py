@@ -1,0 +1,7 @@
+"""Cleanup: two agents carry four bags to a truck, one bag each, through narrow corridors."""
+
+from teamenvs.env_module import constructors
+
+__all__ = ["env", "parallel_env"]
+
+parallel_env, env = constructors("cleanup")

@@ -1,0 +1,1 @@
+"""Pictures of tasks: a scene of plain shapes, painted by Pillow here and as SVG in the browser."""

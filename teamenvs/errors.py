@@ -1,0 +1,79 @@
+"""The errors that users can cause, and the checks that raise them."""
+
+import difflib
+import importlib
+import math
+from collections.abc import Iterable
+from numbers import Integral, Real
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+
+class InputError(ValueError):
+    """A file, an option or a call that cannot be used. The message names the cause."""
+
+
+class UnsupportedError(InputError):
+    """The task lacks an optional part that this job needs."""
+
+
+class TooBigError(InputError):
+    """The job would pass the memory limit."""
+
+
+class MissingExtraError(ImportError):
+    """An optional dependency is not installed."""
+
+
+def unknown(kind: str, found: object, valid: Iterable[str]) -> str:
+    """Say that `found` is no valid `kind`, with the nearest name that is."""
+    names = list(valid)
+    nearest = difflib.get_close_matches(str(found).lower(), names, n=1, cutoff=0.3)
+    hint = f"; did you mean {nearest[0]!r}?" if nearest else "."
+    listed = ", ".join(names[:12]) + (", ..." if len(names) > 12 else "")
+    return f"unknown {kind} {found!r}{hint} Expected one of: {listed}"
+
+
+def check_choice(name: str, value: object, valid: Iterable[str]) -> str:
+    names = list(valid)
+    if not isinstance(value, str) or value not in names:
+        raise InputError(unknown(name, value, names))
+    return value
+
+
+def check_count(name: str, value: Any, least: int = 1, most: float = math.inf) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
+        raise InputError(f"{name} must be a whole number{_bounds(least, most)}, not {value!r}")
+    return int(value)
+
+
+def check_number(name: str, value: Any, least: float = -math.inf, most: float = math.inf) -> float:
+    is_finite = isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+    if not (is_finite and least <= value <= most):
+        raise InputError(f"{name} must be a finite number{_bounds(least, most)}, not {value!r}")
+    return float(value)
+
+
+def check_per_member(name: str, value: Any, members: int, least: float = 0, most: float = 1) -> np.ndarray:
+    """Return [A] numbers from one for everybody or one for each member."""
+    values = list(value) if np.ndim(value) else [value] * members
+    if len(values) != members:
+        raise InputError(f"{name} needs one value, or one for each of {members} members, not {len(values)}")
+    return np.array([check_number(name, each, least, most) for each in values])
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise MissingExtraError(
+            f"this needs {error.name}, from the {extra!r} extra: pip install 'teamcoach[{extra}]'"
+        ) from error
+
+
+def _bounds(least: float, most: float) -> str:
+    if most < math.inf:
+        return f" from {least:g} to {most:g}"
+    return f" of at least {least:g}" if least > -math.inf else ""

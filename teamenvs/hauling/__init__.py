@@ -1,0 +1,1 @@
+"""Two agents carry items to a truck: Movers and Cleanup."""

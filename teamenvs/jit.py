@@ -1,0 +1,36 @@
+"""How every loop in the suite is compiled.
+
+Kernels are plain loops that fill arrays which their callers allocate. They check no bounds: validate in
+Python first.
+"""
+
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Without reference counting (_nrt) a kernel cannot allocate, but slices cost nothing and calls are cheaper.
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls."""
+    try:
+        return numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
+    except RuntimeError:  # Numba found no writable folder for its cache.
+        return numba.njit(nogil=True, **_OPTIONS)(function)
+
+
+def subkernel(function: Function) -> Function:
+    """Compile a function that only kernels call."""
+    return numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+
+
+def in_threads(function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
+    """Map a function that spends its time in kernels. No thread outlives the call, so forking stays safe."""
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
+        return list(pool.map(function, items))

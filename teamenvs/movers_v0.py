@@ -1,0 +1,7 @@
+"""Movers: two agents carry three boxes to a truck, and each box needs both."""
+
+from teamenvs.env_module import constructors
+
+__all__ = ["env", "parallel_env"]
+
+parallel_env, env = constructors("movers")

@@ -1,0 +1,1 @@
+"""Responders drive between places to save people: Flood and Blackout."""

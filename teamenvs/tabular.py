@@ -1,0 +1,165 @@
+"""The sparse tabular model of a task, derived from its rules on request."""
+
+import itertools
+import math
+from collections import OrderedDict
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from teamenvs.jit import kernel, subkernel
+from teamenvs.limits import check_memory, readable
+from teamenvs.task import NONE, Task
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+_CHUNK_PAIRS = 1 << 15
+_KEPT_TABLES = 2
+_recent: OrderedDict[Task | str, "Table"] = OrderedDict()
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """S states by J joint actions, each with up to O outcomes. Joint actions count up with agent 0 slowest.
+
+    Finished states have no outcomes (all their chances are 0) and no reward.
+    """
+
+    task: Task
+    states: np.ndarray  # [S, F]
+    successors: np.ndarray  # [S, J, O] int32
+    chances: np.ndarray  # [S, J, O]
+    rewards: np.ndarray  # [S, J] float32, expected
+    finished: np.ndarray  # [S]
+    strides: np.ndarray  # [F]: a state's code is its dot product with these.
+    index_of_code: np.ndarray  # The index of every code, or -1.
+
+    def index(self, states: np.ndarray) -> np.ndarray:
+        """Return the indices [...] of `states[..., F]`, or -1 for those that cannot be reached."""
+        return self.index_of_code[states @ self.strides]
+
+    def start_chances(self) -> np.ndarray:
+        """The distribution [S] of the first state."""
+        starts, chances = self.task.starts()
+        return np.bincount(self.index(np.asarray(starts)), chances, len(self.states))
+
+    def transitions(self) -> "csr_array":
+        """The transition matrix [S * J, S], with row `state * J + joint action`."""
+        from scipy.sparse import csr_array
+
+        state, joint, outcome = np.nonzero(self.chances)
+        entries = (state * self.rewards.shape[1] + joint, self.successors[state, joint, outcome])
+        return csr_array(
+            (self.chances[state, joint, outcome], entries), (self.rewards.size, len(self.states))
+        )
+
+
+def joint_actions(task: Task) -> np.ndarray:
+    """Every joint action [J, A], in the table's order."""
+    return np.array(list(itertools.product(range(len(task.actions)), repeat=task.num_agents)))
+
+
+def check_size(task: Task) -> None:
+    """Refuse at once a task whose table could pass the memory limit."""
+    states, joints = math.prod(task.field_sizes), len(task.actions) ** task.num_agents
+    check_memory(
+        f"the tabular model of {task.name} ({readable(states)} states, {readable(joints)} joint actions)",
+        states * joints * (12 * task.max_outcomes + 4),
+    )
+
+
+def tabulate(task: Task) -> Table:
+    """Return the table of the states that play can reach. The last few tables are kept."""
+    check_size(task)
+    key = task.layout or task
+    if key not in _recent:
+        while len(_recent) >= _KEPT_TABLES:
+            _recent.popitem(last=False)
+        _recent[key] = _explore(task, np.asarray(task.starts()[0], np.int16))
+    _recent.move_to_end(key)
+    return _recent[key]
+
+
+def tabulate_everything(task: Task) -> Table:
+    """Return the table of every combination of field values, possible or not. A state's index is its code."""
+    check_size(task)
+    return _explore(task, np.indices(task.field_sizes, np.int16).reshape(len(task.fields), -1).T.copy())
+
+
+def _explore(task: Task, seeds: np.ndarray) -> Table:
+    """Tabulate `seeds[M, F]` and all that follows them, breadth first."""
+    joints, most = joint_actions(task), math.prod(task.field_sizes)
+    strides = np.cumprod((1, *task.field_sizes[:0:-1]))[::-1].copy()
+    # Sized for the worst case; pages that are never touched take no memory.
+    states = np.zeros((most, len(task.fields)), np.int16)
+    successors = np.zeros((most, len(joints), task.max_outcomes), np.int32)
+    chances, rewards = np.zeros(successors.shape), np.zeros(successors.shape[:2], np.float32)
+    finished, index_of_code = np.zeros(most, bool), np.full(most, NONE, np.int32)
+
+    seeds = seeds[np.unique(seeds @ strides, return_index=True)[1]]
+    done, count = 0, len(seeds)
+    states[:count], index_of_code[seeds @ strides] = seeds, np.arange(count)
+    chunk = max(_CHUNK_PAIRS // len(joints), 1)
+    actions = np.tile(joints, (chunk, 1))
+    while done < count:
+        stop = min(done + chunk, count)
+        sources = np.repeat(states[done:stop], len(joints), axis=0)
+        outcomes = task.outcomes(sources, actions[: len(sources)])
+        count = _file_outcomes(
+            done, count, *outcomes, strides, index_of_code, states, successors, chances, rewards, finished
+        )
+        done = stop
+    finished = finished[:count]
+    chances[:count][finished] = rewards[:count][finished] = 0
+    return Table(
+        task,
+        states[:count],
+        successors[:count],
+        chances[:count],
+        rewards[:count],
+        finished,
+        strides,
+        index_of_code,
+    )
+
+
+@subkernel
+def state_code(state: np.ndarray, strides: np.ndarray) -> int:
+    code = 0
+    for field in range(len(strides)):
+        code += state[field] * strides[field]
+    return code
+
+
+@kernel
+def _file_outcomes(
+    source: int, count: int,
+    found: np.ndarray, found_chances: np.ndarray, found_rewards: np.ndarray, found_finished: np.ndarray,
+    strides: np.ndarray, index_of_code: np.ndarray,
+    states: np.ndarray, successors: np.ndarray, chances: np.ndarray, rewards: np.ndarray, finished: np.ndarray,
+) -> int:  # fmt: skip
+    """Enter the outcomes of the states from `source` on, numbering new states from `count`. Return the new count."""
+    joint = 0
+    for pair in range(len(found)):
+        expected = 0.0
+        for outcome in range(found.shape[1]):
+            chance = found_chances[pair, outcome]
+            if chance > 0 and not finished[source]:
+                code = state_code(found[pair, outcome], strides)
+                if index_of_code[code] == NONE:
+                    index_of_code[code] = count
+                    for field in range(len(strides)):
+                        states[count, field] = found[pair, outcome, field]
+                    count += 1
+                successors[source, joint, outcome] = index_of_code[code]
+                chances[source, joint, outcome] = chance
+                expected += chance * found_rewards[pair, outcome]
+                if found_finished[pair, outcome]:
+                    finished[index_of_code[code]] = True
+        rewards[source, joint] = expected
+        joint += 1
+        if joint == rewards.shape[1]:
+            source, joint = source + 1, 0
+    return count

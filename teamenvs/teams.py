@@ -1,0 +1,122 @@
+"""The `Team` protocol, and making a team from plain callables."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Protocol
+
+import numpy as np
+
+from teamenvs.errors import InputError
+from teamenvs.luck import Luck
+from teamenvs.wrapper import stacked
+
+Policy = Callable[..., Any]
+
+
+class Team(Protocol):
+    """Whoever chooses the actions. A team may also expose `intents[N, A]`, which `record` keeps as labels."""
+
+    def reset(self, seed: int | None = None) -> None: ...
+
+    def act(self, obs: Any, infos: Any) -> Any:
+        """Return a dict of actions for a parallel env's dicts, or `actions[N, A]` for a batch's arrays."""
+
+
+class ArrayTeam(ABC):
+    """A team written once, for arrays. A single env reaches it as a batch of one."""
+
+    def __init__(self) -> None:
+        self.luck = Luck()
+        self.luck.reset(None)
+        self._is_fresh = True
+
+    def reset(self, seed: int | None = None) -> None:
+        self.luck.reset(seed)
+        self._is_fresh = True
+
+    def act(self, obs: Any, infos: Any) -> Any:
+        if not isinstance(obs, Mapping):
+            return self._act(np.ascontiguousarray(obs, np.float32), infos)
+        agents = sorted(obs, key=lambda agent: (len(agent), agent))
+        arrays = {key: stacked(infos, key, agents) for key in infos[agents[0]]}
+        arrays["first"] = np.array([infos[agents[0]].get("first", False)], bool)
+        actions = self._act(np.array([[obs[agent] for agent in agents]], np.float32), arrays)
+        return dict(zip(agents, actions[0].tolist(), strict=True))
+
+    def _act(self, obs: np.ndarray, infos: Mapping[str, Any]) -> np.ndarray:
+        if not self._is_fresh and len(obs) != len(self.luck.clock):
+            raise InputError(
+                f"the team is playing {len(self.luck.clock)} envs, not {len(obs)}: reset it first"
+            )
+        first = np.ones(len(obs), bool) if self._is_fresh else infos["first"]
+        self._is_fresh = False
+        self.luck.tick(first)
+        return self.choose(obs, first, infos)
+
+    @abstractmethod
+    def choose(self, obs: np.ndarray, first: np.ndarray, infos: Mapping[str, Any]) -> np.ndarray:
+        """Return `actions[N, A]` for `obs[N, A, D]`. `first[N]` marks new episodes."""
+
+
+class PolicyTeam(ArrayTeam):
+    def __init__(self, policies: Policy | Sequence[Policy], batched: bool, memory: Any) -> None:
+        super().__init__()
+        self._policies = policies
+        self._batched = batched
+        self._blank = None if memory is None else np.array(memory)
+        self._memories = np.empty(0)
+
+    def choose(self, obs: np.ndarray, first: np.ndarray, infos: Mapping[str, Any]) -> np.ndarray:
+        size, members = obs.shape[:2]
+        policies = [self._policies] * members if callable(self._policies) else self._policies
+        if len(policies) != members:
+            raise InputError(f"the team has {len(policies)} policies, but the task has {members} agents")
+        if self._blank is not None:
+            if first.all():
+                self._memories = np.empty((members, size, *self._blank.shape), self._blank.dtype)
+            self._memories[:, first] = self._blank
+        return np.stack(
+            [self._ask(policy, member, obs[:, member]) for member, policy in enumerate(policies)], 1
+        )
+
+    def _ask(self, policy: Policy, member: int, obs: np.ndarray) -> np.ndarray:
+        """Return one member's actions [N] for its `obs[N, D]`."""
+        answers = []
+        for envs in [slice(None)] if self._batched else range(len(obs)):
+            if self._blank is None:
+                answer = policy(obs[envs])
+            else:
+                answer, memory = policy(obs[envs], self._memories[member, envs])
+                self._remember(member, envs, np.asarray(memory))
+            answers.append(np.asarray(answer).ravel())
+        actions = np.concatenate(answers)
+        if len(actions) != len(obs):
+            raise InputError(
+                f"the policy of agent_{member} gave {len(actions)} actions for {len(obs)} observations; "
+                "batched=True is for policies from obs[N, D] to actions[N]"
+            )
+        return actions
+
+    def _remember(self, member: int, envs: slice | int, memory: np.ndarray) -> None:
+        if not np.can_cast(memory.dtype, self._memories.dtype, "same_kind"):
+            self._memories = self._memories.astype(memory.dtype)
+        self._memories[member, envs] = memory
+
+
+def policy_team(
+    policies: Policy | Sequence[Policy] | Mapping[str, Policy], *, batched: bool = False, memory: Any = None
+) -> Team:
+    """Make a team from one callable that all agents share, or from a list or dict with one for each.
+
+    A policy maps an agent's `obs[D]` to an action or, if `batched`, `obs[N, D]` to `actions[N]`. Given a
+    starting `memory` (a number or an array), it is `(obs, memory) -> (action, memory)` instead; each agent
+    in each env has its own, which starts afresh with every episode.
+    """
+    if isinstance(policies, Mapping):
+        agents = [f"agent_{index}" for index in range(len(policies))]
+        if set(policies) != set(agents):
+            raise InputError(f"the policies' keys must be {', '.join(agents)}, not {list(policies)}")
+        policies = [policies[agent] for agent in agents]
+    if not (callable(policies) or (isinstance(policies, Sequence) and all(map(callable, policies)))):
+        raise InputError(f"expected a callable, or a list or dict of callables, not {policies!r}")
+    return PolicyTeam(policies, batched, memory)
