@@ -4,8 +4,21 @@ import numpy as np
 
 from agents.picturing import PicturingMind
 from teamenvs.hauling.rules import (
-    COLUMN, DELIVERED, DOWN, HANDLE, HOME, ITEMS, LEFT, RIGHT, ROW, UP, held_status, in_view, load_of, sight_columns,
-)  # fmt: skip
+    COLUMN,
+    DELIVERED,
+    DOWN,
+    HANDLE,
+    HOME,
+    ITEMS,
+    LEFT,
+    RIGHT,
+    ROW,
+    UP,
+    held_status,
+    in_view,
+    load_of,
+    sight_columns,
+)
 from teamenvs.hauling.task import HaulingTask
 from teamenvs.jit import kernel, subkernel
 from teamenvs.task import NONE
@@ -25,15 +38,11 @@ class HaulingMind(PicturingMind):
         self._cell_at[floor.cells[:, ROW], floor.cells[:, COLUMN]] = np.arange(len(floor.cells))
 
     def look(self, obs: np.ndarray) -> None:
-        _look(
-            self.task.floor.cells, self.task.floor.homes, self._cell_at, self.task.joint, obs, self.pictures
-        )
+        _look(self.task.floor.cells, self.task.floor.homes, self._cell_at, self.task.joint, obs, self.pictures)
 
     def intent_chances(self, intents: np.ndarray, first: np.ndarray) -> np.ndarray:
         floor, chances = self.task.floor, np.zeros((*intents.shape, len(self.task.intents)))
-        _reconsider(
-            floor.cells, floor.homes, self.task.joint, self.before, self.pictures, intents, first, chances
-        )
+        _reconsider(floor.cells, floor.homes, self.task.joint, self.before, self.pictures, intents, first, chances)
         return chances
 
     def sensible_intents(self) -> np.ndarray:
@@ -46,9 +55,7 @@ class HaulingMind(PicturingMind):
         on_target = states[:, agent, None] == [*floor.homes, floor.truck]
         may_handle = on_target & np.hstack([states[:, ITEMS:] == HOME, loaded])
         is_content = np.hstack([loaded.repeat(len(floor.homes), axis=1), ~loaded])
-        payoffs = np.where(is_content, np.float32(0), np.float32(-1))[:, None].repeat(
-            len(self.task.actions), axis=1
-        )
+        payoffs = np.where(is_content, np.float32(0), np.float32(-1))[:, None].repeat(len(self.task.actions), axis=1)
         payoffs[:, HANDLE] = np.where(may_handle, 0, -np.inf)
         return payoffs.transpose(2, 0, 1)
 
@@ -101,11 +108,7 @@ def _look(
                     status = teammates
                 elif seen[items_at + item] > 0:
                     status = HOME
-                elif (
-                    in_view(cells, cell, homes[item])
-                    or status == own
-                    or (status == teammates and near != NONE)
-                ):
+                elif in_view(cells, cell, homes[item]) or status == own or (status == teammates and near != NONE):
                     status = DELIVERED
                 picture[ITEMS + item] = status
 

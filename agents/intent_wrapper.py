@@ -62,9 +62,7 @@ class IntentWrapper(Wrapper):
 
     def _progress(self, intents: np.ndarray) -> np.ndarray:
         before, after = self._states, self.world.arrivals
-        closer = np.take_along_axis(
-            self.task.distances(before) - self.task.distances(after), intents[..., None], 2
-        )
+        closer = np.take_along_axis(self.task.distances(before) - self.task.distances(after), intents[..., None], 2)
         completed = self.task.completions(before, self.world.actions, after)
         # A completion can move an agent, as a delivery does; that is no step of its own.
         return self.progress_reward * np.where(completed == NONE, closer[..., 0], completed == intents)

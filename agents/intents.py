@@ -40,15 +40,11 @@ class IntentKeeper:
         self.intents = luck.choose(Purpose.INTENT, self.mind.intent_chances(self.intents, first))
 
         if self._distraction.any():
-            others = self.mind.sensible_intents() & (
-                np.arange(len(self._task.intents)) != self.intents[..., None]
-            )
+            others = self.mind.sensible_intents() & (np.arange(len(self._task.intents)) != self.intents[..., None])
             strays = (luck.uniforms(Purpose.DISTRACTION, members) < self._distraction) & others.any(axis=2)
             self._impose(luck.choose(Purpose.DISTRACTED_INTENT, others), strays & ~first[:, None])
         if advice is not None:
-            self._impose(
-                advice, (advice != NONE) & (luck.uniforms(Purpose.ACCEPTANCE, members) < self._p_accept)
-            )
+            self._impose(advice, (advice != NONE) & (luck.uniforms(Purpose.ACCEPTANCE, members) < self._p_accept))
 
     def _impose(self, intents: np.ndarray, where: np.ndarray) -> None:
         self.intents = np.where(where, intents, self.intents)

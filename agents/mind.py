@@ -18,7 +18,7 @@ class Mind(ABC):
 
     @abstractmethod
     def perceive(self, obs: np.ndarray, actions: np.ndarray, first: np.ndarray) -> None:
-        """Take in `obs[N, A, D]`, which followed each member's own `actions[N, A]`, or start afresh where `first[N]`."""
+        """Take in `obs[N, A, D]`, which followed the members' `actions[N, A]`, or start afresh where `first[N]`."""
 
     @abstractmethod
     def intent_chances(self, intents: np.ndarray, first: np.ndarray) -> np.ndarray:
@@ -42,6 +42,8 @@ MindFactory = Callable[[Task, int], Mind]
 _BUILT_IN = {
     "teamenvs.hauling.task.HaulingTask": "agents.hauling:HaulingMind",
     "teamenvs.rescue.task.RescueTask": "agents.rescue:RescueMind",
+    "teamenvs.triage.task.TriageTask": "agents.triage.mind:trained_mind",
+    "teamenvs.legibility.task.LegibilityTask": "agents.legibility.mind:GoalMind",
 }
 _registered: dict[type, MindFactory] = {}
 
@@ -57,6 +59,4 @@ def mind_factory(task: Task) -> MindFactory:
             return _registered[task_class]
         if name := _BUILT_IN.get(f"{task_class.__module__}.{task_class.__name__}"):
             return pkgutil.resolve_name(name)
-    raise UnsupportedError(
-        f"the task {task.name!r} has no scripted members; add them with agents.register_mind"
-    )
+    raise UnsupportedError(f"the task {task.name!r} has no scripted members; add them with agents.register_mind")

@@ -47,9 +47,7 @@ class PicturingMind(Mind):
         if key not in _plans:
             table = tabulate_everything(self.task)
             agents = range(self.task.num_agents)
-            values = np.stack(
-                [solo_action_values(table, agent, self.payoffs(table.states, agent)) for agent in agents]
-            )
+            values = np.stack([solo_action_values(table, agent, self.payoffs(table.states, agent)) for agent in agents])
             if len(_plans) >= _KEPT_PLANS:
                 del _plans[next(iter(_plans))]
             _plans[key] = values, table.strides

@@ -16,14 +16,10 @@ _SOLO_RESIDUAL = 1e-4  # Values are then within 0.002 of the limit.
 class Solution(NamedTuple):
     values: np.ndarray  # [S]
     action_values: np.ndarray  # [S, J]
-    residual: (
-        float  # The last sweep's largest change; values are within residual / (1 - discount) of the limit.
-    )
+    residual: float  # The last sweep's largest change; values are within residual / (1 - discount) of the limit.
 
 
-def value_iteration(
-    table: Table, discount: float, tolerance: float = 1e-9, max_sweeps: int = 100_000
-) -> Solution:
+def value_iteration(table: Table, discount: float, tolerance: float = 1e-9, max_sweeps: int = 100_000) -> Solution:
     """Solve for the best joint actions with no deadline. Raise RuntimeError if the values do not settle."""
     check_number("discount", discount, 0, 1)
     values, best = np.zeros(len(table.states)), np.empty(len(table.states), np.int32)
@@ -99,9 +95,7 @@ def _merge_teammates(
                         if entry_of[target] < start:
                             entry_of[target], targets[count], weights[count] = count, target, 0
                             count += 1
-                        weights[entry_of[target]] += (
-                            SOLO_DISCOUNT * chances[state, joint, outcome] / joints_of.shape[1]
-                        )
+                        weights[entry_of[target]] += SOLO_DISCOUNT * chances[state, joint, outcome] / joints_of.shape[1]
             ends[state * len(joints_of) + action + 1] = count
 
 

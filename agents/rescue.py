@@ -18,9 +18,7 @@ class RescueMind(PicturingMind):
 
     def intent_chances(self, intents: np.ndarray, first: np.ndarray) -> np.ndarray:
         chances = np.zeros((*intents.shape, len(self.task.intents)))
-        _reconsider(
-            self.task.town.sites, self.task.join_chance, self.before, self.pictures, intents, first, chances
-        )
+        _reconsider(self.task.town.sites, self.task.join_chance, self.before, self.pictures, intents, first, chances)
         return chances
 
     def sensible_intents(self) -> np.ndarray:

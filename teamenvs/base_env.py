@@ -16,8 +16,7 @@ class BaseEnv:
         self.world = World(self.task, size, max_cycles, restarts)
         self.possible_agents = [f"agent_{index}" for index in range(self.task.num_agents)]
         self.observation_spaces = {
-            agent: spaces.Box(0, 1, (self.task.observation_size,), np.float32)
-            for agent in self.possible_agents
+            agent: spaces.Box(0, 1, (self.task.observation_size,), np.float32) for agent in self.possible_agents
         }
         self.action_spaces: dict[str, spaces.Discrete] = {
             agent: spaces.Discrete(len(self.task.actions)) for agent in self.possible_agents
@@ -49,6 +48,5 @@ class BaseEnv:
     def _action_error(self, whose: str, action: object) -> InputError:
         names = self.task.actions
         return InputError(
-            f"the action of {whose} must be an integer from 0 to {len(names) - 1} ({', '.join(names)}), "
-            f"not {action!r}"
+            f"the action of {whose} must be an integer from 0 to {len(names) - 1} ({', '.join(names)}), not {action!r}"
         )

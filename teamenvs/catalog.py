@@ -17,9 +17,11 @@ TaskLike = Task | PathLike
 FAMILIES = {
     "hauling": "teamenvs.hauling.task:HaulingTask",
     "rescue": "teamenvs.rescue.task:RescueTask",
+    "triage": "teamenvs.triage.task:TriageTask",
+    "legibility": "teamenvs.legibility.task:LegibilityTask",
 }
 # The layouts that have an environment module, `teamenvs.NAME_v0`.
-ENVIRONMENTS = ("movers", "cleanup", "flood", "blackout")
+ENVIRONMENTS = ("movers", "cleanup", "flood", "blackout", "triage", "legibility")
 
 _LAYOUTS = resources.files("teamenvs") / "layouts"
 

@@ -52,9 +52,7 @@ def read_episodes(path: PathLike, task: TaskLike, max_cycles: int | None = None)
     ids, offsets = _sort_rows(sheet)
 
     def per_agent(prefix: str, kind: str, names: tuple[str, ...]) -> np.ndarray:
-        return np.stack(
-            [sheet.codes(f"{prefix}_{agent}", kind, names) for agent in range(task.num_agents)], 1
-        )
+        return np.stack([sheet.codes(f"{prefix}_{agent}", kind, names) for agent in range(task.num_agents)], 1)
 
     states = np.stack([sheet.codes(field, "value", values) for field, values in task.fields.items()], axis=1)
     sheet.require(states != NONE, list(task.fields), "is blank; every row needs its whole state")

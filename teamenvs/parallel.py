@@ -33,17 +33,13 @@ class TeamEnv(BaseEnv, ParallelEnv):
             "render_fps": Renderer.FRAMES_PER_SECOND,
             "is_parallelizable": True,
         }
-        self.render_mode = (
-            None if render_mode is None else check_choice("render_mode", render_mode, RENDER_MODES)
-        )
+        self.render_mode = None if render_mode is None else check_choice("render_mode", render_mode, RENDER_MODES)
         self.viewer = None if viewer is None else check_choice("viewer", viewer, self.possible_agents)
         self.agents: list[str] = []
         self._renderer = Renderer(self.task)
         self._num_actions = len(self.task.actions)
 
-    def reset(
-        self, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Observations, Infos]:
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Observations, Infos]:
         obs, masks = self.world.reset(seed)
         self.agents = self.possible_agents.copy()
         if self.render_mode == "human":
@@ -78,9 +74,7 @@ class TeamEnv(BaseEnv, ParallelEnv):
             raise InputError(f"make the env with a render_mode to render it: {', '.join(RENDER_MODES)}")
         self.require_reset("render")
         viewer = None if self.viewer is None else self.possible_agents.index(self.viewer)
-        return self._renderer.render(
-            check_choice("render_mode", mode, RENDER_MODES), self.world.states[0], viewer
-        )
+        return self._renderer.render(check_choice("render_mode", mode, RENDER_MODES), self.world.states[0], viewer)
 
     def close(self) -> None:
         self._renderer.close()
@@ -110,13 +104,9 @@ class TeamEnv(BaseEnv, ParallelEnv):
         except (TypeError, IndexError):
             raise InputError(f"step() takes a dict from each agent to its action, not {actions!r}") from None
         if len(actions) > len(self.agents):
-            raise InputError(
-                unknown("agent", next(key for key in actions if key not in self.agents), self.agents)
-            )
+            raise InputError(unknown("agent", next(key for key in actions if key not in self.agents), self.agents))
 
-    def _by_agent(
-        self, obs: np.ndarray, masks: np.ndarray, reward: float, first: bool
-    ) -> tuple[Observations, Infos]:
+    def _by_agent(self, obs: np.ndarray, masks: np.ndarray, reward: float, first: bool) -> tuple[Observations, Infos]:
         observations, infos = {}, {}
         for index, agent in enumerate(self.possible_agents):
             observations[agent] = obs[0, index]

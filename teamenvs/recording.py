@@ -63,9 +63,7 @@ def record(
             piece.rewards,
         )
     ids = tuple(map(str, range(count)))
-    return Episodes(task, ids, offsets, states, choices[0], choices[1], choices[2], rewards).keep_labels(
-        labelled
-    )
+    return Episodes(task, ids, offsets, states, choices[0], choices[1], choices[2], rewards).keep_labels(labelled)
 
 
 def _play(

@@ -49,9 +49,7 @@ def _check_starts(episodes: Episodes) -> None:
     starts, chances = episodes.task.starts()
     starts = np.asarray(starts)[np.asarray(chances) > 0]
     legal = set(map(tuple, starts.tolist()))
-    for row, state in zip(
-        episodes.offsets[:-1], episodes.states[episodes.offsets[:-1]].tolist(), strict=True
-    ):
+    for row, state in zip(episodes.offsets[:-1], episodes.states[episodes.offsets[:-1]].tolist(), strict=True):
         if tuple(state) not in legal:
             field, difference = _nearest(episodes.task, starts, np.array(state))
             raise RuleBreach(row, field, f"{episodes.task.name} does not start like this: {difference}")
@@ -62,9 +60,7 @@ def _forbidden_move(episodes: Episodes, row: int, outcomes: Outcomes, index: int
     possible = outcomes.successors[index][outcomes.chances[index] > 0]
     field, difference = _nearest(task, possible, episodes.states[row + 1])
     actions = ", ".join(task.actions[action] for action in episodes.actions[row])
-    return RuleBreach(
-        row + 1, field, f"the rules forbid this after the step before ({actions}): {difference}"
-    )
+    return RuleBreach(row + 1, field, f"the rules forbid this after the step before ({actions}): {difference}")
 
 
 def _nearest(task: Task, possible: np.ndarray, found: np.ndarray) -> tuple[str, str]:

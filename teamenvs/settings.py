@@ -65,9 +65,7 @@ class Section:
         value = self.value(key, object, "a whole number", default)
         return check_count(f"{self.where}: {key}", value, least, most)
 
-    def number(
-        self, key: str, default: Any = _REQUIRED, least: float = -math.inf, most: float = math.inf
-    ) -> float:
+    def number(self, key: str, default: Any = _REQUIRED, least: float = -math.inf, most: float = math.inf) -> float:
         return check_number(f"{self.where}: {key}", self.value(key, object, "a number", default), least, most)
 
     def name(self, key: str) -> str:

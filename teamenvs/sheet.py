@@ -60,9 +60,7 @@ class Sheet:
         if column not in self.header:
             return [""], np.zeros(len(self._rows), np.int8)
         if self.header.count(column) > 1:
-            raise InputError(
-                f"{self.path}, row {self.header_row}: the column {column} appears more than once"
-            )
+            raise InputError(f"{self.path}, row {self.header_row}: the column {column} appears more than once")
         names, codes = self._columns[self.header.index(column)]
         return names, codes[self._rows]
 
@@ -92,9 +90,7 @@ class Sheet:
             raise InputError(f"{self.path}: the text is not UTF-8 (it has zero bytes); save it as UTF-8")
         for number, line in enumerate(re.finditer(r".*\n?", text), 1):
             for separator in ",;\t":
-                if {cell.strip().strip('"').strip() for cell in line[0].lower().split(separator)} >= {
-                    *key_columns
-                }:
+                if {cell.strip().strip('"').strip() for cell in line[0].lower().split(separator)} >= {*key_columns}:
                     return number, line.start(), separator
         raise InputError(
             f"{self.path}: found no header: a row that names the columns {' and '.join(key_columns)}, "
@@ -115,9 +111,7 @@ def named(codes: np.ndarray, names: Sequence[str]) -> pd.Categorical:
 
 def write_sheet(columns: Mapping[str, Any], path: Path) -> None:
     # With no name and no time in its header, a gzipped file depends on its rows alone.
-    compression = (
-        {"method": "gzip", "compresslevel": 3, "mtime": 0, "filename": ""} if is_gzipped(path) else None
-    )
+    compression = {"method": "gzip", "compresslevel": 3, "mtime": 0, "filename": ""} if is_gzipped(path) else None
     with path.open("wb") as file:
         pd.DataFrame(columns).to_csv(
             file, index=False, lineterminator="\n", float_format="%.6g", compression=compression

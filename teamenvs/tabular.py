@@ -51,9 +51,7 @@ class Table:
 
         state, joint, outcome = np.nonzero(self.chances)
         entries = (state * self.rewards.shape[1] + joint, self.successors[state, joint, outcome])
-        return csr_array(
-            (self.chances[state, joint, outcome], entries), (self.rewards.size, len(self.states))
-        )
+        return csr_array((self.chances[state, joint, outcome], entries), (self.rewards.size, len(self.states)))
 
 
 def joint_actions(task: Task) -> np.ndarray:

@@ -110,9 +110,7 @@ class Task(ABC):
         """The state as text."""
         if viewer is not None:
             raise self._lacks("text view for one agent")
-        return ", ".join(
-            f"{name}: {names[n]}" for (name, names), n in zip(self.fields.items(), state, strict=True)
-        )
+        return ", ".join(f"{name}: {names[n]}" for (name, names), n in zip(self.fields.items(), state, strict=True))
 
     # Derived.
 
@@ -143,9 +141,7 @@ class Task(ABC):
 
     def outcomes(self, states: np.ndarray, actions: np.ndarray) -> Outcomes:
         outcomes = self.empty_outcomes(len(states))
-        self.write_outcomes(
-            np.ascontiguousarray(states, np.int16), np.ascontiguousarray(actions, np.int64), outcomes
-        )
+        self.write_outcomes(np.ascontiguousarray(states, np.int16), np.ascontiguousarray(actions, np.int64), outcomes)
         return outcomes
 
     def observations(self, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

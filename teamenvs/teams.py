@@ -45,9 +45,7 @@ class ArrayTeam(ABC):
 
     def _act(self, obs: np.ndarray, infos: Mapping[str, Any]) -> np.ndarray:
         if not self._is_fresh and len(obs) != len(self.luck.clock):
-            raise InputError(
-                f"the team is playing {len(self.luck.clock)} envs, not {len(obs)}: reset it first"
-            )
+            raise InputError(f"the team is playing {len(self.luck.clock)} envs, not {len(obs)}: reset it first")
         first = np.ones(len(obs), bool) if self._is_fresh else infos["first"]
         self._is_fresh = False
         self.luck.tick(first)
@@ -75,9 +73,7 @@ class PolicyTeam(ArrayTeam):
             if first.all():
                 self._memories = np.empty((members, size, *self._blank.shape), self._blank.dtype)
             self._memories[:, first] = self._blank
-        return np.stack(
-            [self._ask(policy, member, obs[:, member]) for member, policy in enumerate(policies)], 1
-        )
+        return np.stack([self._ask(policy, member, obs[:, member]) for member, policy in enumerate(policies)], 1)
 
     def _ask(self, policy: Policy, member: int, obs: np.ndarray) -> np.ndarray:
         """Return one member's actions [N] for its `obs[N, D]`."""

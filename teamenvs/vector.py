@@ -33,9 +33,7 @@ class VecEnv(BaseEnv):
     def unwrapped(self) -> Self:
         return self
 
-    def reset(
-        self, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[np.ndarray, BatchInfos]:
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[np.ndarray, BatchInfos]:
         obs, masks = self.world.reset(seed)
         return obs, self._infos(obs, masks, ended=0)
 

@@ -116,9 +116,7 @@ def _stamp(obs: np.ndarray, agent_column: int, time_left: float) -> None:
 
 
 @kernel
-def _begin_all(
-    key: int, clock: np.ndarray, starts: np.ndarray, chances: np.ndarray, states: np.ndarray
-) -> None:
+def _begin_all(key: int, clock: np.ndarray, starts: np.ndarray, chances: np.ndarray, states: np.ndarray) -> None:
     for slot in range(len(states)):
         _begin(key, clock[slot, EPISODE], starts, chances, states[slot])
 

@@ -35,9 +35,7 @@ class Scene(NamedTuple):
     figures: tuple[Shape, ...]
 
 
-def rect(
-    left: float, top: float, right: float, bottom: float, fill: str, radius: float = 0, stroke: str = ""
-) -> Shape:
+def rect(left: float, top: float, right: float, bottom: float, fill: str, radius: float = 0, stroke: str = "") -> Shape:
     return Shape("rect", ((left, top), (right, bottom)), fill, stroke, 0.025 if stroke else 0, radius)
 
 

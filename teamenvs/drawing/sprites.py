@@ -1,8 +1,20 @@
 """Small pictures, each about one unit across and centred on the origin."""
 
 from teamenvs.drawing.scene import (
-    GREEN, GREY, INK, ORANGE, SKY, WHITE, YELLOW, Shape, circle, label, line, polygon, rect,
-)  # fmt: skip
+    GREEN,
+    GREY,
+    INK,
+    ORANGE,
+    SKY,
+    WHITE,
+    YELLOW,
+    Shape,
+    circle,
+    label,
+    line,
+    polygon,
+    rect,
+)
 
 _SKIN, _WOOD, _DARK_WOOD, _GLASS = "#f0c9a0", "#d9a55b", "#8a5a1e", "#d6ecf8"
 
@@ -109,9 +121,7 @@ def tent(colour: str = GREY) -> list[Shape]:
 
 
 def shop(colour: str = GREY) -> list[Shape]:
-    awning = [
-        rect(-0.45 + 0.15 * n, -0.3, -0.3 + 0.15 * n, -0.06, WHITE if n % 2 else colour) for n in range(6)
-    ]
+    awning = [rect(-0.45 + 0.15 * n, -0.3, -0.3 + 0.15 * n, -0.06, WHITE if n % 2 else colour) for n in range(6)]
     return [
         rect(-0.41, -0.3, 0.41, 0.36, "#e9e2d4", 0.02, INK),
         *awning,

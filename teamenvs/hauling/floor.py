@@ -21,9 +21,7 @@ class Floor:
     def __init__(self, section: Section) -> None:
         self.rows = tuple(section.grid("map", f"{WALL}.{TRUCK}01{ITEM_LETTERS}", MAX_SIDE))
         self.height, self.width = len(self.rows), len(self.rows[0])
-        self.spots = [
-            (r, c) for r, row in enumerate(self.rows) for c, symbol in enumerate(row) if symbol != WALL
-        ]
+        self.spots = [(r, c) for r, row in enumerate(self.rows) for c, symbol in enumerate(row) if symbol != WALL]
         self.names = tuple(f"{_column_name(column)}{row + 1}" for row, column in self.spots)
 
         self.truck = self._find(section, TRUCK, "truck")

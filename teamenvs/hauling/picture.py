@@ -26,9 +26,7 @@ def centre(floor: Floor, cell: int) -> Point:
     return column + 0.5, row + 0.5
 
 
-def scene(
-    floor: Floor, item: str, names: Sequence[str], joint: bool, state: np.ndarray, viewer: int | None
-) -> Scene:
+def scene(floor: Floor, item: str, names: Sequence[str], joint: bool, state: np.ndarray, viewer: int | None) -> Scene:
     view, sprite = _view(floor, joint, state, viewer), sprites.box if item == "box" else sprites.bag
     figures: list[Shape] = []
     for lying in view.lying:
@@ -39,9 +37,7 @@ def scene(
         is_crowded = shares_cell or cell == floor.truck or cell in floor.homes[view.lying]
         if is_crowded:
             x += 0.29 if agent else -0.29
-        figures += placed(
-            sprites.person(agent_colour(agent), names[agent][:1]), x, y, 0.85 if is_crowded else 1
-        )
+        figures += placed(sprites.person(agent_colour(agent), names[agent][:1]), x, y, 0.85 if is_crowded else 1)
         if load is not None and not joint:
             figures += placed(sprite(floor.letters[load]), x + (-0.25 if agent else 0.25), y + 0.16, 0.62)
         elif load is not None and agent == 1:
@@ -64,8 +60,7 @@ def text(
     marks = {floor.spots[floor.truck]: TRUCK}
     marks |= {floor.spots[floor.homes[item]]: floor.letters[item] for item in view.lying}
     marks |= {
-        floor.spots[cell]: "&" if state[0] == state[1] else str(agent)
-        for agent, (cell, _) in view.agents.items()
+        floor.spots[cell]: "&" if state[0] == state[1] else str(agent) for agent, (cell, _) in view.agents.items()
     }
 
     def symbol(row: int, column: int) -> str:
@@ -81,9 +76,7 @@ def text(
 
 
 def _sees(floor: Floor, state: np.ndarray, viewer: int | None, spot: tuple[int, int]) -> bool:
-    return viewer is None or all(
-        abs(a - b) <= 1 for a, b in zip(floor.spots[state[viewer]], spot, strict=True)
-    )
+    return viewer is None or all(abs(a - b) <= 1 for a, b in zip(floor.spots[state[viewer]], spot, strict=True))
 
 
 def _view(floor: Floor, joint: bool, state: np.ndarray, viewer: int | None) -> _View:
@@ -104,9 +97,7 @@ def _view(floor: Floor, joint: bool, state: np.ndarray, viewer: int | None) -> _
 def _backdrop(floor: Floor) -> tuple[Shape, ...]:
     shapes = [rect(0, 0, floor.width, floor.height, _WALL)]
     shapes += [rect(column, row, column + 1, row + 1, _GROUT) for row, column in floor.spots]
-    shapes += [
-        rect(column + 0.02, row + 0.02, column + 0.98, row + 0.98, PAPER, 0.05) for row, column in floor.spots
-    ]
+    shapes += [rect(column + 0.02, row + 0.02, column + 0.98, row + 0.98, PAPER, 0.05) for row, column in floor.spots]
     for home in floor.homes:
         shapes += placed([rect(-0.42, -0.42, 0.42, 0.42, "", 0.1, _HOME_MARK)], *centre(floor, home))
     return (*shapes, *placed(sprites.truck(), *centre(floor, floor.truck)))

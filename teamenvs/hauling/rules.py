@@ -32,9 +32,7 @@ def load_of(state: np.ndarray, agent: int, joint: bool) -> int:
 
 @subkernel
 def in_view(cells: np.ndarray, cell: int, other: int) -> bool:
-    return (abs(cells[cell, ROW] - cells[other, ROW]) <= 1) & (
-        abs(cells[cell, COLUMN] - cells[other, COLUMN]) <= 1
-    )
+    return (abs(cells[cell, ROW] - cells[other, ROW]) <= 1) & (abs(cells[cell, COLUMN] - cells[other, COLUMN]) <= 1)
 
 
 @subkernel
@@ -44,9 +42,7 @@ def _lying_at(cells: np.ndarray, state: np.ndarray, cell: int) -> int:
 
 
 @subkernel
-def _destination(
-    cells: np.ndarray, truck: int, state: np.ndarray, cell: int, action: int, loaded: bool
-) -> int:
+def _destination(cells: np.ndarray, truck: int, state: np.ndarray, cell: int, action: int, loaded: bool) -> int:
     target = cells[cell, action]
     is_barred = _lying_at(cells, state, target) != NONE if loaded else target == truck
     return cell if is_barred else target
@@ -74,9 +70,7 @@ def _haul_together(
             coin[0, 0], coin[0, 1], coin[0, ITEMS + load] = starts[0], starts[1], DELIVERED
         elif cells[cell, HOME_OF] == load:
             coin[0, ITEMS + load] = HOME
-    elif not (
-        actions[0] < STAY and actions[0] ^ 1 == actions[1]
-    ):  # Opposite directions differ in the last bit.
+    elif not (actions[0] < STAY and actions[0] ^ 1 == actions[1]):  # Opposite directions differ in the last bit.
         for leader in range(2):
             coin[leader, 0] = coin[leader, 1] = _destination(cells, truck, state, cell, actions[leader], True)
         return coin[0, 0] != coin[1, 0]

@@ -6,8 +6,22 @@ import numpy as np
 
 from teamenvs.drawing import sprites
 from teamenvs.drawing.scene import (
-    GREY, INK, ORANGE, PURPLE, SKY, WHITE, Point, Scene, Shape, agent_colour, circle, label, line, placed, rect,
-)  # fmt: skip
+    GREY,
+    INK,
+    ORANGE,
+    PURPLE,
+    SKY,
+    WHITE,
+    Point,
+    Scene,
+    Shape,
+    agent_colour,
+    circle,
+    label,
+    line,
+    placed,
+    rect,
+)
 from teamenvs.rescue.rules import CELL, DONE, GROUP, LANDMARK, MAX_EXITS, NEEDS, PEOPLE
 from teamenvs.rescue.town import Town
 
@@ -34,9 +48,7 @@ def scene(town: Town, state: np.ndarray, viewer: int | None) -> Scene:
         if is_done:
             figures += placed(sprites.tick(), x - 0.5, y - 0.45, 0.5)
         elif site[NEEDS] > 1:
-            figures += placed(
-                [circle(0, 0, 0.22, INK), label(0, 0, f"x{site[NEEDS]}", 0.25, WHITE)], x - 0.5, y - 0.45
-            )
+            figures += placed([circle(0, 0, 0.22, INK), label(0, 0, f"x{site[NEEDS]}", 0.25, WHITE)], x - 0.5, y - 0.45)
     for group, place in enumerate(town.groups):
         members = town.sites[:, GROUP] == group
         if not done[members].any():
@@ -48,9 +60,7 @@ def scene(town: Town, state: np.ndarray, viewer: int | None) -> Scene:
         beside = [other for other in seen if state[other] == state[agent]]
         shift = beside.index(agent) - (len(beside) - 1) / 2
         y += 0.22 * town.cells[state[agent], LANDMARK] + 0.1 * shift
-        figures += placed(
-            sprites.vehicle(agent_colour(agent), town.agent_names[agent][:1]), x + 0.6 * shift, y, 0.9
-        )
+        figures += placed(sprites.vehicle(agent_colour(agent), town.agent_names[agent][:1]), x + 0.6 * shift, y, 0.9)
     return Scene(_SIDE, _SIDE, _backdrop(town, viewer is not None), tuple(figures))
 
 

@@ -33,9 +33,7 @@ class RescueTask(LayoutTask):
     def __init__(self, text: str, section: Section) -> None:
         super().__init__(text, section)
         self.town = town = Town(section)
-        self.join_chance = section.number(
-            "join_chance", 0.1, 0, 1
-        )  # A habit of scripted members, not a rule.
+        self.join_chance = section.number("join_chance", 0.1, 0, 1)  # A habit of scripted members, not a rule.
         self.agent_names = town.agent_names
         self.intents = tuple(town.names[cell] for cell in town.sites[:, CELL])
         positions = {f"pos_{agent}": tuple(town.names) for agent in range(self.num_agents)}
