@@ -1,0 +1,136 @@
+"""Any env with one agent, bare or wrapped, behind Gymnasium's single and vector APIs."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from teamenvs.drawing.renderer import RENDER_MODES, Renderer
+from teamenvs.errors import InputError, check_choice
+from teamenvs.luck import EPISODE, STEP
+from teamenvs.task import NONE
+
+_BATCH_RENDER_MODES = ("rgb_array", "ansi")
+_RESTART_KEYS = ("first", "final_obs", "final_state")  # Gymnasium has its own ways to say these.
+
+
+class SingleAgentEnv(gymnasium.Env):
+    """A parallel env with one agent as a Gymnasium env. The parallel env stays at hand as `team_env`."""
+
+    metadata = {"render_modes": list(RENDER_MODES), "render_fps": Renderer.FRAMES_PER_SECOND}  # noqa: RUF012
+
+    def __init__(self, env: Any) -> None:
+        self._agent = _only_agent(env, batched=False)
+        self.team_env = env
+        self.task = env.unwrapped.task
+        self.observation_space = env.observation_space(self._agent)
+        self.action_space = env.action_space(self._agent)
+        self.render_mode = env.unwrapped.render_mode
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        obs, infos = self.team_env.reset(seed=seed, options=options)
+        super().reset(seed=None if seed is None else int(seed))
+        return obs[self._agent], infos[self._agent]
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        agent = self._agent
+        obs, rewards, terminated, truncated, infos = self.team_env.step({agent: action})
+        return obs[agent], rewards[agent], terminated[agent], truncated[agent], infos[agent]
+
+    def render(self) -> Any:
+        return self.team_env.render()
+
+    def close(self) -> None:
+        self.team_env.close()
+
+
+class SingleAgentVectorEnv(VectorEnv):
+    """A batch with one agent as a Gymnasium vector env with next-step autoreset. It stays at hand as `batch`.
+
+    The step that ends an episode returns its last observation. The next ignores that env's action, pays 0 and
+    returns the first observation of a new episode.
+    """
+
+    metadata = {  # noqa: RUF012
+        "autoreset_mode": AutoresetMode.NEXT_STEP,
+        "render_modes": list(_BATCH_RENDER_MODES),
+        "render_fps": Renderer.FRAMES_PER_SECOND,
+    }
+
+    def __init__(self, batch: Any, render_mode: str | None = None) -> None:
+        agent = _only_agent(batch, batched=True)
+        self.batch = batch
+        self.task = batch.unwrapped.task
+        self._world = batch.unwrapped.world
+        self.num_envs = self._world.size
+        self.single_observation_space = batch.observation_space(agent)
+        self.single_action_space = batch.action_space(agent)
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        if render_mode is not None:
+            self.render_mode = check_choice("render_mode", render_mode, _BATCH_RENDER_MODES)
+        self._ended = np.empty(0, np.int64)  # The envs whose episode ended in the last step.
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        obs, infos = self.batch.reset(seed=seed, options=options)
+        super().reset(seed=None if seed is None else int(seed))
+        self._ended = self._ended[:0]
+        return obs[:, 0], self._infos(infos)
+
+    def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+        actions, waiting = np.array(actions), self._ended
+        if actions.shape != (self.num_envs,):
+            raise InputError(f"actions must have shape ({self.num_envs},), one for each env, not {actions.shape}")
+        actions[waiting] = 0
+        # The batch has already restarted the envs that wait. Winding their clocks back to the last step of the
+        # episode before makes it start the same episodes again, in a way that every wrapper understands.
+        clock = self._world.luck.clock
+        clock[waiting, EPISODE] -= self.num_envs
+        clock[waiting, STEP] = self._world.max_cycles - 1
+        try:
+            obs, rewards, terminated, truncated, infos = self.batch.step(actions[:, None])
+        except InputError:  # Nothing was played.
+            clock[waiting, EPISODE] += self.num_envs
+            clock[waiting, STEP] = 0
+            raise
+        rewards[waiting] = infos["task_reward"][waiting] = 0
+        terminated[waiting] = truncated[waiting] = False
+
+        self._ended = ended = np.flatnonzero(terminated | truncated)
+        obs[ended] = infos["final_obs"][ended]
+        if "advice" in infos:  # It belongs to the next episode, and comes again with it.
+            infos["advice"][ended] = NONE
+        return obs[:, 0], rewards, terminated, truncated, self._infos(infos)
+
+    def render(self) -> tuple[Any, ...]:
+        """One frame for each env."""
+        if self.render_mode is None:
+            raise InputError(f"make the env with a render_mode to render it: {', '.join(_BATCH_RENDER_MODES)}")
+        self.batch.unwrapped.require_reset("render")
+        states, renderer = self._world.states.copy(), Renderer(self.task)
+        states[self._ended] = self._world.arrivals[self._ended]
+        return tuple(renderer.render(self.render_mode, state, None) for state in states)
+
+    def close_extras(self, **kwargs: Any) -> None:
+        self.batch.close()
+
+    def _infos(self, infos: dict[str, np.ndarray]) -> dict[str, Any]:
+        """Drop the agent axis, and add the `_key` masks by which Gymnasium says which envs have a key."""
+        flat = {}
+        for key, values in infos.items():
+            if key not in _RESTART_KEYS:
+                flat[key] = values[:, 0] if values.shape[1:2] == (1,) else values
+                flat[f"_{key}"] = np.ones(self.num_envs, bool)
+        return flat
+
+
+def _only_agent(env: Any, batched: bool) -> str:
+    world = getattr(getattr(env, "unwrapped", None), "world", None)
+    if world is None or world.restarts != batched or hasattr(env, "agent_iter"):
+        expected = "a make_vec() batch" if batched else "a parallel_env()"
+        raise InputError(f"expected {expected} of teamenvs, not {type(env).__name__}")
+    if len(env.possible_agents) != 1:
+        raise InputError(f"Gymnasium's API is for one agent, but {world.task.name} has {len(env.possible_agents)}")
+    return env.possible_agents[0]
