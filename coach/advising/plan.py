@@ -1,0 +1,171 @@
+"""The `plan` strategy, which knows the time left and that it can still advise later.
+
+With k steps left, Q_k is the learned team's value if the coach says nothing now, and
+W_k = max(Q_k, the best expected Q_k after advice - price).
+"""
+
+import itertools
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from coach.advising.contract import Settings, View
+from coach.learning.filtering import TIE
+from coach.learning.model import Model, Recomputes
+from coach.learning.values import LANES, parts
+from teamenvs.jit import in_threads, kernel
+from teamenvs.limits import check_memory
+from teamenvs.task import NONE
+
+_SETTLED = 1e-3  # A state's values are stored again only when they have moved by more.
+_ROUNDING = 1e-5  # Values are stored as float32, whose noise must not pass for a gain.
+
+
+class _Layers(NamedTuple):
+    """Q_k(s) is `values[rows[k - 1, s]]`. The last layer holds for any more steps."""
+
+    rows: np.ndarray  # [layers, S]
+    values: np.ndarray  # [any, Y]
+
+
+class Plan(Recomputes):
+    def __init__(self, model: Model, settings: Settings) -> None:
+        self.model = model
+        self._price = settings.cost + settings.delta
+        self._advisable = settings.advisable
+        self._p_accept = settings.p_accept * settings.advisable
+        self._joint_intents = len(model.task.intents) ** model.task.num_agents
+
+    def __call__(self, view: View) -> tuple[np.ndarray, np.ndarray]:
+        advice, gain = np.empty(view.belief.shape[:2], np.int64), np.empty(len(view.row))
+        _decide(
+            *self._layers, view.row, view.steps_left, view.belief, self._p_accept, self._advisable, self._price,
+            np.empty((2, self._joint_intents)), advice, gain,
+        )  # fmt: skip
+        return advice, gain
+
+    @cached_property
+    def _layers(self) -> _Layers:
+        """Strategies with the same model and settings share the latest layers."""
+        key = self._price, *self._p_accept
+        if self.model.latest_plan.get("key") != key:
+            self.model.latest_plan.clear()
+            self.model.latest_plan.update(layers=self._solve(), key=key)
+        return self.model.latest_plan["layers"]
+
+    def _solve(self) -> _Layers:
+        backup, task = self.model.backup, self.model.task
+        states, joint_intents = backup.shape
+        after, chances = _effects_of_advice(len(task.intents), self._p_accept)
+        is_live = ~self.model.chain.table.finished
+        # Grown as needed; pages that are never touched take no memory.
+        stored, count = np.empty((min(task.horizon, 64) * states, joint_intents), np.float32), 0
+        layers, values = [np.full(states, NONE, np.int32)], np.zeros(backup.shape)
+        for _ in range(task.horizon):
+            values = backup(values)
+            if count + states > len(stored):
+                check_memory(f"the plan for {task.name}", 2 * stored.nbytes)
+                stored.resize((2 * len(stored), joint_intents), refcheck=False)
+            layers.append(layers[-1].copy())
+            known, count = count, _store_changes(values, layers[-1], stored, count)
+            if count == known:
+                break
+            in_threads(
+                lambda part, values=values: _advise_where_it_pays(  # type: ignore[misc]
+                    *part, after, chances, self._price, is_live, np.empty((joint_intents + 2, LANES)), values
+                ),
+                parts(states),
+            )
+        return _Layers(np.stack(layers[1:]), stored[:count])
+
+
+def _effects_of_advice(intents: int, p_accept: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the joint intent [Y, offers, C] after each offer, for each set of C who may take it, and its chance [C]."""
+    members = len(p_accept)
+    takers = np.array(list(itertools.product((False, True), repeat=members)))
+    chances = np.where(takers, p_accept, 1 - p_accept).prod(axis=1)
+    takers, chances = takers[chances > 0], chances[chances > 0]
+    joint = np.indices([intents] * members).reshape(members, -1).T
+    offers = joint[(joint[:, p_accept == 0] == 0).all(axis=1)]
+    check_memory("the table of possible advice", 16 * members * len(joint) * len(offers) * len(takers))
+    after = np.where(takers, offers[:, None], joint[:, None, None])
+    return after @ intents ** np.arange(members)[::-1], chances
+
+
+@kernel
+def _store_changes(values: np.ndarray, rows: np.ndarray, stored: np.ndarray, count: int) -> int:
+    for state in range(len(values)):
+        has_moved = rows[state] == NONE
+        if not has_moved:
+            for index in range(values.shape[1]):
+                has_moved |= abs(values[state, index] - stored[rows[state], index]) > _SETTLED
+        if has_moved:
+            for index in range(values.shape[1]):
+                stored[count, index] = values[state, index]
+            rows[state] = count
+            count += 1
+    return count
+
+
+@kernel
+def _advise_where_it_pays(
+    start: int, stop: int, after: np.ndarray, chances: np.ndarray, price: float, is_live: np.ndarray,
+    scratch: np.ndarray, values: np.ndarray,
+) -> None:  # fmt: skip
+    """Turn Q into W, in place."""
+    joint_intents, best, expected = values.shape[1], scratch[-1], scratch[-2]
+    for block in range(start, stop, LANES):
+        lanes = min(LANES, stop - block)
+        for lane in range(lanes):
+            for index in range(joint_intents):
+                scratch[index, lane] = values[block + lane, index]
+        for index in range(joint_intents):
+            # When all take advice, what they intended before makes no difference to it.
+            if index == 0 or len(chances) > 1 or after.shape[1] < joint_intents:
+                best[:] = -np.inf
+                for offer in range(after.shape[1]):
+                    expected[:] = 0
+                    for takers in range(len(chances)):
+                        chance, result = chances[takers], scratch[after[index, offer, takers]]
+                        for lane in range(lanes):
+                            expected[lane] += chance * result[lane]
+                    for lane in range(lanes):
+                        best[lane] = max(best[lane], expected[lane])
+            for lane in range(lanes):
+                if is_live[block + lane]:
+                    values[block + lane, index] = max(scratch[index, lane], best[lane] - price)
+
+
+@kernel
+def _decide(
+    layer_rows: np.ndarray, stored: np.ndarray, rows: np.ndarray, steps_left: np.ndarray, belief: np.ndarray,
+    p_accept: np.ndarray, advisable: np.ndarray, price: float, scratch: np.ndarray, advice: np.ndarray, gain: np.ndarray,
+) -> None:  # fmt: skip
+    members, intents = belief.shape[1:]
+    advised, silent = scratch[0], scratch[1]
+    for env in range(len(rows)):
+        values = stored[layer_rows[min(max(steps_left[env], 1), len(layer_rows)) - 1, rows[env]]]
+        for index in range(len(values)):
+            advised[index] = silent[index] = values[index]
+        # One member at a time, its axis turns from its intent into the intent that it is offered.
+        stride = len(values)
+        for member in range(members):
+            stride //= intents
+            for outer in range(0, len(values), stride * intents):
+                for base in range(outer, outer + stride):
+                    ignored = unadvised = 0.0
+                    for intent in range(intents):
+                        ignored += belief[env, member, intent] * advised[base + intent * stride]
+                        unadvised += belief[env, member, intent] * silent[base + intent * stride]
+                    silent[base] = unadvised
+                    for index in range(base, base + intents * stride, stride):
+                        advised[index] = p_accept[member] * advised[index] + (1 - p_accept[member]) * ignored
+        best = 0
+        for index in range(len(values)):
+            if advised[index] > advised[best] + TIE:
+                best = index
+        gain[env] = advised[best] - silent[0]
+        for member in range(members - 1, -1, -1):
+            advice[env, member] = best % intents if advisable[member] and gain[env] > price + _ROUNDING else NONE
+            best //= intents

@@ -1,0 +1,139 @@
+"""The strategies of the TIC paper, and the baselines: all compare the intents with the best joint intent, x*."""
+
+from collections.abc import Callable
+from functools import partial, reduce
+
+import numpy as np
+
+from coach.advising.contract import CERTAINTIES, Decide, Settings, View
+from coach.learning.filtering import TIE
+from coach.learning.model import Model, Recomputes
+from teamenvs import InputError
+from teamenvs.jit import kernel, subkernel
+from teamenvs.task import NONE
+
+Compatible = Callable[[np.ndarray], np.ndarray]
+_MODE, _CONFIDENCE, _EXPECTATION = range(len(CERTAINTIES))
+
+
+class Silence:
+    def __init__(self, model: Model, settings: Settings) -> None:
+        pass
+
+    def __call__(self, view: View) -> tuple[np.ndarray, np.ndarray]:
+        return np.full(view.belief.shape[:2], NONE), np.zeros(len(view.belief))
+
+
+class _Comparison(Recomputes):
+    """Advises the joint intent that scores best, when it beats the members' own by more than a margin."""
+
+    def __init__(self, model: Model, settings: Settings) -> None:
+        self.model, self.settings = model, settings
+        members, intents = model.first_intents.shape
+        self._joint_intents = np.indices([intents] * members).reshape(members, -1).T.copy()  # [Y, A]
+
+    def compare(
+        self, view: View, scores: np.ndarray, rows: np.ndarray, margin: float, certainty: str
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each env's scores are `scores[rows[env]]`, one for each joint intent."""
+        advice, gain = np.empty(view.belief.shape[:2], np.int64), np.empty(len(rows))
+        _compare(
+            scores, rows, view.belief, self._joint_intents, self.settings.advisable,
+            margin, CERTAINTIES.index(certainty), self.settings.theta, advice, gain,
+        )  # fmt: skip
+        return advice, gain
+
+
+class Always(_Comparison):
+    def __call__(self, view: View) -> tuple[np.ndarray, np.ndarray]:
+        return self.compare(view, self.model.value_table, view.row, -np.inf, "mode")
+
+
+class Once(Always):
+    def __call__(self, view: View) -> tuple[np.ndarray, np.ndarray]:
+        advice, gain = super().__call__(view)
+        advice[view.interventions > 0] = NONE
+        return advice, gain
+
+
+class Value(_Comparison):
+    def __call__(self, view: View) -> tuple[np.ndarray, np.ndarray]:
+        settings = self.settings
+        return self.compare(view, self.model.value_table, view.row, settings.cost + settings.delta, settings.certainty)
+
+
+class Rule(_Comparison):
+    """It has no values, so its gain is 0."""
+
+    def __init__(self, model: Model, settings: Settings, compatible: Compatible | None = None) -> None:
+        super().__init__(model, settings)
+        self._compatible = compatible or model.task.compatible
+        self._fits(model.task.starts()[0])  # Refuse now a task that has no rule.
+
+    def __call__(self, view: View) -> tuple[np.ndarray, np.ndarray]:
+        own_chances = (view.belief[:, member, intents] for member, intents in enumerate(self._joint_intents.T))
+        # Among the sets that fit, the one with the likeliest single intent scores best, but never by the margin.
+        scores = np.ascontiguousarray(self._fits(view.state) * (1 + 0.25 * reduce(np.maximum, own_chances)))
+        advice, gain = self.compare(view, scores, np.arange(len(scores)), 0.5, self.settings.certainty)
+        return advice, np.zeros_like(gain)
+
+    def _fits(self, states: np.ndarray) -> np.ndarray:
+        fits, (members, intents) = np.asarray(self._compatible(states), bool), self.model.first_intents.shape
+        if fits.shape != (expected := (len(states), *[intents] * members)):
+            raise InputError(f"compatible(states) must return shape {expected}, not {fits.shape}")
+        return fits.reshape(len(states), -1)
+
+
+def rule(compatible: Compatible) -> Callable[[Model, Settings], Decide]:
+    """Return the `rule` strategy with your own `compatible(states[N, F]) -> bool[N, X, ..., X]`."""
+    return partial(Rule, compatible=compatible)
+
+
+@subkernel
+def _likeliest(belief: np.ndarray) -> int:
+    best = 0
+    for intent in range(len(belief)):
+        if belief[intent] > belief[best] + TIE:
+            best = intent
+    return best
+
+
+@subkernel
+def joint_chance(belief: np.ndarray, intents: np.ndarray) -> float:
+    chance = 1.0
+    for member in range(len(intents)):
+        chance *= belief[member, intents[member]]
+    return chance
+
+
+@kernel
+def _compare(
+    all_scores: np.ndarray, rows: np.ndarray, belief: np.ndarray, joint_intents: np.ndarray, advisable: np.ndarray,
+    margin: float, certainty: int, theta: float, advice: np.ndarray, gain: np.ndarray,
+) -> None:  # fmt: skip
+    members, intents = belief.shape[1:]
+    for env in range(len(rows)):
+        scores, mode = all_scores[rows[env]], 0
+        for member in range(members):
+            mode = mode * intents + _likeliest(belief[env, member])
+        best = NONE
+        for joint in range(len(scores)):
+            can_be_advised = True
+            for member in range(members):
+                can_be_advised &= advisable[member] or joint_intents[joint, member] == joint_intents[mode, member]
+            if can_be_advised and (best == NONE or scores[joint] > scores[best] + TIE):
+                best = joint
+
+        if certainty == _EXPECTATION:
+            gain[env] = calling = 0.0
+            for joint in range(len(scores)):
+                chance = joint_chance(belief[env], joint_intents[joint])
+                gain[env] += chance * (scores[best] - scores[joint])
+                calling += chance * (scores[best] - scores[joint] > margin)
+            advises = calling > 0.5
+        else:
+            gain[env] = scores[best] - scores[mode]
+            is_sure = certainty == _MODE or joint_chance(belief[env], joint_intents[mode]) > theta
+            advises = is_sure and gain[env] > margin
+        for member in range(members):
+            advice[env, member] = joint_intents[best, member] if advises and advisable[member] else NONE

@@ -1,0 +1,1 @@
+"""Experiments that set the coach and the scripted teams side by side."""

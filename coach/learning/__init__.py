@@ -1,0 +1,1 @@
+"""Team models: learning them from episodes, storing them, and what follows from them."""

@@ -1,0 +1,197 @@
+"""Bayesian Team Imitation Learning (Seo and Unhelkar): the published learner, which treats each state alone."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from coach.learning.chain import check_distributions
+from coach.learning.inference import Evidence, Tables, add_expected_counts, expected_counts
+from coach.learning.keys import KeyIndex, number, row_keys
+from coach.learning.model import Model
+from teamenvs import Episodes, InputError, Task
+from teamenvs.errors import check_count, check_number, check_per_member
+from teamenvs.jit import in_threads, kernel, subkernel
+from teamenvs.task import NONE
+
+PRIOR = 0.01
+_FLAT = 1e-6
+
+
+class BtilFit(NamedTuple):
+    """Posterior means in the contexts that occurred. Elsewhere the policy is uniform and the intent is kept."""
+
+    states: np.ndarray  # [P, F]
+    policy: np.ndarray  # [P, A, X, K]
+    moves: np.ndarray  # [D, A + F]: a joint action, then the state that followed.
+    dynamics: np.ndarray  # [D, A, X, X]
+    updates: int
+
+
+class BtilModel(Model):
+    learner = "btil"
+    array_names = ("states", "policy", "moves", "dynamics")
+
+    def __init__(self, task: Task, first_intents: np.ndarray, settings: dict[str, Any], **arrays: np.ndarray) -> None:
+        super().__init__(task, first_intents, settings)
+        self.arrays = arrays
+        members, intents, actions = task.num_agents, len(task.intents), len(task.actions)
+        check_distributions("policy", arrays["policy"], (len(arrays["states"]), members, intents, actions))
+        check_distributions("dynamics", arrays["dynamics"], (len(arrays["moves"]), members, intents, intents))
+        if not ((arrays["moves"] >= 0) & (arrays["moves"] < (*[actions] * members, *task.field_sizes))).all():
+            raise InputError(f"a model's moves must be those of {task.name}")
+        self._states, self._moves = KeyIndex(row_keys(arrays["states"])), KeyIndex(row_keys(arrays["moves"]))
+
+    def policy(self, states: np.ndarray) -> np.ndarray:
+        return _rows_or(1 / len(self.task.actions), self.arrays["policy"], self._states.find(row_keys(states)))
+
+    def dynamics(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray) -> np.ndarray:
+        found = self._moves.find(row_keys(np.hstack([actions, after])))
+        return _rows_or(np.eye(len(self.task.intents)), self.arrays["dynamics"], found)
+
+    def summary(self, states: np.ndarray) -> np.ndarray:
+        return states[:, :0]
+
+    def action_contexts(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.arrays["moves"][:, : self.task.num_agents], self.arrays["moves"][:, self.task.num_agents :]
+
+
+def learn(episodes: Episodes, p_accept: Any = 1.0, max_updates: int = 100, tolerance: float = 0.01) -> BtilModel:
+    task = episodes.task
+    fit = _fit(
+        episodes.offsets, episodes.states, episodes.actions, episodes.intents, episodes.advice,
+        len(task.actions), len(task.intents), p_accept, max_updates, tolerance,
+    )  # fmt: skip
+    first = np.full((task.num_agents, len(task.intents)), 1 / len(task.intents))
+    settings = {"prior": PRIOR, "max_updates": max_updates, "tolerance": tolerance, "updates": fit.updates}
+    return BtilModel(task, first, settings, **{name: getattr(fit, name) for name in BtilModel.array_names})
+
+
+def btil(
+    states: Sequence[Any],
+    actions: Sequence[Any],
+    intents: Sequence[Any],
+    num_actions: int,
+    num_intents: int,
+    max_updates: int = 100,
+    tolerance: float = 0.01,
+) -> BtilFit:
+    """Run BTIL on plain integer arrays, one in each list for every episode of T steps.
+
+    `states` are [T + 1] ids or [T + 1, F] vectors, `actions` are [T, A], and `intents` are [T, A] with -1 where unknown.
+    """
+    num_actions = check_count("num_actions", num_actions, most=2**15)
+    num_intents = check_count("num_intents", num_intents, most=2**15)
+    if not len(states) == len(actions) == len(intents) > 0:
+        raise InputError("states, actions and intents must list the same episodes, and at least one")
+    rows: list[list[np.ndarray]] = []
+    for episode, arrays in enumerate(zip(states, actions, intents, strict=True)):
+        visited, taken, labels = (np.atleast_2d(np.asarray(array).T).T for array in arrays)
+        if any(array.dtype.kind not in "iu" for array in (visited, taken, labels)):
+            raise InputError(f"episode {episode}: states, actions and intents must be integers")
+        widths_differ = rows and (visited.shape[1], taken.shape[1]) != (rows[0][0].shape[1], rows[0][1].shape[1])
+        if len(visited) != len(taken) + 1 or labels.shape != taken.shape or widths_differ:
+            raise InputError(
+                f"episode {episode}: expected T + 1 states, and [T, A] actions and intents, as wide as in the other "
+                f"episodes; found {visited.shape}, {taken.shape} and {labels.shape}"
+            )
+        for name, values, least, size in ("action", taken, 0, num_actions), ("intent", labels, NONE, num_intents):
+            if len(bad := np.argwhere((values < least) | (values >= size))):
+                raise InputError(f"episode {episode}, step {bad[0, 0]}: an {name} must be from {least} to {size - 1}")
+        ended = [np.pad(array.astype(np.int16), ((0, 1), (0, 0)), constant_values=NONE) for array in (taken, labels)]
+        rows.append([visited.astype(np.int64), *ended])
+    offsets = np.cumsum([0, *(len(episode[0]) for episode in rows)])
+    visited, taken, labels = (np.concatenate(column) for column in zip(*rows, strict=True))
+    advice = np.full_like(taken, NONE)
+    return _fit(offsets, visited, taken, labels, advice, num_actions, num_intents, 1.0, max_updates, tolerance)
+
+
+def _fit(
+    offsets: np.ndarray, states: np.ndarray, actions: np.ndarray, labels: np.ndarray, advice: np.ndarray,
+    num_actions: int, num_intents: int, p_accept: Any, max_updates: int, tolerance: float,
+) -> BtilFit:  # fmt: skip
+    members = actions.shape[1]
+    check_count("max_updates", max_updates)
+    check_number("tolerance", tolerance, least=0)
+    if len(unlabelled := np.flatnonzero((labels == NONE).all(axis=0))):
+        raise InputError(
+            f"btil needs some intents for every member, and agent_{unlabelled[0]} has none; "
+            "the pooled learner can do without"
+        )
+    rows = np.flatnonzero(actions[:, 0] != NONE)
+    linked = rows[actions[rows + 1, 0] != NONE]  # An episode's last step has no next intent.
+    moves = np.hstack([actions[linked], states[linked + 1]])
+    contexts = np.zeros((2, len(states)), np.int64)
+    contexts[0, rows], state_examples = number(row_keys(states[rows]))
+    contexts[1, linked], move_examples = number(row_keys(moves))
+    accept = check_per_member("p_accept", p_accept, members)
+    evidence = Evidence(offsets, contexts[0], contexts[1], actions.T.copy(), labels.T.copy(), advice.T.copy(), accept)
+
+    # Under equal weights, the posterior is one-hot where labelled and uniform elsewhere.
+    weights = Tables.filled(1, members, (len(state_examples), len(move_examples)), num_intents, num_actions)
+    counts = expected_counts(evidence, weights)
+    previous = Tables(*(np.full_like(table, np.inf) for table in counts))
+
+    def update(member: int) -> float:
+        for name in ("policy", "dynamics"):
+            _reweigh(*(_as_rows(getattr(tables, name)[member]) for tables in (counts, previous, weights)))
+        add_expected_counts(evidence, weights, counts, member)
+        return max(_largest_gap(_as_rows(counts[n][member]), _as_rows(previous[n][member])) for n in (1, 2))
+
+    updates, change = 1, np.inf
+    while updates < max_updates and change >= tolerance:
+        updates, change = updates + 1, max(in_threads(update, range(members)))
+
+    policy, dynamics = (_posterior_mean(table).swapaxes(0, 1) for table in (counts.policy, counts.dynamics))
+    dynamics = np.where(np.ptp(dynamics, axis=3, keepdims=True) <= _FLAT, np.eye(num_intents), dynamics)
+    return BtilFit(states[rows[state_examples]], policy, moves[move_examples], dynamics, updates)
+
+
+def _as_rows(table: np.ndarray) -> np.ndarray:
+    return table.reshape(-1, table.shape[-1])
+
+
+def _posterior_mean(counts: np.ndarray) -> np.ndarray:
+    return (counts + PRIOR) / (counts + PRIOR).sum(axis=-1, keepdims=True)
+
+
+def _rows_or(default: Any, table: np.ndarray, found: np.ndarray) -> np.ndarray:
+    rows = np.full((len(found), *table.shape[1:]), default)
+    rows[found != NONE] = table[found[found != NONE]]
+    return rows
+
+
+@subkernel
+def _exp_digamma(x: float) -> float:
+    """To within 1e-9: six steps of digamma's recurrence, summed as one fraction, then an asymptotic series."""
+    pairs = x * (x + 5)
+    shift = (2 * x + 5) * (3 * pairs * pairs + 20 * pairs + 24) / (pairs * (pairs + 4) * (pairs + 6))
+    y = x + 5.5
+    r = 1 / (y * y)
+    series = 1 + r * (1 / 24 + r * (-37 / 5760 + r * (10313 / 2903040 - r * 5509121 / 1393459200)))
+    return y * series * np.exp(-shift)
+
+
+@kernel
+def _reweigh(counts: np.ndarray, previous: np.ndarray, weights: np.ndarray) -> None:
+    """Set each row of `weights` to its variational value, and `previous` to `counts`."""
+    of_nothing = _exp_digamma(PRIOR)
+    for row in range(len(counts)):
+        total, has_moved = 0.0, False
+        for column in range(counts.shape[1]):
+            total += counts[row, column] + PRIOR
+            has_moved |= abs(counts[row, column] - previous[row, column]) > 1e-13
+        if has_moved:  # Most rows settle early.
+            scale = 1 / _exp_digamma(total)
+            for column in range(counts.shape[1]):
+                count = previous[row, column] = counts[row, column]
+                weights[row, column] = scale * (_exp_digamma(count + PRIOR) if count > 1e-18 else of_nothing)
+
+
+@kernel
+def _largest_gap(counts: np.ndarray, previous: np.ndarray) -> float:
+    largest = 0.0
+    for row in range(len(counts)):
+        for column in range(counts.shape[1]):
+            largest = max(largest, abs(counts[row, column] - previous[row, column]))
+    return largest

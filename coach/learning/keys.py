@@ -1,0 +1,48 @@
+"""64-bit keys for contexts, so that only those that occur need be stored.
+
+A key is a sum of features times fixed random multipliers. Model files hold keys: the multipliers must not change.
+"""
+
+import hashlib
+from functools import cache
+
+import numpy as np
+
+
+@cache
+def multiplier(index: int) -> np.int64:
+    digest = hashlib.blake2b(str(index).encode(), digest_size=8).digest()
+    return np.int64(int.from_bytes(digest, "little", signed=True) | 1)
+
+
+def row_keys(rows: np.ndarray) -> np.ndarray:
+    """Return a key [N] for each of `rows[N, any]`."""
+    keys = np.zeros(len(rows), np.int64)
+    for index, column in enumerate(rows.T):
+        keys += column * multiplier(index)
+    return keys
+
+
+def number(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Number the distinct `keys[N]`, in linear time. Return each key's number, and a position of each number."""
+    import pandas as pd
+
+    numbers, distinct = pd.factorize(keys)
+    examples = np.empty(len(distinct), np.int64)
+    examples[numbers] = np.arange(len(keys))
+    return numbers, examples
+
+
+class KeyIndex:
+    """Finds keys among the distinct ones that it was given."""
+
+    def __init__(self, keys: np.ndarray) -> None:
+        import pandas as pd
+
+        self._index = pd.Index(keys)
+        if not self._index.is_unique:
+            raise ValueError("a context appears twice")
+
+    def find(self, keys: np.ndarray) -> np.ndarray:
+        """Return the position [N] of each of `keys[N]`, or -1."""
+        return self._index.get_indexer(keys)

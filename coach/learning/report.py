@@ -1,0 +1,93 @@
+"""How good a learned model is."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from coach.learning.filtering import infer
+from coach.learning.fitting import Learner, fit
+from coach.learning.model import Model
+from coach.learning.simulation import action_chances
+from teamenvs import Episodes, InputError, UnsupportedError
+from teamenvs.luck import Luck, Purpose
+from teamenvs.task import NONE
+
+RUNS, STEPS = 1000, 20
+_HELD_OUT_EVERY = 5
+_START_EPISODES = 500
+
+
+@dataclass(frozen=True)
+class Report:
+    """The first two are None where there are too few episodes, or no labels, to measure them."""
+
+    log_likelihood: float | None  # Of one member's action, on average, in the held-out episodes.
+    accuracy: float | None  # In the held-out episodes.
+    completions: dict[str, dict[str, float]]  # By intent: the shares "intended", "other" and "none".
+
+
+def report(
+    model: Model,
+    episodes: Episodes,
+    learner: Learner = "pooled",
+    *,
+    p_accept: float | Sequence[float] = 1.0,
+    ignore_labels: bool = False,
+    seed: int = 0,
+) -> Report:
+    """Judge a model that `fit` learned from `episodes` with these arguments.
+
+    The learner runs again without every fifth episode, and is scored on those. `model` itself is simulated.
+    """
+    is_held_out = np.arange(1, len(episodes) + 1) % _HELD_OUT_EVERY == 0
+    log_likelihood = accuracy = None
+    if is_held_out.any():
+        with suppress(InputError):  # The rest may have no labels.
+            partial = fit(episodes[~is_held_out], learner, p_accept=p_accept, ignore_labels=ignore_labels)
+            scored = infer(partial, episodes[is_held_out], p_accept)
+            log_likelihood, accuracy = scored.log_likelihood, scored.accuracy
+    try:
+        completions = _completions(model, episodes[:_START_EPISODES], p_accept, seed)
+    except UnsupportedError:
+        completions = {}
+    return Report(log_likelihood, accuracy, completions)
+
+
+def _completions(
+    model: Model, episodes: Episodes, p_accept: float | Sequence[float], seed: int
+) -> dict[str, dict[str, float]]:
+    """Have the whole team hold each intent, from recorded states in which a member may have just taken it up."""
+    task, rows = model.task, episodes.action_rows
+    begins = episodes.row_steps == 0
+    begins[rows + 1] = (
+        task.completions(episodes.states[rows], episodes.actions[rows], episodes.states[rows + 1]) != NONE
+    ).any(1)
+    rows = rows[begins[rows]]
+    weights = infer(model, episodes, p_accept).beliefs[rows].sum(axis=1) + 1e-12
+    luck = Luck()
+    luck.reset(seed)
+    generator = np.random.default_rng(luck.key)
+    shares = {}
+    for intent, name in enumerate(task.intents):
+        starts = generator.choice(rows, RUNS, p=weights[:, intent] / weights[:, intent].sum())
+        intended, other = _simulate(model, episodes.states[starts], intent, luck)
+        shares[name] = {"intended": intended / RUNS, "other": other / RUNS, "none": (RUNS - intended - other) / RUNS}
+    return shares
+
+
+def _simulate(model: Model, states: np.ndarray, intent: int, luck: Luck) -> tuple[int, int]:
+    """Count the runs whose first completed sub-task is the intended one, and those where it is another."""
+    task, runs = model.task, np.arange(len(states))
+    intents = np.full((len(states), task.num_agents), intent)
+    is_open, intended = np.ones(len(states), bool), 0
+    for step in range(STEPS):
+        luck.tick(np.full(len(states), step == 0))
+        actions = luck.choose(Purpose.ACTION, action_chances(model, states, intents, task.observations(states)[1]))
+        outcomes = task.outcomes(states, actions)
+        after = outcomes.successors[runs, luck.choose(Purpose.OUTCOME, outcomes.chances[:, None])[:, 0]]
+        completed = task.completions(states, actions, after)
+        intended += int((is_open & (completed == intent).any(axis=1)).sum())
+        states, is_open = after, is_open & (completed == NONE).all(axis=1)
+    return intended, int((~is_open).sum()) - intended

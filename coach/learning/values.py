@@ -1,0 +1,185 @@
+"""The learned team's values over states and joint intents.
+
+A joint intent is one of Y = X ** A, counted with agent 0 slowest.
+"""
+
+import numpy as np
+
+from coach.learning.chain import Chain
+from teamenvs.jit import in_threads, kernel
+from teamenvs.limits import check_memory
+from teamenvs.tabular import joint_actions
+from teamenvs.task import NONE
+
+LANES = 64  # Kernels treat this many states side by side, so that their inner loops become vector instructions.
+_PARTS = 2  # Pieces of each sweep, for threads.
+
+
+class Backup:
+    """One step of the learned team, as a map from later values [S, Y] to earlier ones.
+
+    The joint dynamics are never built. Each arrival takes one member's dynamics at a time, and each state
+    then sums over its edges: the distinct arrivals that it leads to, each with a chance for every joint intent.
+    """
+
+    def __init__(self, chain: Chain) -> None:
+        table, task = chain.table, chain.table.task
+        arrivals, members, intents = chain.dynamics.shape[:3]
+        self.shape = states, joint_intents = len(table.states), intents**members
+        masks = task.observations(table.states)[1]
+        policy = playable(chain.policy, masks)
+        joints = joint_actions(task)
+
+        self._ends, edge_of = np.zeros(states + 1, np.int64), np.full(arrivals, NONE)
+        _count_edges(table.chances, chain.arrival_of, edge_of, self._ends)
+        edges = int(self._ends[-1])
+        check_memory(
+            f"the coach's table of values for {task.name} ({states:,} states, {joint_intents:,} joint intents)",
+            joint_intents * (4 * edges + 8 * arrivals + 32 * states),
+        )
+        self._arrivals = np.zeros(edges, np.uint32)
+        self._chances, self._rewards = np.zeros((edges, joint_intents), np.float32), np.zeros(self.shape)
+        in_threads(
+            lambda part: _weigh_edges(
+                *part, table.chances, table.rewards, chain.arrival_of, joints, policy, masks, self._ends,
+                np.full(arrivals, NONE), np.empty(joint_intents), self._arrivals, self._chances, self._rewards,
+            ),
+            parts(states),
+        )  # fmt: skip
+
+        padding = -arrivals % LANES
+        self._targets = np.pad(chain.arrival_states, (0, padding)).astype(np.uint32)
+        dynamics = np.pad(chain.dynamics.astype(np.float32), ((0, padding), (0, 0), (0, 0), (0, 0)))
+        self._dynamics = np.moveaxis(dynamics.reshape(-1, LANES, members, intents, intents), 1, -1).copy()
+
+    def __call__(self, later: np.ndarray) -> np.ndarray:
+        on_arrival, values = np.empty((len(self._targets), self.shape[1])), np.empty(self.shape)
+        in_threads(
+            lambda part: _expect_intents(
+                *part, self._targets, self._dynamics, later, np.empty((2, self.shape[1], LANES)), on_arrival
+            ),
+            parts(len(self._dynamics)),
+        )
+        in_threads(
+            lambda part: _sum_edges(
+                *part, self._ends, self._arrivals, self._chances, self._rewards, on_arrival, values
+            ),
+            parts(len(values)),
+        )
+        return values
+
+
+def playable(policy: np.ndarray, masks: np.ndarray) -> np.ndarray:
+    """Renormalise `policy[N, A, X, K]` over the actions that exist; uniform where it gave them nothing."""
+    exists = masks[:, :, None]
+    kept = policy * exists
+    kept += exists * ~kept.any(axis=3, keepdims=True)
+    return kept / kept.sum(axis=3, keepdims=True)
+
+
+def team_values(backup: Backup, horizon: int) -> np.ndarray:
+    """Return V [S, Y]: the expected reward over `horizon` steps with no advice."""
+    values = np.zeros(backup.shape)
+    for _ in range(horizon):
+        values = backup(values)
+    return values
+
+
+def parts(size: int) -> list[tuple[int, int]]:
+    return [(size * part // _PARTS, size * (part + 1) // _PARTS) for part in range(_PARTS)]
+
+
+@kernel
+def _count_edges(chances: np.ndarray, arrival_of: np.ndarray, seen_from: np.ndarray, ends: np.ndarray) -> None:
+    count = 0
+    for state in range(len(chances)):
+        for joint in range(chances.shape[1]):
+            for outcome in range(chances.shape[2]):
+                arrival = arrival_of[state, joint, outcome]
+                if chances[state, joint, outcome] > 0 and seen_from[arrival] != state:
+                    seen_from[arrival] = state
+                    count += 1
+        ends[state + 1] = count
+
+
+@kernel
+def _weigh_edges(
+    start: int, stop: int, chances: np.ndarray, rewards: np.ndarray, arrival_of: np.ndarray, joints: np.ndarray,
+    policy: np.ndarray, masks: np.ndarray, ends: np.ndarray, edge_of: np.ndarray, taken: np.ndarray,
+    edge_arrivals: np.ndarray, edge_chances: np.ndarray, expected_rewards: np.ndarray,
+) -> None:  # fmt: skip
+    members, intents = policy.shape[1:3]
+    for state in range(start, stop):
+        count = ends[state]
+        for joint in range(len(joints)):
+            exists = True
+            for member in range(members):
+                exists &= masks[state, member, joints[joint, member]] > 0
+            if not exists:
+                continue
+            # The joint action's chance under each joint intent, as a growing outer product.
+            taken[0], size = 1, 1
+            for member in range(members - 1, -1, -1):
+                for intent in range(intents - 1, -1, -1):
+                    chance = policy[state, member, intent, joints[joint, member]]
+                    for rest in range(size):
+                        taken[intent * size + rest] = chance * taken[rest]
+                size *= intents
+            for index in range(size):
+                expected_rewards[state, index] += taken[index] * rewards[state, joint]
+            for outcome in range(chances.shape[2]):
+                chance, arrival = chances[state, joint, outcome], arrival_of[state, joint, outcome]
+                if chance > 0:
+                    if edge_of[arrival] < ends[state]:
+                        edge_of[arrival], edge_arrivals[count] = count, arrival
+                        count += 1
+                    edge = edge_chances[edge_of[arrival]]
+                    for index in range(size):
+                        edge[index] += chance * taken[index]
+
+
+@kernel
+def _expect_intents(
+    start: int, stop: int, targets: np.ndarray, dynamics: np.ndarray, later: np.ndarray, scratch: np.ndarray,
+    on_arrival: np.ndarray,
+) -> None:  # fmt: skip
+    """For blocks of arrivals, average `later[S, Y]` over each member's next intent in turn."""
+    members, intents, lanes = dynamics.shape[1], dynamics.shape[2], dynamics.shape[4]
+    joint_intents = later.shape[1]
+    for block in range(start, stop):
+        source, result = scratch[0], scratch[1]
+        for lane in range(lanes):
+            values = later[targets[block * lanes + lane]]
+            for index in range(joint_intents):
+                source[index, lane] = values[index]
+        stride = joint_intents
+        for member in range(members):
+            stride //= intents
+            for index in range(joint_intents):
+                before, total = index // stride % intents, result[index]
+                for lane in range(lanes):
+                    total[lane] = 0
+                for after in range(intents):
+                    chances, values = dynamics[block, member, before, after], source[index + (after - before) * stride]
+                    for lane in range(lanes):
+                        total[lane] += chances[lane] * values[lane]
+            source, result = result, source
+        for lane in range(lanes):
+            values = on_arrival[block * lanes + lane]
+            for index in range(joint_intents):
+                values[index] = source[index, lane]
+
+
+@kernel
+def _sum_edges(
+    start: int, stop: int, ends: np.ndarray, arrivals: np.ndarray, chances: np.ndarray, rewards: np.ndarray,
+    on_arrival: np.ndarray, values: np.ndarray,
+) -> None:  # fmt: skip
+    for state in range(start, stop):
+        total = values[state]
+        for index in range(len(total)):
+            total[index] = rewards[state, index]
+        for edge in range(ends[state], ends[state + 1]):
+            edge_chances, edge_values = chances[edge], on_arrival[arrivals[edge]]
+            for index in range(len(total)):
+                total[index] += edge_chances[index] * edge_values[index]
