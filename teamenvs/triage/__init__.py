@@ -1,0 +1,1 @@
+"""Two medics, one victim, and a condition that neither can see."""

@@ -1,0 +1,56 @@
+"""Triage: two medics must decide what to do with a victim whose condition they read with errors."""
+
+import json
+from collections.abc import Sequence
+
+from teamenvs.aec import TeamAECEnv
+from teamenvs.catalog import TaskLike, parse_layout
+from teamenvs.errors import InputError
+from teamenvs.parallel import TeamEnv
+
+__all__ = ["env", "parallel_env"]
+
+
+def parallel_env(
+    render_mode: str | None = None,
+    max_cycles: int | None = None,
+    layout: TaskLike | None = None,
+    viewer: str | None = None,
+    *,
+    roles: Sequence[str] | None = None,
+    consult: str | None = None,
+) -> TeamEnv:
+    """Make the env. `max_cycles` defaults to the layout's horizon; `viewer` renders one agent's view.
+
+    `roles` names two of "specialist" and "generalist": by default one of each. With `consult` "any" (the default)
+    or "both", the agents swap readings after a step in which that many evaluate; with "never" they do not.
+    """
+    return TeamEnv(_task(layout, roles, consult), render_mode, max_cycles, viewer)
+
+
+def env(
+    render_mode: str | None = None,
+    max_cycles: int | None = None,
+    layout: TaskLike | None = None,
+    viewer: str | None = None,
+    *,
+    roles: Sequence[str] | None = None,
+    consult: str | None = None,
+) -> TeamAECEnv:
+    """Make the AEC form of `parallel_env`."""
+    return TeamAECEnv(parallel_env(render_mode, max_cycles, layout, viewer, roles=roles, consult=consult))
+
+
+def _task(layout: TaskLike | None, roles: Sequence[str] | None, consult: str | None) -> TaskLike:
+    if roles is None and consult is None:
+        return "triage" if layout is None else layout
+    if layout is not None:
+        raise InputError("a layout sets its own roles and consult: pass either the layout or those, not both")
+    lines = ['family = "triage"']
+    if roles is not None:
+        if isinstance(roles, str) or not isinstance(roles, Sequence):
+            raise InputError(f"roles must be a pair such as ('specialist', 'generalist'), not {roles!r}")
+        lines.append(f"roles = {json.dumps([str(role) for role in roles])}")
+    if consult is not None:
+        lines.append(f"consult = {json.dumps(str(consult))}")
+    return parse_layout("\n".join(lines) + "\n", "triage")
