@@ -1,0 +1,93 @@
+"""Beliefs [C] about the victim's condition, and the diagnoses that follow from them.
+
+Readings and reports count from 0 here, with -1 for none.
+"""
+
+import numpy as np
+
+from teamenvs.jit import subkernel
+from teamenvs.task import NONE
+from teamenvs.triage.tables import CLOSED, Tables
+from teamenvs.triage.task import TriageTask
+
+TIE = 1e-9
+_LEAST_INTENT = 1e-6  # A teammate may always do what it has never done.
+
+
+def heard(task: TriageTask, obs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the readings [N, A] and the reports [N, A] in `obs[N, A, D]`."""
+    readings, reports = (obs[..., task.blocks[block]] for block in ("reading", "report"))
+    numbers = np.arange(1, readings.shape[-1] + 1, dtype=np.float32)
+    return (readings @ numbers).astype(np.int64) - 1, (reports @ numbers).astype(np.int64) - 1
+
+
+@subkernel
+def highest(values: np.ndarray) -> float:
+    top = -np.inf
+    for value in values:
+        top = max(top, value)
+    return top
+
+
+@subkernel
+def first_best(values: np.ndarray) -> int:
+    good_enough, index = highest(values) - TIE, 0
+    while values[index] < good_enough:
+        index += 1
+    return index
+
+
+@subkernel
+def diagnosis(belief: np.ndarray) -> int:
+    """The intent that names the likeliest condition."""
+    return 1 + first_best(belief)
+
+
+@subkernel
+def forget(tables: Tables, belief: np.ndarray) -> None:
+    for condition in range(CLOSED):
+        belief[condition] = tables.prior[condition]
+
+
+@subkernel
+def filter_jointly(tables: Tables, actions: np.ndarray, readings: np.ndarray, belief: np.ndarray) -> None:
+    """The exact filter, which knows both `actions[A]` and both `readings[A]`."""
+    before, change = (belief[0], belief[1], belief[2]), tables.changes[actions[0], actions[1]]
+    for after in range(CLOSED):
+        belief[after] = _arrivals(before, change, after)
+        for agent in range(len(readings)):
+            belief[after] *= tables.likelihoods[agent, after, readings[agent]]
+    _normalise(belief, tables.likelihoods[0, :, readings[0]])
+
+
+@subkernel
+def filter_alone(
+    tables: Tables, agent: int, action: int, reading: int, report: int,
+    expected: np.ndarray, knowledge: np.ndarray, credibility: float, belief: np.ndarray,
+) -> None:  # fmt: skip
+    """One agent's filter. It projects its teammate's action from `expected[K]`, and discounts any report."""
+    before, likelihoods = (belief[0], belief[1], belief[2]), tables.likelihoods[agent, :, reading]
+    for after in range(CLOSED):
+        chance = 0.0
+        for mates in range(len(expected)):
+            chance += (expected[mates] + _LEAST_INTENT) * _arrivals(before, tables.changes[action, mates], after)
+        if report != NONE:
+            chance *= credibility * knowledge[after, report] + (1 - credibility) / knowledge.shape[1]
+        belief[after] = chance * likelihoods[after]
+    _normalise(belief, likelihoods)
+
+
+@subkernel
+def _arrivals(belief: tuple[float, float, float], change: np.ndarray, after: int) -> float:
+    return belief[0] * change[0, after] + belief[1] * change[1, after] + belief[2] * change[2, after]
+
+
+@subkernel
+def _normalise(belief: np.ndarray, likelihoods: np.ndarray) -> None:
+    """Wrong advice or wrong knowledge can rule out all that the reading allows. Then the reading alone counts."""
+    if highest(belief) == 0:
+        for condition in range(CLOSED):
+            belief[condition] = likelihoods[condition]
+    total = belief[0] + belief[1] + belief[2]
+    for condition in range(CLOSED):
+        belief[condition] /= total

@@ -1,0 +1,192 @@
+"""How a pair of HCM agents decides, and learns from the debrief that follows a training episode."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from agents.triage.beliefs import diagnosis, filter_alone, filter_jointly, first_best, forget, highest
+from agents.triage.member import HCMAgent
+from agents.triage.practice import (
+    CONSULTATIONS,
+    OBSERVED,
+    REWARD,
+    RIGHT,
+    SHADOW_RIGHT,
+    Course,
+    Diary,
+    Score,
+    exploration,
+    explore,
+    first_state,
+    learn,
+    next_state,
+    prepare,
+    whim,
+)
+from teamenvs.errors import check_number
+from teamenvs.jit import kernel, subkernel
+from teamenvs.luck import Purpose, uniform
+from teamenvs.task import NONE
+from teamenvs.triage.tables import CLOSED, Tables
+from teamenvs.triage.task import UNDECIDED, TriageTask
+
+_FRESH_CREDIBILITY = 0.5
+_INTENT_RATE = 0.05
+_MOST_ODDS = float(np.exp(6))  # Credibility stops short of 0 and 1, so that it can always recover.
+_NOISE = int(Purpose.DISTRACTION)
+
+
+class Maps(NamedTuple):
+    """The arrays of both `HCMAgent`s, with what each holds of its present teammate."""
+
+    values: np.ndarray  # [A, X, K, K]
+    updates: np.ndarray  # [A, X, K, K]
+    intent_maps: np.ndarray  # [A, X, K]
+    knowledge: np.ndarray  # [A, C, R]
+    credibility: np.ndarray  # [A]
+
+    @classmethod
+    def of(cls, task: TriageTask, members: Sequence[HCMAgent]) -> "Maps":
+        """A member who has never met its teammate's role takes the task's table for it, and half believes it."""
+        mates = zip(members, task.roles[::-1], task.tables.likelihoods[::-1], strict=True)
+        rows = [
+            (
+                member.values,
+                member.updates,
+                member.intent_map,
+                member.knowledge.get(role, declared),
+                member.credibility.get(role, _FRESH_CREDIBILITY),
+            )
+            for member, role, declared in mates
+        ]
+        return cls(*map(np.array, zip(*rows, strict=True)))
+
+
+def play(
+    task: TriageTask,
+    maps: Maps,
+    episodes: int,
+    seed: int | None,
+    *,
+    trains: bool,
+    learns_credibility: bool = True,
+    report_noise: float = 0.0,
+) -> Score:
+    """Play greedily or, if it `trains`, explore and change `maps` in place."""
+    noise = check_number("report_noise", report_noise, 0, 1)
+    course, diary, episodes, key, tally = prepare(task, episodes, seed)
+    beliefs, utilities = np.empty((task.num_agents + 1, CLOSED)), np.empty(len(task.actions))
+    _play(
+        task.tables,
+        course,
+        maps,
+        diary,
+        episodes,
+        key,
+        trains,
+        bool(learns_credibility),
+        noise,
+        beliefs,
+        utilities,
+        tally,
+    )
+    return Score.of(tally, episodes)
+
+
+@subkernel
+def project(maps: Maps, agent: int, intent: int, utilities: np.ndarray) -> None:
+    """Fill `utilities[K]`: the value of each action, averaged over what the teammate is expected to do."""
+    for action in range(len(utilities)):
+        total = 0.0
+        for mates in range(len(utilities)):
+            total += maps.intent_maps[agent, intent, mates] * maps.values[agent, intent, action, mates]
+        utilities[action] = total
+
+
+@subkernel
+def reconsider(
+    tables: Tables, maps: Maps, agent: int, intent: int, action: int, reading: int, report: int, belief: np.ndarray
+) -> int:
+    """Update `belief` after `action`, which was taken with `intent`, and return the new intent."""
+    expected, knowledge = maps.intent_maps[agent, intent], maps.knowledge[agent]
+    filter_alone(tables, agent, action, reading, report, expected, knowledge, maps.credibility[agent], belief)
+    return diagnosis(belief)
+
+
+@subkernel
+def _judge(maps: Maps, agent: int, condition: int, report: int) -> None:
+    """Weigh "the teammate reports as its role would" against "it reports at random"."""
+    credibility = maps.credibility[agent]
+    odds = min(credibility / max(1 - credibility, 1 / _MOST_ODDS**2), _MOST_ODDS)
+    odds = max(odds, 1 / _MOST_ODDS) * maps.knowledge[agent, condition, report] * maps.knowledge.shape[2]
+    odds = min(max(odds, 1 / _MOST_ODDS), _MOST_ODDS)
+    maps.credibility[agent] = odds / (1 + odds)
+
+
+@kernel
+def _debrief(
+    course: Course, maps: Maps, diary: Diary, steps: int, agent: int, learns_credibility: bool, utilities: np.ndarray
+) -> None:
+    for step in range(steps - 1, -1, -1):
+        intent, action, mates = diary.intents[step, agent], diary.actions[step, agent], diary.actions[step, 1 - agent]
+        target = diary.rewards[step]
+        if step + 1 < steps:
+            project(maps, agent, diary.intents[step + 1, agent], utilities)
+            target += highest(utilities)
+        learn(maps.values[agent, intent, action], maps.updates[agent, intent, action], mates, target)
+        expected = maps.intent_maps[agent, intent]
+        for other in range(len(expected)):
+            expected[other] += _INTENT_RATE * ((other == mates) - expected[other])
+        if learns_credibility and diary.reports[step, agent] != NONE:
+            _judge(maps, agent, course.conditions[diary.states[step]], diary.reports[step, agent])
+
+
+@kernel
+def _play(
+    tables: Tables, course: Course, maps: Maps, diary: Diary, episodes: int, key: int,
+    trains: bool, learns_credibility: bool, noise: float,
+    beliefs: np.ndarray, utilities: np.ndarray, tally: np.ndarray,
+) -> None:  # fmt: skip
+    """`beliefs` has a row for each agent, then one for the joint filter that shadows them."""
+    horizon, agents = diary.actions.shape
+    choices, shadow = len(utilities), beliefs[agents]
+    for episode in range(episodes):
+        curiosity = exploration(episode, episodes) if trains else 0.0
+        state, step = first_state(course, key, episode), 0
+        for belief in beliefs:
+            forget(tables, belief)
+        for agent in range(agents):
+            diary.intents[0, agent], diary.reports[0, agent] = UNDECIDED, NONE
+        while True:
+            intents, actions = diary.intents[step], diary.actions[step]
+            for agent in range(agents):
+                actions[agent] = explore(curiosity, choices, key, episode, step, agent)
+                if actions[agent] == NONE:
+                    project(maps, agent, intents[agent], utilities)
+                    actions[agent] = first_best(utilities)
+            joint = actions[0] * choices + actions[1]
+            diary.states[step], diary.rewards[step] = state, course.rewards[state, joint]
+            tally[REWARD] += diary.rewards[step]
+            state = next_state(course, state, joint, key, episode, step)
+            step += 1
+            if course.finished[state] or step == horizon:
+                break
+
+            filter_jointly(tables, actions, course.readings[state], shadow)
+            tally[CONSULTATIONS] += course.reports[state, 0] != NONE
+            for agent in range(agents):
+                reading, report = course.readings[state, agent], course.reports[state, agent]
+                garbled = whim(noise, maps.knowledge.shape[2], uniform(key, episode, step, _NOISE, agent))
+                if report != NONE and garbled != NONE:
+                    report = garbled
+                intent = reconsider(
+                    tables, maps, agent, intents[agent], actions[agent], reading, report, beliefs[agent]
+                )
+                diary.intents[step, agent], diary.reports[step, agent] = intent, report
+                tally[OBSERVED] += 1
+                tally[RIGHT] += intent - 1 == course.conditions[state]
+                tally[SHADOW_RIGHT] += first_best(shadow) == course.conditions[state]
+        if trains:
+            for agent in range(agents):
+                _debrief(course, maps, diary, step, agent, learns_credibility, utilities)

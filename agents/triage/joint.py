@@ -1,0 +1,130 @@
+"""The baseline: one learner that sees both agents' readings and chooses both actions."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+
+from agents.triage.beliefs import diagnosis, filter_jointly, first_best, forget, heard, highest
+from agents.triage.practice import (
+    CONSULTATIONS,
+    OBSERVED,
+    REWARD,
+    RIGHT,
+    SHADOW_RIGHT,
+    Course,
+    Diary,
+    Score,
+    exploration,
+    explore,
+    first_state,
+    learn,
+    next_state,
+    prepare,
+    triage_task,
+)
+from teamenvs.catalog import TaskLike
+from teamenvs.jit import kernel
+from teamenvs.task import NONE
+from teamenvs.teams import ArrayTeam
+from teamenvs.triage.tables import CLOSED, Tables
+from teamenvs.triage.task import UNDECIDED
+
+
+class JointTeam(ArrayTeam):
+    """Keeps the exact joint belief, and learns a value for each diagnosis and joint action. It takes no advice."""
+
+    def __init__(self, task: TaskLike = "triage") -> None:
+        super().__init__()
+        self.task = triage_task(task)
+        self._values, self._updates = np.zeros((2, len(self.task.intents), len(self.task.actions) ** 2))
+        self._begin(0)
+
+    @property
+    def values(self) -> np.ndarray:
+        """A copy of the values [X, K, K] of each diagnosis, agent 0's action and agent 1's."""
+        return self._values.reshape(len(self._values), len(self.task.actions), -1).copy()
+
+    @property
+    def beliefs(self) -> np.ndarray:
+        """The chances [N, C] of fair, serious and critical behind the latest actions."""
+        return self._beliefs.copy()
+
+    def train(self, episodes: int = 20_000, seed: int | None = 0) -> Self:
+        """Learn from more episodes, exploring less as they go."""
+        self._play(episodes, seed, trains=True)
+        return self
+
+    def assess(self, episodes: int = 10_000, seed: int | None = 1) -> Score:
+        """Score the episodes that `teamenvs.record` would play with this seed, without keeping them."""
+        return self._play(episodes, seed, trains=False)
+
+    def choose(self, obs: np.ndarray, first: np.ndarray, infos: Mapping[str, Any]) -> np.ndarray:
+        if len(self._beliefs) != len(obs):
+            self._begin(len(obs))
+        readings, _ = heard(self.task, obs)
+        _choose(self.task.tables, self._values, readings, first, self._beliefs, self.intents, self._actions)
+        return self._actions.copy()
+
+    def _begin(self, size: int) -> None:
+        self._beliefs = np.zeros((size, CLOSED))
+        self.intents, self._actions = np.zeros((2, size, self.task.num_agents), np.int64)
+
+    def _play(self, episodes: int, seed: int | None, trains: bool) -> Score:
+        course, diary, episodes, key, tally = prepare(self.task, episodes, seed)
+        _play(
+            self.task.tables, course, self._values, self._updates, diary, episodes, key, trains, np.empty(CLOSED), tally
+        )
+        return Score.of(tally, episodes)
+
+
+@kernel
+def _choose(
+    tables: Tables, values: np.ndarray, readings: np.ndarray, first: np.ndarray,
+    beliefs: np.ndarray, intents: np.ndarray, actions: np.ndarray,
+) -> None:  # fmt: skip
+    for env in range(len(beliefs)):
+        if first[env]:
+            forget(tables, beliefs[env])
+        elif readings[env, 0] != NONE:
+            filter_jointly(tables, actions[env], readings[env], beliefs[env])
+        intent = UNDECIDED if first[env] else diagnosis(beliefs[env])
+        intents[env, 0] = intents[env, 1] = intent
+        actions[env, 0], actions[env, 1] = divmod(first_best(values[intent]), len(tables.payoffs))
+
+
+@kernel
+def _play(
+    tables: Tables, course: Course, values: np.ndarray, updates: np.ndarray, diary: Diary,
+    episodes: int, key: int, trains: bool, belief: np.ndarray, tally: np.ndarray,
+) -> None:  # fmt: skip
+    horizon, choices, intents = len(diary.rewards), len(tables.payoffs), diary.intents[:, 0]
+    for episode in range(episodes):
+        curiosity = exploration(episode, episodes) if trains else 0.0
+        state, steps = first_state(course, key, episode), 0
+        forget(tables, belief)
+        intents[0] = UNDECIDED
+        while True:
+            joint = explore(curiosity, values.shape[1], key, episode, steps, 0)
+            if joint == NONE:
+                joint = first_best(values[intents[steps]])
+            actions = diary.actions[steps]
+            actions[0], actions[1] = divmod(joint, choices)
+            diary.rewards[steps] = course.rewards[state, joint]
+            tally[REWARD] += diary.rewards[steps]
+            state = next_state(course, state, joint, key, episode, steps)
+            steps += 1
+            if course.finished[state] or steps == horizon:
+                break
+
+            filter_jointly(tables, actions, course.readings[state], belief)
+            intents[steps] = diagnosis(belief)
+            tally[CONSULTATIONS] += course.reports[state, 0] != NONE
+            tally[OBSERVED] += 1
+            tally[RIGHT] += intents[steps] - 1 == course.conditions[state]
+        if trains:
+            for step in range(steps - 1, -1, -1):
+                target = diary.rewards[step] + (highest(values[intents[step + 1]]) if step + 1 < steps else 0.0)
+                joint = diary.actions[step, 0] * choices + diary.actions[step, 1]
+                learn(values[intents[step]], updates[intents[step]], joint, target)
+    tally[SHADOW_RIGHT] = tally[RIGHT]

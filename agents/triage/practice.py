@@ -1,0 +1,130 @@
+"""What both learners share: compiled episodes on the task's tabular model, the schedules, and the score.
+
+Episode e of a seed has the same luck here as in an environment.
+"""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from agents.triage.beliefs import heard
+from teamenvs import InputError, load_task, tabulate
+from teamenvs.catalog import TaskLike
+from teamenvs.errors import check_count
+from teamenvs.jit import subkernel
+from teamenvs.luck import Luck, Purpose, pick, uniform
+from teamenvs.task import NONE
+from teamenvs.triage.rules import CONDITION
+from teamenvs.triage.task import TriageTask
+
+MAX_EPISODES = 10**8  # A kernel cannot be interrupted, and this many take about a minute.
+REWARD, OBSERVED, RIGHT, SHADOW_RIGHT, CONSULTATIONS = range(5)  # Columns of a tally.
+_START, _OUTCOME, _ACTION = int(Purpose.START), int(Purpose.OUTCOME), int(Purpose.ACTION)
+_LEAST_EXPLORATION, _EXPLORING_SHARE = 0.05, 0.8
+_LEAST_LEARNING_RATE = 0.02
+
+
+class Course(NamedTuple):
+    """The task's `Table`, as kernels read it."""
+
+    start_chances: np.ndarray  # [S]
+    successors: np.ndarray  # [S, J, O]
+    chances: np.ndarray  # [S, J, O]
+    rewards: np.ndarray  # [S, J]
+    finished: np.ndarray  # [S]
+    conditions: np.ndarray  # [S]
+    readings: np.ndarray  # [S, A]
+    reports: np.ndarray  # [S, A]
+
+
+class Diary(NamedTuple):
+    """One episode of up to H steps, kept for the debrief."""
+
+    states: np.ndarray  # [H]
+    intents: np.ndarray  # [H, A]
+    actions: np.ndarray  # [H, A]
+    reports: np.ndarray  # [H, A], as they arrived before each action
+    rewards: np.ndarray  # [H]
+
+
+@dataclass(frozen=True)
+class Score:
+    """Means over greedy episodes. The accuracies are NaN if no episode outlasted its first step."""
+
+    reward: float
+    accuracy: float  # The share of readings after which a member's diagnosis was right.
+    shadow_accuracy: float  # The same for the exact joint filter, on the same episodes.
+    consultations: float  # Per episode.
+
+    @classmethod
+    def of(cls, tally: np.ndarray, episodes: int) -> "Score":
+        totals = tally.tolist()
+        observed = totals[OBSERVED] or np.nan
+        accuracies = totals[RIGHT] / observed, totals[SHADOW_RIGHT] / observed
+        return cls(totals[REWARD] / episodes, *accuracies, totals[CONSULTATIONS] / episodes)
+
+
+def triage_task(task: TaskLike) -> TriageTask:
+    task = load_task(task)
+    if not isinstance(task, TriageTask):
+        raise InputError(f"this needs a task of the triage family, not {task.name!r}")
+    return task
+
+
+def prepare(task: TriageTask, episodes: int, seed: int | None) -> tuple[Course, Diary, int, int, np.ndarray]:
+    """Return what a kernel needs to play: the course, an empty diary, the episodes, the seed's key and a tally."""
+    luck = Luck()
+    luck.reset(seed)
+    intents, actions, reports = np.zeros((3, task.horizon, task.num_agents), np.int64)
+    diary = Diary(np.zeros(task.horizon, np.int64), intents, actions, reports, np.zeros(task.horizon))
+    episodes = check_count("episodes", episodes, most=MAX_EPISODES)
+    return _course(task), diary, episodes, luck.key, np.zeros(CONSULTATIONS + 1)
+
+
+@lru_cache(maxsize=32)
+def _course(task: TriageTask) -> Course:
+    table = tabulate(task)
+    return Course(
+        table.start_chances(),
+        table.successors,
+        table.chances,
+        table.rewards,
+        table.finished,
+        table.states[:, CONDITION].astype(np.int64),
+        *heard(task, task.observations(table.states)[0]),
+    )
+
+
+@subkernel
+def first_state(course: Course, key: int, episode: int) -> int:
+    return pick(course.start_chances, uniform(key, episode, 0, _START, 0))
+
+
+@subkernel
+def next_state(course: Course, state: int, joint: int, key: int, episode: int, step: int) -> int:
+    outcome = pick(course.chances[state, joint], uniform(key, episode, step, _OUTCOME, 0))
+    return course.successors[state, joint, outcome]
+
+
+@subkernel
+def exploration(episode: int, episodes: int) -> float:
+    return max(_LEAST_EXPLORATION, 1 - (1 - _LEAST_EXPLORATION) * episode / (_EXPLORING_SHARE * episodes))
+
+
+@subkernel
+def whim(chance: float, choices: int, draw: float) -> int:
+    """With `chance`, return one of `choices` at random, and otherwise -1."""
+    return min(int(draw / chance * choices), choices - 1) if draw < chance else NONE
+
+
+@subkernel
+def explore(chance: float, choices: int, key: int, episode: int, step: int, member: int) -> int:
+    return whim(chance, choices, uniform(key, episode, step, _ACTION, member))
+
+
+@subkernel
+def learn(values: np.ndarray, updates: np.ndarray, entry: int, target: float) -> None:
+    updates[entry] += 1
+    values[entry] += max(_LEAST_LEARNING_RATE, 1 / updates[entry]) * (target - values[entry])
