@@ -8,6 +8,7 @@ from teamenvs.errors import InputError, TooBigError, UnsupportedError
 from teamenvs.parallel import TeamEnv
 from teamenvs.recording import record
 from teamenvs.registration import register_environments
+from teamenvs.shaping import ShapingWrapper
 from teamenvs.tabular import Table, tabulate
 from teamenvs.task import Context, Outcomes, Task
 from teamenvs.teams import Team, policy_team
@@ -18,6 +19,7 @@ __all__ = [
     "Episodes",
     "InputError",
     "Outcomes",
+    "ShapingWrapper",
     "Table",
     "Task",
     "Team",

@@ -1,10 +1,10 @@
 """A hauling map, read and checked."""
 
-from string import ascii_lowercase, ascii_uppercase
+from string import ascii_uppercase
 
 import numpy as np
 
-from teamenvs.graphs import UNREACHABLE, steps_from
+from teamenvs.graphs import UNREACHABLE, cell_name, steps_from
 from teamenvs.hauling.rules import HANDLE, HOME_OF
 from teamenvs.settings import Section
 from teamenvs.task import NONE
@@ -22,7 +22,7 @@ class Floor:
         self.rows = tuple(section.grid("map", f"{WALL}.{TRUCK}01{ITEM_LETTERS}", MAX_SIDE))
         self.height, self.width = len(self.rows), len(self.rows[0])
         self.spots = [(r, c) for r, row in enumerate(self.rows) for c, symbol in enumerate(row) if symbol != WALL]
-        self.names = tuple(f"{_column_name(column)}{row + 1}" for row, column in self.spots)
+        self.names = tuple(cell_name(row, column) for row, column in self.spots)
 
         self.truck = self._find(section, TRUCK, "truck")
         self.starts = tuple(self._find(section, str(agent), f"start of agent_{agent}") for agent in range(2))
@@ -70,9 +70,3 @@ class Floor:
             cells = ", ".join(self.names[cell] for cell in found[:5])
             raise section.error(f"the map has more than one {what} ({symbol!r}): on {cells}")
         return found[0]
-
-
-def _column_name(column: int) -> str:
-    """a to z, then aa, ab, ..., as in a spreadsheet."""
-    lap, letter = divmod(column, len(ascii_lowercase))
-    return (ascii_lowercase[lap - 1] if lap else "") + ascii_lowercase[letter]

@@ -3,8 +3,7 @@
 import numpy as np
 
 from teamenvs.errors import unknown
-from teamenvs.graphs import UNREACHABLE, steps_from
-from teamenvs.hauling.floor import _column_name
+from teamenvs.graphs import UNREACHABLE, cell_name, steps_from
 from teamenvs.legibility.rules import COLUMN, FORWARD, GOAL, LEFT, ROW
 from teamenvs.settings import Section
 from teamenvs.task import NONE
@@ -23,7 +22,7 @@ class Grid:
         symbols = np.array([list(row) for row in self.rows])
         self.is_open = symbols != OBSTACLE  # [height, width]
         rows, columns = np.nonzero(self.is_open)
-        self.names = tuple(f"{_column_name(column)}{row + 1}" for row, column in zip(rows, columns, strict=True))
+        self.names = tuple(cell_name(row, column) for row, column in zip(rows, columns, strict=True))
         self.cell_at = np.full(symbols.shape, NONE)  # [height, width]
         self.cell_at[self.is_open] = own = np.arange(len(rows))
 

@@ -1,0 +1,5 @@
+"""The `teamcoach` command."""
+
+from coach.cli.app import main
+
+__all__ = ["main"]

@@ -1,0 +1,81 @@
+"""Commands that coach the scripted team: demo and evaluate."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import coach
+import teamenvs
+from coach.cli import options
+from coach.cli.output import print_json, print_scores, progress_bar
+from coach.cli.scripted import team_from_options
+from teamenvs.files import check_writable
+from teamenvs.recording import BATCH_SIZE
+
+
+def demo(
+    task: options.TaskName = "movers",
+    output: Annotated[Path | None, Option("--output", "-o", help="The replay to write. [default: TASK.gif]")] = None,
+    episodes: options.EpisodeCount = 2000,
+    seed: options.Seed = 0,
+    json: options.Json = False,
+) -> None:
+    """Record a scripted team, learn its habits and coach it. Print the comparison and save a replay."""
+    from coach.experiments.demo import LABELLED, TRAINING_EPISODES, run_demo
+
+    world = teamenvs.load_task(task)
+    output = output or Path(f"{Path(task).stem}.gif")
+    check_writable(output)
+    result = run_demo(world, episodes, seed, output, progress_bar)
+    if json:
+        print_json({"task": world.name, "accuracy": result.accuracy, **result.scores, "replay": str(output)})
+        return
+    print(f"\nLearned {world.name} from {TRAINING_EPISODES} episodes, {LABELLED:.0%} of them with intents.")
+    print(f"Inference accuracy on new episodes: {result.accuracy:.3f}")
+    print(f"Objective = reward - {world.advice_cost:g} x interventions, over {episodes:,} episodes:\n")
+    print_scores(result.scores)
+    print(f"\nA coached episode, with the coach's beliefs and advice: {output}")
+
+
+def evaluate(
+    model: options.ModelFile,
+    episodes: options.EpisodeCount = 2000,
+    strategy: options.StrategyName = "plan",
+    certainty: options.Certainty = "mode",
+    delta: options.Delta = None,
+    theta: options.Theta = 0.5,
+    cost: options.Cost = None,
+    first_step: options.FirstStep = 0,
+    advisable: options.Advisable = None,
+    accept: options.Accept = "1",
+    assumed_accept: Annotated[
+        str | None, Option(metavar="P", help="The acceptance that the coach assumes. [default: --accept]")
+    ] = None,
+    temperature: options.Temperature = "0.3",
+    distraction: options.Distraction = "0",
+    seed: options.Seed = 0,
+    json: options.Json = False,
+) -> None:
+    """Coach the scripted team with a model, and score it."""
+    learned = coach.load(model)
+    task = learned.task
+    team = team_from_options(task, accept, temperature, distraction)
+    env = coach.CoachWrapper(
+        teamenvs.make_vec(task, min(episodes, BATCH_SIZE)),
+        learned,
+        strategy,
+        cost=cost,
+        p_accept=options.per_member("--assumed-accept", assumed_accept or accept, task.num_agents),
+        delta=delta,
+        theta=theta,
+        certainty=certainty,
+        first_step=first_step,
+        advisable=options.member_names(advisable),
+    )
+    with progress_bar("Coaching", episodes) as advance:
+        summary = coach.evaluate(env, team, episodes, seed, advance).summary()
+    if json:
+        print_json({"task": task.name, "strategy": strategy, "episodes": episodes, **summary})
+    else:
+        print_scores({"uncoached": coach.evaluate(env.unwrapped, team, episodes, seed).summary(), strategy: summary})

@@ -1,0 +1,100 @@
+"""Commands for team models: fit and infer."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+import coach
+import teamenvs
+from coach.cli import options
+from coach.cli.output import print_json, print_table, progress_bar, say
+from coach.learning.report import RUNS, STEPS, Report
+from teamenvs import spreadsheets
+from teamenvs.files import check_writable, replacing
+
+
+def fit(
+    task: options.TaskName,
+    file: options.EpisodeFile,
+    output: Annotated[Path, Option("--output", "-o", help="The model file to write: .npz.")],
+    learner: Annotated[str, Option(metavar="NAME", help="pooled or btil.")] = "pooled",
+    ignore_labels: Annotated[bool, Option("--ignore-labels", help="Learn as if the file had no intents.")] = False,
+    accept: options.Accept = "1",
+    report: Annotated[bool, Option(help="Judge the model, which fits it a second time.")] = True,
+    seed: options.Seed = 0,
+    json: options.Json = False,
+) -> None:
+    """Learn a team model from an episode file."""
+    check_writable(output)
+    episodes = teamenvs.read_episodes(file, task)
+    p_accept = options.per_member("--accept", accept, episodes.task.num_agents)
+    with progress_bar("Fitting"):
+        model = coach.fit(episodes, learner, p_accept=p_accept, ignore_labels=ignore_labels)
+    model.save(output)
+
+    labelled = 0 if ignore_labels else int(episodes.labelled.sum())
+    judged = Report(None, None, {})
+    if report:
+        with progress_bar("Judging the model"):
+            judged = coach.report(model, episodes, learner, p_accept=p_accept, ignore_labels=ignore_labels, seed=seed)
+    if json:
+        print_json({"learner": learner, "episodes": len(episodes), "labelled": labelled, **asdict(judged)})
+    else:
+        print(f"Fitted {learner} to {len(episodes):,} episodes ({labelled:,} with intents), and wrote {output}")
+        _print_report(judged)
+
+
+def infer(
+    model: options.ModelFile,
+    file: options.EpisodeFile,
+    output: Annotated[Path | None, Option("--output", "-o", help="A CSV file for the probabilities.")] = None,
+    accept: options.Accept = "1",
+    json: options.Json = False,
+) -> None:
+    """Infer each member's intent at every step, before its action is seen."""
+    if output is not None:
+        check_writable(output)
+    learned = coach.load(model)
+    episodes = teamenvs.read_episodes(file, learned.task)
+    with progress_bar("Inferring"):
+        inference = coach.infer(learned, episodes, options.per_member("--accept", accept, learned.task.num_agents))
+    if output is not None:
+        _write_beliefs(episodes, inference.beliefs, output)
+        say(f"Wrote {output}")
+    if json:
+        print_json(
+            {"episodes": len(episodes), "accuracy": inference.accuracy, "log_likelihood": inference.log_likelihood}
+        )
+    else:
+        print(
+            "Accuracy:",
+            "unknown, as the file has no intents" if inference.accuracy is None else f"{inference.accuracy:.3f}",
+        )
+        print(f"Log-likelihood per action: {inference.log_likelihood:.3f}")
+
+
+def _print_report(report: Report) -> None:
+    if report.log_likelihood is not None:
+        print(f"Held-out log-likelihood per action: {report.log_likelihood:.3f}")
+    if report.accuracy is not None:
+        print(f"Held-out accuracy: {report.accuracy:.3f}")
+    if report.completions:
+        print(f"\nFirst sub-task completed, in {RUNS:,} simulations of {STEPS} steps for each intent:")
+        rows = [[name, *(f"{share:.1%}" for share in shares.values())] for name, shares in report.completions.items()]
+        print_table(["intent", "intended", "other", "none"], rows)
+
+
+def _write_beliefs(episodes: teamenvs.Episodes, beliefs: Any, path: Path) -> None:
+    """One row for each step: every member's likeliest intent, then its probability of each."""
+    from teamenvs.sheet import named, write_sheet
+
+    rows, intents = episodes.action_rows, episodes.task.intents
+    ids = [spreadsheets.quote(name) for name in episodes.ids]
+    columns = {"episode": named(episodes.row_episodes[rows], ids), "step": episodes.row_steps[rows]}
+    for member, own in enumerate(beliefs[rows].swapaxes(0, 1)):
+        columns[f"likeliest_{member}"] = named(own.argmax(axis=1), intents)
+        columns |= {f"p_{member}_{name}": own[:, intent] for intent, name in enumerate(intents)}
+    with replacing(path) as draft:
+        write_sheet(columns, draft)

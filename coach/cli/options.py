@@ -1,0 +1,47 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from teamenvs import InputError
+from teamenvs.errors import check_per_member
+
+TaskName = Annotated[str, Argument(metavar="TASK", help="A built-in task's name, or a layout file.")]
+EpisodeFile = Annotated[Path, Argument(metavar="FILE", help="An episode file: CSV, optionally gzipped.")]
+ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model from `teamcoach fit`.")]
+Seed = Annotated[int, Option(min=0, help="Decides every random draw.")]
+Json = Annotated[bool, Option("--json", help="Print the report as one JSON object.")]
+EpisodeCount = Annotated[int, Option("--episodes", "-n", min=1, help="How many episodes to play.")]
+
+_EACH = "One number, or one for each member, separated by commas."
+Accept = Annotated[str, Option(metavar="P", help=f"The probability that a member takes advice. {_EACH}")]
+Temperature = Annotated[str, Option(metavar="T", help=f"How erratically members act. {_EACH}")]
+Distraction = Annotated[str, Option(metavar="P", help=f"A member's chance, each step, of changing intent. {_EACH}")]
+
+StrategyName = Annotated[str, Option(metavar="NAME", help="plan, value, rule, once, always or none.")]
+Certainty = Annotated[str, Option(metavar="NAME", help="For value and rule: mode, confidence or expectation.")]
+Delta = Annotated[float | None, Option(help="The gain that advice must promise beyond its cost. [default: the task's]")]
+Theta = Annotated[float, Option(help="How sure the coach must be under --certainty confidence.")]
+Cost = Annotated[float | None, Option(help="The cost of one intervention. [default: the task's]")]
+FirstStep = Annotated[int, Option(min=0, help="The first step at which advice may be given.")]
+Advisable = Annotated[
+    str | None, Option(metavar="MEMBERS", help="Who can be advised, such as 0 or 0,2. [default: everybody]")
+]
+
+
+def per_member(option: str, text: str, members: int, most: float = 1) -> list[float]:
+    """Read "0.7" or "1,0.5" as a number from 0 to `most` for each member."""
+    try:
+        numbers = [float(part) for part in text.split(",")]
+    except ValueError:
+        raise InputError(
+            f"{option} must be a number, or one for each member with commas between, not {text!r}"
+        ) from None
+    return check_per_member(option, numbers[0] if len(numbers) == 1 else numbers, members, most=most).tolist()
+
+
+def member_names(text: str | None) -> list[str] | None:
+    """Read "0,2" or "agent_0,agent_2"."""
+    return None if text is None else ["agent_" + part.strip().removeprefix("agent_") for part in text.split(",")]
