@@ -51,6 +51,11 @@ class LegibilityTask(LayoutTask):
     def write_observations(self, states: np.ndarray, obs: np.ndarray, masks: np.ndarray) -> None:
         rules.write_observations(self.grid.cells, self.grid.height, states, obs)
 
+    def cells_seen(self, obs: np.ndarray) -> np.ndarray:
+        """Return the cells [...] that `obs[..., D]` show."""
+        rows, columns = (obs[..., self.blocks[block]].argmax(axis=-1) for block in ("row", "column"))
+        return self.grid.cell_at[rows, columns]
+
     def policy_contexts(self, states: np.ndarray) -> list[Context]:
         cell, spots = states[:, :, None], self.grid.cells[:, ROW:].T
         bearing = np.sign(spots[:, self.grid.goals][:, None, None] - spots[:, cell]) + 1  # Of each goal, on each axis.

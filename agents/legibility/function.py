@@ -1,0 +1,48 @@
+"""A legibility function, learned or given."""
+
+import numpy as np
+
+from agents.legibility.process import process_of
+from teamenvs.errors import InputError, check_number
+from teamenvs.legibility.layouts import GridLike, LegibilityLike, cell_values
+from teamenvs.legibility.task import LegibilityTask
+
+DEFAULT_DISCOUNT = 0.9
+MAX_DISCOUNT = 0.999
+
+
+class Legibility:
+    """What each state of a task pays at every step, `values[S]`. A finished state goes on paying for ever.
+
+    `objective` is that of the linear program, if the function came from one.
+    """
+
+    def __init__(
+        self, task: GridLike, values: LegibilityLike, discount: float = DEFAULT_DISCOUNT, objective: float | None = None
+    ) -> None:
+        self.process = process_of(task)
+        self.task = self.process.task
+        self.discount = check_number("discount", discount, 0, MAX_DISCOUNT)
+        self.objective = objective
+        if isinstance(self.task, LegibilityTask):
+            values = cell_values(self.task.grid, values)
+        self.values = np.array(values, np.float64)
+        if self.values.shape != (self.process.size,) or not np.isfinite(self.values).all():
+            raise InputError(f"legibility must be {self.process.size} finite numbers, one for each state")
+
+    @property
+    def rewards(self) -> np.ndarray:
+        """What an env must pay for entering each state [S] to have the same best policies at this discount.
+
+        An episode stops at a goal, so the goal pays all of its future at once. Paid only its value, an agent loiters.
+        """
+        return np.where(self.process.finished, self.values / (1 - self.discount), self.values)
+
+
+def check_legibility(legibility: object) -> Legibility:
+    if not isinstance(legibility, Legibility):
+        raise InputError(
+            f"expected a Legibility, not {type(legibility).__name__}: "
+            "pass the result of learn_legibility, or Legibility(task, values)"
+        )
+    return legibility

@@ -1,0 +1,59 @@
+"""A Bayesian observer, which measures legibility without any learned function.
+
+It sees cells and actions, starts from a uniform prior, and expects an agent with goal g to act by the softmax of
+g's action values at temperature 1.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from agents.legibility.steps import goal_values
+from agents.legibility.walking import walker
+from teamenvs import Episodes, InputError, record
+from teamenvs.legibility.layouts import GridLike, gridworld
+from teamenvs.legibility.rules import GOAL
+from teamenvs.task import NONE
+
+
+class Verdict(NamedTuple):
+    legibility: float  # The mean over episodes that reached a goal; NaN if none did.
+    reach: float  # The share of episodes that did.
+    steps: float  # The mean over all episodes.
+
+
+def goal_posteriors(episodes: Episodes, assumed: GridLike = None) -> np.ndarray:
+    """Return the observer's belief [R, X] at each row, once that row's action is seen.
+
+    The observer knows the episodes' own task, or believes in `assumed`: the same map with another slip.
+    """
+    from scipy.special import log_softmax, softmax
+
+    task = gridworld(episodes.task)
+    believed = task if assumed is None else gridworld(assumed)
+    if believed.grid.rows != task.grid.rows:
+        raise InputError(f"the observer assumes the map of {believed.name}, but the episodes are on another")
+    rows, evidence = episodes.action_rows, np.zeros((len(episodes.states), len(task.intents)))
+    evidence[rows] = log_softmax(goal_values(believed), axis=2)[episodes.states[rows, 0], :, episodes.actions[rows, 0]]
+    totals = evidence.cumsum(axis=0)
+    before_episode = (totals - evidence)[episodes.offsets[:-1]]
+    return softmax(totals - before_episode[episodes.row_episodes], axis=1)
+
+
+def judge_episodes(episodes: Episodes, assumed: GridLike = None) -> Verdict:
+    """Average the belief in the goal that was reached over an episode's T actions, with weights T, T - 1, ..., 1."""
+    beliefs, of_row = goal_posteriors(episodes, assumed), episodes.row_episodes
+    goals = gridworld(episodes.task).grid.cells[episodes.states[episodes.offsets[1:] - 1, 0], GOAL]
+    weights = episodes.lengths[of_row] - episodes.row_steps
+    sums = episodes.totals(weights * beliefs[np.arange(len(beliefs)), goals[of_row]])
+    arrived = goals != NONE
+    legibility = (sums[arrived] / episodes.totals(weights)[arrived]).mean() if arrived.any() else np.nan
+    return Verdict(float(legibility), float(arrived.mean()), float(episodes.lengths.mean()))
+
+
+def judge_policy(
+    task: GridLike, policy: ArrayLike, episodes: int = 10_000, seed: int | None = 0, assumed: GridLike = None
+) -> Verdict:
+    """Play `policy`, and judge its episodes."""
+    return judge_episodes(record(gridworld(task), walker(task, policy), episodes, seed), assumed)

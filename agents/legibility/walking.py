@@ -1,0 +1,60 @@
+"""Policies of the gridworld: the two yardsticks, playing one, and showing one."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from agents.legibility.function import Legibility
+from agents.legibility.process import first_best, process_of
+from agents.legibility.steps import step_values
+from teamenvs import Team, policy_team
+from teamenvs.legibility import picture
+from teamenvs.legibility.layouts import GridLike, LegibilityLike, cell_values, gridworld
+from teamenvs.legibility.rules import COLUMN, FORWARD, LEFT, RIGHT
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+
+def expert_policy(task: GridLike) -> np.ndarray:
+    """The paper's rule: go toward the nearer side (left from the middle), and forward where that is blocked."""
+    grid = gridworld(task).grid
+    cells = np.arange(len(grid.cells))
+    sideways = np.where(grid.cells[:, COLUMN] <= (grid.width - 1) // 2, LEFT, RIGHT)
+    return np.where(grid.cells[cells, sideways] == cells, FORWARD, sideways)
+
+
+def shortest_path_policy(task: GridLike) -> np.ndarray:
+    """The policy with the fewest expected steps to any goal."""
+    return first_best(step_values(gridworld(task)))
+
+
+def walker(task: GridLike, policy: ArrayLike) -> Team:
+    """A team of one that plays `policy`, and goes forward where that is unknown."""
+    world = gridworld(task)
+    actions = process_of(world).complete(policy)
+    return policy_team(lambda obs: actions[world.cells_seen(obs)], batched=True)
+
+
+def arrows(task: GridLike, policy: ArrayLike) -> str:
+    """The map as text, with `^`, `<` or `>` wherever the policy is known."""
+    world = gridworld(task)
+    return picture.policy_text(world.grid, process_of(world).check_policy(policy))
+
+
+def draw(
+    task: GridLike,
+    legibility: Legibility | LegibilityLike | None = None,
+    policy: ArrayLike | None = None,
+    size: int | None = None,
+) -> "Image":
+    """The map as a Pillow image of `size` pixels, with a legibility function as a heat map and a policy as arrows."""
+    from teamenvs.drawing.raster import paint
+
+    world = gridworld(task)
+    if isinstance(legibility, Legibility):
+        legibility = legibility.values
+    values = None if legibility is None else cell_values(world.grid, legibility)
+    actions = None if policy is None else process_of(world).check_policy(policy)
+    return paint(picture.chart(world.grid, values, actions), size)
