@@ -1,1 +1,7 @@
 """Experiments that set the coach and the scripted teams side by side."""
+
+from coach.experiments.runner import run_benchmark
+from coach.experiments.scenarios import SCENARIOS, Members, Scenario, Training
+from coach.experiments.tuning import tune
+
+__all__ = ["SCENARIOS", "Members", "Scenario", "Training", "run_benchmark", "tune"]

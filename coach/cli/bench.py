@@ -1,0 +1,81 @@
+"""`teamcoach bench`."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from coach.cli.options import Json, Seed
+from coach.cli.output import print_json, progress_bar, say
+from teamenvs.errors import InputError, MissingExtraError
+from teamenvs.files import replacing
+
+Jobs = Annotated[int | None, Option(min=1, help="How many local processes to use. [default: one a core, at most 4]")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster instead.")]
+
+_COACH_HELP = (
+    "Each part is built in, or your own module:name. Repeat for more coaches. "
+    "[default: pooled+plan, pooled+value and btil+value]"
+)
+_SCENARIO_HELP = "A scenario (flood/paper), a task (flood) or a variation (paper). Repeat for more. [default: all]"
+_QUICK_HELP = "Three training sets, 500 scored episodes and, unless others are named, only Movers and Flood."
+
+
+def bench(
+    out: Annotated[Path, Option("--output", "-o", metavar="DIR", help="Where results go, and a run resumes from.")],
+    coach: Annotated[list[str] | None, Option(metavar="LEARNER+STRATEGY", help=_COACH_HELP)] = None,
+    scenario: Annotated[list[str] | None, Option(metavar="NAME", help=_SCENARIO_HELP)] = None,
+    quick: Annotated[bool, Option("--quick", help=_QUICK_HELP)] = False,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    seed: Seed = 0,
+    json: Json = False,
+) -> None:
+    """Score coaches in the benchmark's scenarios, and write a leaderboard."""
+    from coach.experiments import leaderboard, plots, run_benchmark
+    from coach.experiments.entrants import DEFAULT_COACHES
+    from coach.experiments.scenarios import select
+
+    scenarios, processes = select(scenario or (), quick), count_jobs(jobs, scheduler)
+    with counting_bar("Scoring cells") as progress:
+        results = run_benchmark(
+            out, scenarios, coach or DEFAULT_COACHES, seed=seed, jobs=processes, scheduler=scheduler, progress=progress
+        )
+    summary = leaderboard.summarise(results)
+    with replacing(out / "leaderboard.md") as draft:
+        draft.write_text(leaderboard.page(results), encoding="utf-8")
+    try:
+        plots.plot_tradeoffs(summary, out / "leaderboard.png")
+        say(f"Wrote results.csv, leaderboard.md and leaderboard.png in {out}")
+    except MissingExtraError as error:
+        (out / "leaderboard.png").unlink(missing_ok=True)  # It would show an earlier run.
+        say(f"Wrote results.csv and leaderboard.md in {out}. There is no plot: {error}")
+    if json:
+        print_json({"cells": len(results), "leaderboard": summary.to_dict("records")})
+    else:
+        print(leaderboard.overview(summary))
+
+
+def count_jobs(jobs: int | None, scheduler: str | None) -> int:
+    from coach.experiments.workers import DEFAULT_JOBS
+
+    if jobs is not None and scheduler is not None:
+        raise InputError("--jobs counts local processes and --scheduler uses a cluster's: give only one of them")
+    return jobs or DEFAULT_JOBS
+
+
+@contextmanager
+def counting_bar(description: str) -> Iterator[Callable[[int, int], None]]:
+    """Yield a function of (done, total). The bar appears when it is first called."""
+    with ExitStack() as stack:
+        advance, shown = None, 0
+
+        def show(done: int, total: int) -> None:
+            nonlocal advance, shown
+            advance = advance or stack.enter_context(progress_bar(description, total))
+            advance(done - shown)
+            shown = done
+
+        yield show

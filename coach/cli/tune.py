@@ -1,0 +1,62 @@
+"""`teamcoach tune`."""
+
+from typing import Annotated
+
+from typer import Option
+
+from coach import load
+from coach.cli.bench import Jobs, Scheduler, count_jobs, counting_bar
+from coach.cli.options import Accept, Advisable, Cost, FirstStep, Json, ModelFile, Seed, member_names, per_member
+from coach.cli.output import print_json, print_scores
+
+_SHOWN = 10
+
+
+def tune(
+    model_file: ModelFile,
+    strategy: Annotated[str, Option(metavar="NAME", help="value, plan or rule.")] = "value",
+    delta: Annotated[
+        list[float] | None, Option(help="A delta to try. Repeat for more. [default: nine, scaled to the rewards]")
+    ] = None,
+    theta: Annotated[
+        list[float] | None, Option(help="A theta to try. Repeat for more. [default: 0.3, 0.5, 0.7 and 0.9]")
+    ] = None,
+    episodes: Annotated[int, Option("--episodes", "-n", min=1, help="How many episodes for each candidate.")] = 1000,
+    cost: Cost = None,
+    accept: Accept = "1",
+    first_step: FirstStep = 0,
+    advisable: Advisable = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    seed: Seed = 0,
+    json: Json = False,
+) -> None:
+    """Search certainty, delta and theta by simulating the learned model alone."""
+    from coach import experiments
+    from coach.experiments.tuning import Candidate, merit
+
+    def options(candidate: Candidate) -> str:
+        """What `teamcoach evaluate` needs to be told."""
+        words = [] if strategy == "plan" else [f"--certainty {candidate.certainty}"]
+        words += [f"--theta {candidate.theta:g}"] if candidate.certainty == "confidence" else []
+        return " ".join(words if strategy == "rule" else [*words, f"--delta {candidate.delta:g}"])
+
+    model = load(model_file)
+    with counting_bar("Simulating the learned team") as progress:
+        tuning = experiments.tune(
+            model, strategy, deltas=delta or (), thetas=theta or (), episodes=episodes, seed=seed,
+            jobs=count_jobs(jobs, scheduler), scheduler=scheduler, progress=progress,
+            cost=cost, p_accept=per_member("--accept", accept, model.task.num_agents),
+            first_step=first_step, advisable=member_names(advisable),
+        )  # fmt: skip
+    if json:
+        tried = [candidate._asdict() | score for candidate, score in tuning.tried.items()]
+        best = {"strategy": strategy, **tuning.best._asdict(), **tuning.score}
+        print_json(best | {"uncoached": tuning.uncoached, "tried": tried})
+        return
+    ranked = sorted(tuning.tried, key=lambda candidate: merit(tuning.tried[candidate]), reverse=True)[:_SHOWN]
+    print(f"The best {len(ranked)} of {len(tuning.tried)} candidates, for the learned team:")
+    print_scores({options(candidate): tuning.tried[candidate] for candidate in ranked})
+    print("\nOn fresh episodes of the learned team:")
+    print_scores({"uncoached": tuning.uncoached, "the best": tuning.score})
+    print(f"\nUse: --strategy {strategy} {options(tuning.best)}")

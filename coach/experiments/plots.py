@@ -1,0 +1,59 @@
+"""Reward against interventions, with a panel for each scenario."""
+
+import math
+from itertools import cycle
+from typing import Any
+
+import pandas as pd
+
+from coach.experiments.entrants import CENTRALIZED
+from teamenvs.errors import import_extra
+from teamenvs.files import PathLike, replacing
+
+# Okabe and Ito's, which readers with colour blindness can tell apart.
+COLOURS = ("#000000", "#E69F00", "#0072B2", "#009E73", "#D55E00", "#CC79A7", "#56B4E9")
+MARKERS = "xsoD^vP*"
+_MOST_COLUMNS = 8
+
+
+def new_figure(width: float, height: float) -> Any:
+    """A figure that needs no window and leaves pyplot's state alone."""
+    return import_extra("matplotlib.figure", "plot").Figure((width, height), dpi=90, layout="constrained")
+
+
+def save_figure(figure: Any, path: PathLike) -> None:
+    with replacing(path) as draft:
+        figure.savefig(draft)
+
+
+def plot_tradeoffs(summary: pd.DataFrame, path: PathLike) -> None:
+    """Draw the result of `leaderboard.summarise`. Panels of one task share their scale of reward."""
+    scenarios = summary.groupby("scenario", sort=False)
+    columns = min(len(scenarios), _MOST_COLUMNS)
+    rows = math.ceil(len(scenarios) / columns)
+    figure = new_figure(max(1.9 * columns, 6), 1.8 * rows + 1.4)
+    styles = dict(zip(summary["coach"].unique(), zip(cycle(COLOURS), cycle(MARKERS)), strict=False))
+    first_of_task: dict[str, Any] = {}
+    legend = {}
+    for number, (scenario, coaches) in enumerate(scenarios, 1):
+        task = coaches["task"].iloc[0]
+        axes = figure.add_subplot(rows, columns, number, sharey=first_of_task.get(task))
+        first_of_task.setdefault(task, axes)
+        for _, row in coaches.dropna(subset="reward").iterrows():
+            colour, marker = styles[row["coach"]]
+            if row["coach"] == CENTRALIZED:
+                drawn = axes.axhline(row["reward"], color="grey", linestyle="--", linewidth=1)
+            else:
+                drawn = axes.errorbar(
+                    row["interventions"], row["reward"], row["reward_ci95"], row["interventions_ci95"],
+                    color=colour, marker=marker, markersize=6, markerfacecolor="none", linestyle="", elinewidth=1,
+                )  # fmt: skip
+            legend[row["coach"]] = drawn
+        axes.set_title(scenario, fontsize=10, parse_math=False)
+        axes.margins(0.1)
+        axes.tick_params(labelsize=8)
+        axes.spines[["top", "right"]].set_visible(False)
+    figure.supxlabel("Interventions per episode")
+    figure.supylabel("Task reward")
+    figure.legend(legend.values(), legend, loc="outside upper center", ncols=max(columns, 2), frameon=False)
+    save_figure(figure, path)

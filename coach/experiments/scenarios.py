@@ -1,0 +1,92 @@
+"""The benchmark's scenarios, as frozen data. Any change to a released one raises its version."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from types import MappingProxyType
+
+import agents
+from agents.scripted import PerMember, ScriptedTeam
+from teamenvs import InputError, Task
+from teamenvs.errors import unknown
+
+
+@dataclass(frozen=True)
+class Members:
+    """The habits of a scripted team, as in `agents.scripted_team`."""
+
+    temperature: PerMember = 0.3
+    distraction: PerMember = 0.0
+
+    def team(self, task: Task, p_accept: PerMember = 1.0) -> ScriptedTeam:
+        return agents.scripted_team(task, p_accept, self.temperature, self.distraction)
+
+
+@dataclass(frozen=True)
+class Training:
+    """The uncoached episodes that a coach learns from."""
+
+    members: Members = Members()
+    episodes: int = 500
+    labelled: float = 0.3
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """Each of the `seeds` gives one training set, and the luck of the `episodes` that are scored with it."""
+
+    name: str
+    task: str  # A built-in name, or a layout file.
+    cost: float
+    training: Training = Training()
+    coached: Members = Members()
+    p_accept: PerMember = 1.0  # The coach is told it.
+    advisable: tuple[int, ...] | None = None
+    first_step: int = 0
+    episodes: int = 2000
+    seeds: tuple[int, ...] = (0, 1, 2, 3, 4)
+    version: int = 1
+
+
+def _variations(task: str, cost: float, papers_cost: float) -> list[Scenario]:
+    standard, distracted = Scenario(f"{task}/standard", task, cost), Members(distraction=0.05)
+    return [
+        replace(standard, name=f"{task}/paper", cost=papers_cost, first_step=1),
+        standard,
+        replace(standard, name=f"{task}/no_labels", training=Training(labelled=0.0)),
+        replace(standard, name=f"{task}/few_episodes", training=Training(episodes=50)),
+        replace(standard, name=f"{task}/reluctant", p_accept=0.7),
+        replace(standard, name=f"{task}/distracted", training=Training(distracted), coached=distracted),
+        replace(standard, name=f"{task}/unfamiliar", coached=Members(temperature=0.6, distraction=0.05)),
+        replace(standard, name=f"{task}/one_member", advisable=(0,)),
+    ]
+
+
+SCENARIOS = MappingProxyType(
+    {
+        scenario.name: scenario
+        for scenario in (
+            *_variations("movers", cost=1.0, papers_cost=1.0),
+            *_variations("cleanup", cost=1.0, papers_cost=1.0),
+            *_variations("flood", cost=0.1, papers_cost=0.0),
+            *_variations("blackout", cost=0.1, papers_cost=0.0),
+            Scenario("warehouse/standard", "warehouse", cost=1.0),
+            Scenario("wildfire/standard", "wildfire", cost=0.1),
+        )
+    }
+)
+
+
+def select(patterns: Sequence[str] = (), quick: bool = False) -> list[Scenario]:
+    """Return the scenarios that any pattern names: `flood/paper`, `flood`, `paper`, or with wildcards. None is all.
+
+    `quick` ones have three training sets and 500 scored episodes, and are by default those of Movers and Flood.
+    """
+    chosen = set()
+    for pattern in patterns or (["movers", "flood"] if quick else ["*"]):
+        found = [name for name in SCENARIOS if any(fnmatchcase(part, pattern) for part in (name, *name.split("/")))]
+        if not found:
+            raise InputError(unknown("scenario", pattern, SCENARIOS))
+        chosen.update(found)
+    scenarios = [scenario for name, scenario in SCENARIOS.items() if name in chosen]
+    return [replace(each, episodes=500, seeds=each.seeds[:3]) for each in scenarios] if quick else scenarios

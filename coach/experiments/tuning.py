@@ -1,0 +1,130 @@
+"""Choosing delta and theta by simulating the learned model alone."""
+
+import math
+import pickle
+import zlib
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from coach import CoachWrapper, Evaluation, LearnedTeam, Model, evaluate
+from coach.advising.strategies import make_decider, make_settings
+from coach.experiments.workers import run_all
+from teamenvs import InputError, make_vec
+from teamenvs.errors import check_choice, check_count
+from teamenvs.recording import BATCH_SIZE
+
+TUNABLE = ("value", "plan", "rule")
+THETAS = (0.3, 0.5, 0.7, 0.9)
+_RUNGS = 8
+
+
+class Candidate(NamedTuple):
+    """Arguments of `CoachWrapper`. Those that a strategy does not read have their defaults."""
+
+    certainty: str = "mode"
+    delta: float = 0.0
+    theta: float = 0.5
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """Scores are those of `Evaluation.summary`, for the learned team."""
+
+    best: Candidate
+    score: dict[str, float]  # Of the best, on fresh episodes: the ones that chose it flatter it.
+    uncoached: dict[str, float]
+    tried: dict[Candidate, dict[str, float]]
+
+
+def tune(
+    model: Model,
+    strategy: str = "value",
+    *,
+    deltas: Sequence[float] = (),
+    thetas: Sequence[float] = (),
+    episodes: int = 1000,
+    seed: int = 0,
+    jobs: int = 1,
+    scheduler: str | None = None,
+    progress: Callable[[int, int], object] | None = None,
+    **settings: Any,
+) -> Tuning:
+    """Try each certainty, delta and theta that the strategy reads, all on the same luck.
+
+    `settings` are `CoachWrapper`'s `cost`, `p_accept`, `first_step` and `advisable`. `progress` is told how many
+    candidates are done, and of how many.
+    """
+    check_choice("strategy to tune", strategy, TUNABLE)
+    check_count("episodes", episodes)
+    if len(deltas) and strategy == "rule":
+        raise InputError("the rule strategy has no delta")
+    if len(thetas) and strategy == "plan":
+        raise InputError("the plan strategy has no theta")
+    for delta, theta in product(deltas if len(deltas) else [0.0], thetas if len(thetas) else THETAS):
+        make_decider(model, strategy, make_settings(model.task, strategy, delta=delta, theta=theta, **settings))
+
+    uncoached = _simulate(model, "none", settings, episodes, seed + 1, Candidate())
+    candidates = _candidates(
+        strategy, deltas if len(deltas) else delta_ladder(uncoached.reward), thetas if len(thetas) else THETAS
+    )
+    is_here = jobs == 1 and scheduler is None
+    score = partial(_score, model if is_here else zlib.compress(pickle.dumps(model), 1), strategy, settings, episodes)
+    scores = {}
+    if progress:
+        progress(0, len(candidates))
+    with closing(run_all(partial(score, seed), candidates, jobs, scheduler)) as finished:
+        for index, summary in finished:
+            scores[candidates[index]] = summary
+            if progress:
+                progress(len(scores), len(candidates))
+    tried = {candidate: scores[candidate] for candidate in candidates}
+    best = max(tried, key=lambda candidate: merit(tried[candidate]))
+    return Tuning(best, _score(model, strategy, settings, episodes, seed + 1, best), uncoached.summary(), tried)
+
+
+def merit(summary: dict[str, float]) -> tuple[float, float]:
+    """What tuning maximises: the objective, and between equals, silence."""
+    return summary["objective"], -summary["interventions"]
+
+
+def delta_ladder(rewards: np.ndarray) -> list[float]:
+    """Return 0 and rungs of 1, 2, 5, 10, ..., up to the first past twice the spread of uncoached `rewards`."""
+    reach = 2 * float(rewards.std()) or 1.0
+    decade = math.floor(math.log10(reach))
+    rungs = [float(f"{digit}e{power}") for power in range(decade - 3, decade + 2) for digit in (1, 2, 5)]
+    return [0.0, *rungs[: int(np.searchsorted(rungs, reach)) + 1][-_RUNGS:]]
+
+
+def _candidates(strategy: str, deltas: Sequence[float], thetas: Sequence[float]) -> list[Candidate]:
+    doubts = [("mode", 0.5)]
+    if strategy != "plan":
+        doubts += [("expectation", 0.5), *(("confidence", theta) for theta in thetas)]
+    pairs = product(doubts, [0.0] if strategy == "rule" else deltas)
+    return list(dict.fromkeys(Candidate(certainty, float(delta), float(theta)) for (certainty, theta), delta in pairs))
+
+
+def _score(
+    model: Model | bytes, strategy: str, settings: dict[str, Any], episodes: int, seed: int, candidate: Candidate
+) -> dict[str, float]:
+    model = _unpack(model) if isinstance(model, bytes) else model
+    return _simulate(model, strategy, settings, episodes, seed, candidate).summary()
+
+
+@lru_cache(maxsize=1)
+def _unpack(packed: bytes) -> Model:
+    """A worker keeps the model that `tune` sent it, and so computes its values only once."""
+    return pickle.loads(zlib.decompress(packed))
+
+
+def _simulate(
+    model: Model, strategy: str, settings: dict[str, Any], episodes: int, seed: int, candidate: Candidate
+) -> Evaluation:
+    batch = make_vec(model.task, min(episodes, BATCH_SIZE))
+    env = CoachWrapper(batch, model, strategy, **settings, **candidate._asdict())
+    return evaluate(env, LearnedTeam(model, batch, settings.get("p_accept", 1.0)), episodes, seed)
