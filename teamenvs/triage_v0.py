@@ -50,7 +50,7 @@ def _task(layout: TaskLike | None, roles: Sequence[str] | None, consult: str | N
     if roles is not None:
         if isinstance(roles, str) or not isinstance(roles, Sequence):
             raise InputError(f"roles must be a pair such as ('specialist', 'generalist'), not {roles!r}")
-        lines.append(f"roles = {json.dumps([str(role) for role in roles])}")
+        lines.append(f"roles = {json.dumps([str(role) for role in roles], ensure_ascii=False)}")
     if consult is not None:
-        lines.append(f"consult = {json.dumps(str(consult))}")
+        lines.append(f"consult = {json.dumps(str(consult), ensure_ascii=False)}")
     return parse_layout("\n".join(lines) + "\n", "triage")

@@ -1,6 +1,7 @@
 """A pair of HCM agents, as a team that can be trained."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Self
 
@@ -88,7 +89,8 @@ def _seat(task: TriageTask, members: Sequence[HCMAgent | None]) -> list[HCMAgent
     is_pair = isinstance(members, Sequence) and len(members) == task.num_agents
     if not is_pair or not all(isinstance(member, HCMAgent | None) for member in members):
         raise InputError(f"members must hold an HCMAgent or None for each of the two seats, not {members!r}")
-    seated = [member or HCMAgent(role) for member, role in zip(members, task.roles, strict=True)]
+    # Copying checks a member again: its dicts may have been edited.
+    seated = [replace(member) if member else HCMAgent(role) for member, role in zip(members, task.roles, strict=True)]
     for seat, (member, role) in enumerate(zip(seated, task.roles, strict=True)):
         if member.role != role:
             raise InputError(

@@ -23,7 +23,7 @@ _ROLES = {
     "generalist": [[0.55, 0.30, 0.10, 0.05], [0.10, 0.40, 0.40, 0.10], [0.05, 0.10, 0.30, 0.55]],
 }
 # From each condition to fair, serious, critical or closed. Every other pair of actions closes the case.
-_CHANGES = {
+_CHANGES: dict[tuple[int, int], list[list[float]]] = {
     (EVALUATE, EVALUATE): [[1, 0, 0, 0], [0, 0.9, 0.1, 0], [0, 0, 0.75, 0.25]],
     (EVALUATE, TREAT): [[1, 0, 0, 0], [0.5, 0.5, 0, 0], [0, 0.5, 0.25, 0.25]],
     (TREAT, TREAT): [[1, 0, 0, 0], [0.7, 0.3, 0, 0], [0, 0.7, 0.25, 0.05]],

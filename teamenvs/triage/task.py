@@ -7,10 +7,20 @@ import numpy as np
 from teamenvs.drawing.scene import Point, Scene
 from teamenvs.layout_task import LayoutTask
 from teamenvs.settings import Section
-from teamenvs.task import Context, Outcomes
+from teamenvs.task import NONE, Context, Outcomes
 from teamenvs.triage import picture, rules
 from teamenvs.triage.rules import CONDITION, CONSULTED, READING, UNREAD
-from teamenvs.triage.tables import ACTIONS, CLOSED, CONDITIONS, READINGS, read_consult, read_roles, read_tables
+from teamenvs.triage.tables import (
+    ACTIONS,
+    CLOSED,
+    CONDITIONS,
+    DIRECT,
+    READINGS,
+    TRANSPORT,
+    read_consult,
+    read_roles,
+    read_tables,
+)
 
 UNDECIDED = 0  # The intent before any diagnosis. Condition c is intent c + 1.
 
@@ -77,6 +87,11 @@ class TriageTask(LayoutTask):
 
     def summary(self, states: np.ndarray) -> np.ndarray:
         return np.zeros((len(states), 1), np.int16)
+
+    def attempts(self, states: np.ndarray, actions: np.ndarray) -> np.ndarray:
+        """Directing is taken for a diagnosis of fair and transport for critical, though either may hide serious."""
+        cases = [actions == NONE, states[:, READING:CONSULTED] == UNREAD, actions == DIRECT, actions == TRANSPORT]
+        return np.select(cases, [NONE, UNDECIDED, *map(self.intents.index, ("fair", "critical"))], NONE)
 
     def compatible(self, states: np.ndarray) -> np.ndarray:
         """Members fit together when they share a diagnosis, or are both undecided before the first reading."""
