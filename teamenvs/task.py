@@ -30,7 +30,7 @@ class Outcomes(NamedTuple):
 class Context(NamedTuple):
     """One level of detail for the pooled learner. It refines the levels before it, and the intent."""
 
-    strength: float  # How many observations the coarser estimate is worth.
+    strength: float  # How many observations the coarser estimate is worth, until the learner tunes it.
     features: Sequence[np.ndarray]  # Integers, each broadcastable to [N, A, X].
 
 

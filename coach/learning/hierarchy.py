@@ -10,6 +10,9 @@ from teamenvs import Context
 from teamenvs.jit import kernel
 from teamenvs.task import NONE
 
+_STEP, _WEAKEST, _STRONGEST = 3.0, 0.5, 2000.0  # How strengths are searched.
+_WORTHWHILE = 2.0  # A smaller gain in held-out log-likelihood is noise.
+
 
 def level_keys(contexts: Sequence[Context], shape: tuple[int, int, int]) -> Iterator[np.ndarray]:
     """Yield each level's keys for `shape` = (N, A, X), flat. A key includes the intent and all coarser features."""
@@ -28,7 +31,7 @@ class Hierarchy:
 
     def __init__(self, contexts: Sequence[Context], shape: tuple[int, int, int], base: np.ndarray) -> None:
         self._shape, self._base = shape, base
-        self._strengths = [float(context.strength) for context in contexts]
+        self.strengths = [float(context.strength) for context in contexts]
         self._keys: list[np.ndarray] = []
         self._parents: list[np.ndarray] = []
         coarser = np.broadcast_to(np.arange(shape[2]), shape).ravel()
@@ -47,18 +50,44 @@ class Hierarchy:
         """Return the keys [C] and estimates [C, W] of the contexts of all levels."""
         return np.concatenate(self._keys), np.concatenate(self._levels(counts))
 
+    def tune(self, halves: Sequence[np.ndarray]) -> None:
+        """Move each strength, level by level, to where each of two halves' counts best predicts the other's."""
+        one, other = map(self._totals, halves)
+
+        def held_out_likelihood(strengths: list[float]) -> float:
+            return sum(
+                _log_likelihood(held_out[-1], self._leaning(known, strengths)[-1])
+                for known, held_out in ((one, other), (other, one))
+            )
+
+        best = held_out_likelihood(self.strengths)
+        for level in range(len(self.strengths)):
+            for factor in (_STEP, 1 / _STEP):
+                while _WEAKEST <= self.strengths[level] * factor <= _STRONGEST:
+                    trial = [strength * factor if n == level else strength for n, strength in enumerate(self.strengths)]
+                    if (score := held_out_likelihood(trial)) <= best + _WORTHWHILE:
+                        break
+                    best, self.strengths = score, trial
+
     def _levels(self, counts: np.ndarray) -> list[np.ndarray]:
+        return self._leaning(self._totals(counts), self.strengths)
+
+    def _totals(self, counts: np.ndarray) -> list[np.ndarray]:
+        """Return the counts [C, W] of each level's contexts."""
         levels, finer, owners = [], counts.reshape(-1, counts.shape[-1]), self._finest
         for parents in reversed(self._parents):
             totals = np.zeros((len(parents), finer.shape[1]))
             _add_rows(finer, owners, totals)
-            levels.insert(0, totals)
+            levels.append(totals)
             finer, owners = totals, parents
-        coarser = self._base
-        for level, parents, strength in zip(levels, self._parents, self._strengths, strict=True):
-            _lean(level, parents, coarser, strength)
-            coarser = level
-        return levels
+        return levels[::-1]
+
+    def _leaning(self, totals: list[np.ndarray], strengths: list[float]) -> list[np.ndarray]:
+        levels = [self._base]
+        for counts, parents, strength in zip(totals, self._parents, strengths, strict=True):
+            levels.append(np.empty_like(counts))
+            _lean(counts, parents, levels[-2], strength, levels[-1])
+        return levels[1:]
 
 
 class Estimates:
@@ -88,11 +117,21 @@ def _add_rows(rows: np.ndarray, owners: np.ndarray, totals: np.ndarray) -> None:
 
 
 @kernel
-def _lean(counts: np.ndarray, parents: np.ndarray, coarser: np.ndarray, strength: float) -> None:
-    """Turn `counts` into estimates, in place."""
+def _lean(counts: np.ndarray, parents: np.ndarray, coarser: np.ndarray, strength: float, estimates: np.ndarray) -> None:
     for row in range(len(counts)):
         total = strength
         for column in range(counts.shape[1]):
             total += counts[row, column]
+        scale = 1 / total
         for column in range(counts.shape[1]):
-            counts[row, column] = (counts[row, column] + strength * coarser[parents[row], column]) / total
+            estimates[row, column] = (counts[row, column] + strength * coarser[parents[row], column]) * scale
+
+
+@kernel
+def _log_likelihood(counts: np.ndarray, estimates: np.ndarray) -> float:
+    total = 0.0
+    for row in range(len(counts)):
+        for column in range(counts.shape[1]):
+            if counts[row, column] > 1e-6:
+                total += counts[row, column] * np.log(estimates[row, column])
+    return total

@@ -4,16 +4,19 @@ from typing import Any
 
 import numpy as np
 
+from coach.learning.clues import gather_clues
 from coach.learning.hierarchy import Estimates, Hierarchy
 from coach.learning.inference import Evidence, Tables, expected_counts
 from coach.learning.keys import number, row_keys
 from coach.learning.model import Model
-from teamenvs import Episodes, InputError, Task, UnsupportedError
+from teamenvs import Episodes, Task
 from teamenvs.errors import check_count, check_per_member
 from teamenvs.task import NONE
 
 KEEP = 0.9  # With no data, the intent is kept with this probability, and otherwise drawn anew.
 FIRST_PRIOR = 0.1
+ANCHORED_ROUNDS = 10  # Attempts count as labels this long. After that, a slip of the hand can be seen as one.
+TUNING_ROUND = 3  # By then the intents have roughly settled, and the counts can judge the strengths.
 
 
 class PooledModel(Model):
@@ -50,47 +53,26 @@ def learn(episodes: Episodes, p_accept: Any = 1.0, rounds: int = 15) -> PooledMo
     policy = Hierarchy(task.policy_contexts(situations), _shape(task, situations), _base_policy(task))
     dynamics = Hierarchy(task.dynamics_contexts(before, after), _shape(task, after), _base_dynamics(task))
 
-    labels, guesses = _labels_and_guesses(episodes, accept)
-    evidence = Evidence(
-        episodes.offsets,
-        state_of,
-        move_of,
-        episodes.actions.T.copy(),
-        labels.T.copy(),
-        episodes.advice.T.copy(),
-        accept,
-    )
+    clues = gather_clues(episodes, accept)
+    actions, advice = episodes.actions.T.copy(), episodes.advice.T.copy()
+    evidence = Evidence(episodes.offsets, state_of, move_of, actions, clues.attempted.T.copy(), advice, accept)
     counts = Tables.filled(0, task.num_agents, (len(situations), len(after)), len(task.intents), len(task.actions))
-    _count_guesses(evidence, guesses.T, counts)
-    for _ in range(rounds):
+    _count_guesses(evidence, clues.guessed.T, counts)
+    middle = len(episodes) // 2
+    halves = episodes.offsets[: middle + 1], episodes.offsets[middle:]
+    for round_ in range(rounds):
         estimates = Tables(_first(counts), policy.estimate(counts.policy), dynamics.estimate(counts.dynamics))
+        if round_ == min(TUNING_ROUND, rounds - 1) and middle:
+            one, other = (expected_counts(evidence._replace(offsets=half), estimates) for half in halves)
+            policy.tune([one.policy, other.policy])
+            dynamics.tune([one.dynamics, other.dynamics])
+        if round_ == ANCHORED_ROUNDS:
+            evidence = evidence._replace(labels=clues.certain.T.copy())
         counts = expected_counts(evidence, estimates)
 
+    settings = {"rounds": rounds, "policy_strengths": policy.strengths, "dynamics_strengths": dynamics.strengths}
     tables = (*policy.table(counts.policy), *dynamics.table(counts.dynamics))
-    return PooledModel(
-        task, _first(counts), {"rounds": rounds}, **dict(zip(PooledModel.array_names, tables, strict=True))
-    )
-
-
-def _labels_and_guesses(episodes: Episodes, p_accept: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the intents [R, A] that stay fixed in every round, and those that the first counts come from."""
-    is_advised = episodes.advice != NONE
-    labels = np.where((episodes.intents == NONE) & (p_accept == 1), episodes.advice, episodes.intents)
-    unlabelled = (episodes.intents == NONE).all(axis=0)
-    try:
-        attempts = episodes.task.attempts(episodes.states, episodes.actions)
-    except UnsupportedError as error:
-        if (labels == NONE).all(axis=0).any():
-            raise InputError(f"agent_{(labels == NONE).all(axis=0).argmax()} has no labels, and {error}") from None
-        return labels, labels
-    labels = np.where((labels == NONE) & unlabelled, attempts, labels).astype(np.int16)
-
-    # Each step is guessed to have the intent of the member's next attempt, unless advice or the end comes first.
-    is_last = episodes.actions == NONE
-    is_stop = (labels != NONE) | is_last | np.roll(is_advised, -1, axis=0)
-    own_rows = np.where(is_stop, np.arange(len(labels))[:, None], len(labels))
-    next_stops = np.minimum.accumulate(own_rows[::-1])[::-1]
-    return labels, np.where(unlabelled & ~is_last, np.take_along_axis(labels, next_stops, axis=0), labels)
+    return PooledModel(task, _first(counts), settings, **dict(zip(PooledModel.array_names, tables, strict=True)))
 
 
 def _count_guesses(evidence: Evidence, guesses: np.ndarray, counts: Tables) -> None:

@@ -69,10 +69,10 @@ class HaulingTask(LayoutTask):
         own_cell, member = states[:, :ITEMS, None], np.arange(2)[:, None]
         return [
             Context(2, [own_cell, self.loaded(states)]),
-            Context(8, [self._target_gone(states), self._teammate_in_view(states)]),
-            Context(20, [member]),
-            Context(40, [*states[:, ITEMS:].T[..., None, None]]),
-            Context(40, [own_cell[:, ::-1]]),
+            Context(30, [self._target_gone(states), self._teammate_in_view(states)]),
+            Context(100, [member]),
+            Context(100, [*states[:, ITEMS:].T[..., None, None]]),
+            Context(100, [own_cell[:, ::-1]]),
         ]
 
     def dynamics_contexts(self, before: np.ndarray, after: np.ndarray) -> list[Context]:
