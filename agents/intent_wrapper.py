@@ -16,9 +16,10 @@ class IntentWrapper(Wrapper):
 
     Put it outside a `CoachWrapper`: advice then replaces the intent, with probability `p_accept`.
 
-    With a `progress_reward`, an agent earns that much for each step closer to its intent's target (and loses it
-    for each step away), and as much again for completing the sub-task. Infos hold each agent's earnings as
-    `intent_reward`; the team's reward gains their mean.
+    With a `progress_reward`, an agent earns that much for each step closer to its intent's target and for each
+    attempt at the sub-task there, even while it waits for help. It loses as much for each step away and for
+    completing another sub-task. Infos hold each agent's earnings as `intent_reward`; the team's reward gains
+    their mean. `distraction` is the chance in each step of turning to another sensible intent.
     """
 
     def __init__(
@@ -32,7 +33,8 @@ class IntentWrapper(Wrapper):
         super().__init__(env)
         self.progress_reward = check_number("progress_reward", progress_reward, least=0)
         if self.progress_reward:  # Refuse now a task that cannot measure progress.
-            self.task.distances(self.task.starts()[0])
+            start, idle = self.task.starts()[0][:1], np.zeros((1, self.task.num_agents), np.int64)
+            self._progress(start, idle, start, idle)
         self._keeper = IntentKeeper(self.task, p_accept, distraction)
         self._states = self.world.states.copy()
 
@@ -41,11 +43,13 @@ class IntentWrapper(Wrapper):
         self.report("intent_reward", np.zeros(self.world.actions.shape), infos)
 
     def after_step(self, obs: Any, infos: Any) -> np.ndarray | None:
-        intents = self._keeper.intents
-        earned = self._progress(intents) if self.progress_reward else np.zeros(intents.shape)
+        world, intents = self.world, self._keeper.intents
+        earned = np.zeros(intents.shape)
+        if self.progress_reward:
+            earned += self.progress_reward * self._progress(self._states, world.actions, world.arrivals, intents)
         self.report("intent_reward", earned, infos)
-        if self.batched and self.world.first.any():
-            last_intents = np.where(self.world.first[:, None], intents, NONE)
+        if self.batched and world.first.any():
+            last_intents = np.where(world.first[:, None], intents, NONE)
             self.show("intent", last_intents, infos["final_obs"], {})
         if self.batched or self.agents:
             self._update(obs, infos)
@@ -60,9 +64,10 @@ class IntentWrapper(Wrapper):
         self._states[:] = world.states
         self.show("intent", self._keeper.intents, obs, infos)
 
-    def _progress(self, intents: np.ndarray) -> np.ndarray:
-        before, after = self._states, self.world.arrivals
+    def _progress(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray, intents: np.ndarray) -> np.ndarray:
+        """Return what each agent [N, A] earned, in units of the progress reward."""
         closer = np.take_along_axis(self.task.distances(before) - self.task.distances(after), intents[..., None], 2)
-        completed = self.task.completions(before, self.world.actions, after)
+        completed = self.task.completions(before, actions, after)
         # A completion can move an agent, as a delivery does; that is no step of its own.
-        return self.progress_reward * np.where(completed == NONE, closer[..., 0], completed == intents)
+        earned = np.where(completed == NONE, closer[..., 0], np.where(completed == intents, 1, -1))
+        return np.where(self.task.attempts(before, actions) == intents, 1, earned)
