@@ -1,0 +1,23 @@
+"""Gymnasium envs with one learner. Importing this registers `coach/MoversSeat-v0`, `coach/MoversCoach-v0` and so on."""
+
+import gymnasium
+
+from coach.gym.coach_seat import CoachEnv, CoachVectorEnv, LearnedStrategy
+from coach.gym.member_seat import SeatEnv, SeatVectorEnv
+from teamenvs.catalog import ENVIRONMENTS
+
+__all__ = ["CoachEnv", "CoachVectorEnv", "LearnedStrategy", "SeatEnv", "SeatVectorEnv"]
+
+
+def _register() -> None:
+    for name in ENVIRONMENTS:
+        for kind in ("Seat", "Coach"):
+            gymnasium.register(
+                f"coach/{name.capitalize()}{kind}-v0",
+                entry_point=f"coach.gym:{kind}Env",
+                vector_entry_point=f"coach.gym:{kind}VectorEnv",
+                kwargs={"layout": name},
+            )
+
+
+_register()

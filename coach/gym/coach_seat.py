@@ -1,0 +1,155 @@
+"""The coach's seat: learning when to advise, and what."""
+
+import functools
+import itertools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from coach import Model, Settings, View
+from coach.advising.contract import Decide
+from coach.advising.tracker import Tracker
+from coach.gym.one_seat import OneSeat, bare_env, team_model
+from coach.learning.filtering import check_same_world
+from teamenvs import InputError, Task, Team
+from teamenvs.catalog import TaskLike
+from teamenvs.errors import check_count, check_number
+from teamenvs.files import PathLike
+from teamenvs.single_agent import SingleAgentEnv, SingleAgentVectorEnv
+from teamenvs.tabular import check_size
+from teamenvs.task import NONE
+
+LEARNER = "coach"
+
+
+class CoachSeat(OneSeat):
+    """The learner advises a team, and is paid the task's reward less the `cost` of its advice: J in all.
+
+    It observes each state field one-hot, the share of time left, and the filter's belief [A, X], flattened;
+    the belief is zero once the episode is over. Action 0 is silence, and the others advise each joint intent in
+    turn: `advice_of[action]`. `p_accept` is what the filter assumes; the team has its own.
+    """
+
+    def __init__(
+        self,
+        env: Any,
+        team: Team | None = None,
+        model: Model | PathLike | None = None,
+        cost: float | None = None,
+        p_accept: float | Sequence[float] = 1.0,
+    ) -> None:
+        super().__init__(env, LEARNER, team)
+        task = self.task
+        check_size(task)
+        self.cost = check_number("cost", task.advice_cost if cost is None else cost, least=0)
+        self.model = team_model(model, task, team)
+        check_same_world(self.model, task)
+        self.advice_of = advice_table(task)
+        self._tracker = Tracker(self.model, self.world.size, p_accept)
+        size = self.world.state_size + task.num_agents * len(task.intents)
+        self._spaces = spaces.Box(0, 1, (size,), np.float32), spaces.Discrete(len(self.advice_of))
+        self._team_view: tuple[Any, Any] = None, None  # What the team will act on, once advised.
+
+    def observation_space(self, agent: str) -> Any:
+        return self._spaces[0]
+
+    def action_space(self, agent: str) -> Any:
+        return self._spaces[1]
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, Any]:
+        self._team_view = self._reset_all(seed, options)
+        return self._watch(np.zeros(self.world.size))
+
+    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, Any]:
+        advice, world = self.advice_of[self._checked(actions)], self.world
+        self._tracker.advise(advice)
+        self.show("advice", advice, *self._team_view)
+        obs, _, terminated, truncated, infos = self._step_all(self.team.act(*self._team_view))
+        self._team_view = obs, infos
+        costs = self.cost * self._tracker.is_advised
+        obs, infos = self._watch(costs)
+        if self.batched:
+            return obs, world.rewards - costs, terminated, truncated, infos
+        reward, terminated, truncated = (
+            {LEARNER: each.item()} for each in (world.rewards - costs, world.terminated, world.truncated)
+        )
+        return obs, reward, terminated, truncated, infos
+
+    def _watch(self, costs: np.ndarray) -> tuple[Any, Any]:
+        """Move the filter on, and return the learner's observation and infos."""
+        world, tracker = self.world, self._tracker
+        tracker.observe(world)
+        belief = tracker.belief if self.batched or self.env.agents else np.zeros_like(tracker.belief)
+        obs = _observation(world.encode(world.states, world.steps), belief)
+        if not self.batched:
+            return {LEARNER: obs[0]}, {LEARNER: {"task_reward": world.rewards.item(), "advice_cost": costs.item()}}
+        return obs[:, None], {
+            "action_mask": np.ones((world.size, 1, len(self.advice_of)), np.int8),
+            "first": world.first.copy(),
+            "task_reward": world.rewards.copy(),
+            "advice_cost": costs,
+            "final_obs": _observation(self._team_view[1]["final_state"], np.zeros_like(belief))[:, None],
+        }
+
+
+class CoachEnv(SingleAgentEnv):
+    """A `CoachSeat` as a Gymnasium env."""
+
+    def __init__(
+        self, layout: TaskLike, render_mode: str | None = None, max_cycles: int | None = None, **settings: Any
+    ) -> None:
+        super().__init__(CoachSeat(bare_env(layout, None, render_mode, max_cycles), **settings))
+        self.advice_of = self.team_env.advice_of
+
+
+class CoachVectorEnv(SingleAgentVectorEnv):
+    """A batch of `CoachSeat` as a Gymnasium vector env."""
+
+    def __init__(
+        self,
+        layout: TaskLike,
+        num_envs: int,
+        render_mode: str | None = None,
+        max_cycles: int | None = None,
+        **settings: Any,
+    ) -> None:
+        super().__init__(CoachSeat(bare_env(layout, num_envs, None, max_cycles), **settings), render_mode)
+        self.advice_of = self.batch.advice_of
+
+
+class LearnedStrategy:
+    """A policy from the coach's seat, `obs[N, D] -> actions[N]`, as a strategy for `CoachWrapper`.
+
+    Give it the env's `max_cycles` if that is not the task's horizon. It estimates no gain, and reports 0.
+    """
+
+    def __init__(self, policy: Callable[[np.ndarray], Any], max_cycles: int | None = None) -> None:
+        if not callable(policy):
+            raise InputError(f"expected a function from obs[N, D] to actions[N], not {policy!r}")
+        self._policy = policy
+        self._max_cycles = None if max_cycles is None else check_count("max_cycles", max_cycles)
+
+    def __call__(self, model: Model, settings: Settings) -> Decide:
+        return functools.partial(self._decide, model.task, advice_table(model.task))
+
+    def _decide(self, task: Task, advice_of: np.ndarray, view: View) -> tuple[np.ndarray, np.ndarray]:
+        fields = [
+            values[:, None] == np.arange(size) for values, size in zip(view.state.T, task.field_sizes, strict=True)
+        ]
+        time_left = view.steps_left[:, None] / (self._max_cycles or task.horizon)
+        actions = np.asarray(self._policy(_observation(np.hstack([*fields, time_left]), view.belief)))
+        if actions.dtype.kind not in "iu" or actions.min() < 0 or actions.max() >= len(advice_of):
+            raise InputError(f"the coach's policy must return integers from 0 to {len(advice_of) - 1}")
+        return advice_of[actions], np.zeros(len(view.state))
+
+
+def advice_table(task: Task) -> np.ndarray:
+    """The advice [1 + X ** A, A] of each action: none, then every joint intent with agent 0 slowest."""
+    joint_intents = itertools.product(range(len(task.intents)), repeat=task.num_agents)
+    return np.array([[NONE] * task.num_agents, *joint_intents], np.int64)
+
+
+def _observation(encoded_states: np.ndarray, belief: np.ndarray) -> np.ndarray:
+    return np.hstack([encoded_states, belief.reshape(len(belief), -1)], dtype=np.float32)

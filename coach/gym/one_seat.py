@@ -1,0 +1,90 @@
+"""What the two kinds of seat share: an env with one learner, in which a team plays on unseen."""
+
+import copy
+import functools
+import os
+from typing import Any
+
+import numpy as np
+
+import agents
+from coach import Model, fit, load
+from teamenvs import InputError, Task, Team, TeamEnv, make_vec, record
+from teamenvs.catalog import TaskLike
+from teamenvs.files import PathLike
+from teamenvs.luck import EPISODE
+from teamenvs.wrapper import Wrapper
+
+
+class OneSeat(Wrapper):
+    """A single env or a batch whose only agent is the learner. It plays with its own copy of `team`."""
+
+    def __init__(self, env: Any, learner: str, team: Team | None) -> None:
+        super().__init__(env)
+        self.possible_agents = [learner]
+        self.team = _own_team(self.task, team)
+        self._episodes = np.empty(0, np.int64)
+
+    @property
+    def agents(self) -> list[str]:
+        return self.possible_agents.copy() if self.env.agents else []
+
+    def _reset_all(self, seed: int | None, options: dict[str, Any] | None) -> tuple[Any, Any]:
+        obs, infos = self.env.reset(seed=seed, options=options)
+        self.team.reset(seed)
+        self._episodes = self.world.luck.clock[:, EPISODE].copy()
+        return obs, infos
+
+    def _step_all(self, actions: Any) -> tuple[Any, Any, Any, Any, Any]:
+        results = self.env.step(actions)
+        if self.batched:
+            # Next-step autoreset begins each episode twice. The team's luck must count it once, as the world's does.
+            episodes = self.world.luck.clock[:, EPISODE].copy()
+            if (luck := getattr(self.team, "luck", None)) is not None:
+                luck.clock[self.world.first & (episodes == self._episodes), EPISODE] -= len(episodes)
+            self._episodes = episodes
+        return results
+
+    def _checked(self, actions: Any) -> np.ndarray:
+        """Return the learner's actions [N] from a single env's dict or a batch's [N, 1]."""
+        self.unwrapped.require_reset("step")
+        if not (self.batched or self.env.agents):
+            raise InputError("the episode is over: call reset() before step()")
+        learner = self.possible_agents[0]
+        given = actions if self.batched else actions[learner]
+        chosen, count = np.asarray(given), int(self.action_space(learner).n)
+        if chosen.shape == ((self.world.size, 1) if self.batched else ()) and chosen.dtype.kind in "iu":
+            is_valid = (chosen >= 0) & (chosen < count)
+            if is_valid.all():
+                return chosen.ravel().astype(np.int64)
+            given = int(chosen[~is_valid][0])
+        elif self.batched:
+            given = f"{chosen.dtype} of shape {chosen.shape[:-1]}"
+        raise InputError(f"the action of {learner} must be an integer from 0 to {count - 1}, not {given}")
+
+
+def bare_env(task: TaskLike, num_envs: int | None, render_mode: str | None, max_cycles: int | None) -> Any:
+    """A batch, or with no `num_envs` a single env."""
+    return TeamEnv(task, render_mode, max_cycles) if num_envs is None else make_vec(task, num_envs, max_cycles)
+
+
+def team_model(model: Model | PathLike | None, task: Task, team: Team | None) -> Model:
+    """Return a model, load it from a file, or with None fit it to 500 episodes of the team."""
+    if model is None:
+        return _scripted_model(task) if team is None else fit(record(task, _own_team(task, team)))
+    if not isinstance(model, Model | str | os.PathLike):
+        raise InputError(f"expected a coach.Model or the path of one, not {model!r}")
+    return model if isinstance(model, Model) else load(model)
+
+
+@functools.lru_cache(maxsize=2)
+def _scripted_model(task: Task) -> Model:
+    return fit(record(task, agents.scripted_team(task)))
+
+
+def _own_team(task: Task, team: Team | None) -> Team:
+    if team is None:
+        return agents.scripted_team(task)
+    if not (hasattr(team, "act") and hasattr(team, "reset")):
+        raise InputError(f"expected a team, with reset() and act(), not {team!r}; see teamenvs.policy_team")
+    return copy.deepcopy(team)  # Gymnasium's sync vector env hands one team to all its envs.

@@ -1,0 +1,75 @@
+import gymnasium
+import numpy as np
+import pytest
+
+import agents
+import coach
+import teamenvs
+from coach.gym import LearnedStrategy
+from teamenvs import InputError
+from tests.support import fitted
+
+
+def fussy_coach(obs):
+    """A policy whose choice depends on every part of the observation, and is silence half the time."""
+    choice = (obs @ np.random.default_rng(0).uniform(0, 100, obs.shape[-1])).astype(int) % 32
+    return np.where(choice > 16, 0, choice)
+
+
+@pytest.mark.parametrize("p_accept", [1.0, 0.6])
+def test_the_seat_pays_the_j_that_the_same_policy_earns_as_a_strategy(p_accept):
+    team, model = agents.scripted_team("flood", p_accept=p_accept), fitted("flood")
+    settings = {"cost": 0.25, "p_accept": p_accept}
+    wrapped = coach.CoachWrapper(teamenvs.make_vec("flood", 8), model, LearnedStrategy(fussy_coach), **settings)
+    expected = coach.evaluate(wrapped, team, 8, seed=5)
+
+    env, objectives = gymnasium.make("coach/FloodCoach-v0", team=team, model=model, **settings), np.zeros(8)
+    for episode in range(8):
+        obs, is_over = env.reset(seed=None if episode else 5)[0], False
+        while not is_over:
+            obs, reward, terminated, truncated, info = env.step(int(fussy_coach(obs)))
+            assert reward == info["task_reward"] - info["advice_cost"]
+            objectives[episode] += reward
+            is_over = terminated or truncated
+    assert 0 < expected.interventions.sum() < expected.episodes.lengths.sum()
+    assert objectives.tolist() == expected.objective.tolist()
+
+
+def test_the_observation_is_the_state_and_the_filters_belief():
+    model = fitted("flood")
+    episode = teamenvs.record("flood", agents.scripted_team("flood"), 1, seed=2)
+    env = gymnasium.make("coach/FloodCoach-v0", model=model)
+    seen = [env.reset(seed=2)[0], *(env.step(0)[0] for _ in episode.action_rows)]
+    beliefs = np.array(seen)[:, -8:].reshape(-1, 2, 4)
+    assert beliefs[:-1] == pytest.approx(coach.infer(model, episode).beliefs[:-1], abs=1e-5)
+    assert not beliefs[-1].any()
+    assert seen[-1][:-8].tolist() == env.unwrapped.team_env.state().tolist()
+
+
+def test_the_coach_cannot_see_intents():
+    env = gymnasium.make_vec("coach/FloodCoach-v0", 50, model=fitted("flood"))
+    env.reset(seed=0)
+    obs = env.step(np.zeros(50, int))[0]
+    actions, intents = env.batch.world.actions, env.batch.team.intents
+    pairs = [(a, b) for a in range(50) for b in range(a) if (actions[a] == actions[b]).all()]
+    assert any((intents[a] != intents[b]).any() for a, b in pairs)
+    assert all((obs[a] == obs[b]).all() for a, b in pairs)
+
+
+def test_each_action_gives_its_advice():
+    env = gymnasium.make_vec("coach/FloodCoach-v0", 16)
+    env.reset(seed=0)
+    env.step(np.arange(1, 17))
+    expected = [[first, second] for first in range(4) for second in range(4)]
+    assert env.batch.team.intents.tolist() == env.advice_of[1:].tolist() == expected
+
+
+def test_a_model_of_another_task_is_refused():
+    with pytest.raises(InputError, match="flood"):
+        gymnasium.make("coach/MoversCoach-v0", model=fitted("flood"))
+
+
+def test_a_policy_that_leaves_the_action_space_is_refused():
+    strategy = LearnedStrategy(lambda obs: np.full(len(obs), -1))
+    with pytest.raises(InputError, match="integers from 0 to 16"):
+        coach.CoachWrapper(teamenvs.make_vec("flood", 2), fitted("flood"), strategy).reset()
