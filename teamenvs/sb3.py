@@ -1,0 +1,217 @@
+"""Training with stable-baselines3, and playing with what it trained."""
+
+import inspect
+import time
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from teamenvs.errors import InputError, check_count, import_extra
+from teamenvs.luck import Purpose
+from teamenvs.single_agent import SingleAgentVectorEnv
+from teamenvs.task import NONE
+from teamenvs.teams import ArrayTeam, Team
+from teamenvs.vector import VecEnv
+
+if not TYPE_CHECKING:
+    import_extra("stable_baselines3", "sb3")
+
+import torch
+from stable_baselines3.common import vec_env
+from stable_baselines3.common.monitor import Monitor
+from stable_baselines3.common.policies import BasePolicy
+
+__all__ = ["SB3VecEnv", "sb3_team"]
+
+
+class SB3VecEnv(vec_env.VecEnv):
+    """A batch of N envs, bare or wrapped, as N x A envs for one shared policy. Row `n * A + a` is agent a of env n.
+
+    Every agent gets the team's reward, but with its own `intent_reward` in place of the team's mean. Each row's
+    info holds `task_reward`; at an episode's end also `terminal_observation`, `TimeLimit.truncated`, and a
+    Monitor's `episode`, whose return is unshaped. `batch_infos` holds all of the batch's latest infos, as arrays.
+    The suite's Gymnasium vector envs are taken too, with A = 1.
+
+    The deadline belongs to the task and agents see the time left, so by default it counts as a true ending.
+    With `bootstrap_timeouts`, SB3 adds the value of the last observation instead.
+    """
+
+    def __init__(self, env: Any, bootstrap_timeouts: bool = False) -> None:
+        if isinstance(env, SingleAgentVectorEnv):
+            env = env.batch
+        if not isinstance(getattr(env, "unwrapped", None), VecEnv):
+            raise InputError(f"SB3VecEnv takes a teamenvs.make_vec() batch, bare or wrapped, not {type(env).__name__}")
+        self.env = env
+        self.bootstrap_timeouts = bootstrap_timeouts
+        self.render_mode = None
+        self.batch_infos: dict[str, np.ndarray] = {}
+        self._members = len(env.possible_agents)
+        self._returns = np.zeros(env.num_envs)
+        self._actions: np.ndarray | None = None
+        self._started = time.time()
+        agent = env.possible_agents[0]
+        super().__init__(env.num_envs * self._members, env.observation_space(agent), env.action_space(agent))
+
+    def reset(self) -> np.ndarray:
+        obs, self.batch_infos = self.env.reset(seed=self._seeds[0])
+        self._reset_seeds()
+        self._reset_options()
+        self._returns[:] = 0
+        return obs.reshape(self.num_envs, -1)
+
+    def step_async(self, actions: np.ndarray) -> None:
+        actions = np.array(actions)
+        if actions.shape != (self.num_envs,):
+            raise InputError(f"actions must have shape ({self.num_envs},), one per agent and env, not {actions.shape}")
+        self._actions = actions.reshape(-1, self._members)
+
+    def step_wait(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[dict[str, Any]]]:
+        actions, self._actions = self._actions, None
+        if actions is None:
+            raise InputError("call step_async() before step_wait()")
+        obs, team_rewards, terminated, truncated, infos = self.env.step(actions)
+        self.batch_infos = infos
+        rewards = team_rewards.repeat(self._members)
+        if (own := infos.get("intent_reward")) is not None:
+            rewards += (own - own.mean(axis=1, keepdims=True)).ravel()
+        dones = (terminated | truncated).repeat(self._members)
+        return obs.reshape(self.num_envs, -1), rewards.astype(np.float32), dones, self._row_infos(truncated, infos)
+
+    def action_masks(self) -> np.ndarray:
+        """The actions [N x A, K] that exist now, as sb3-contrib's MaskablePPO asks for them."""
+        self.env.unwrapped.require_reset("action_masks")
+        return self.batch_infos["action_mask"].reshape(self.num_envs, -1).astype(bool)
+
+    def close(self) -> None:
+        self.env.close()
+
+    def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
+        owner = self if attr_name in ("render_mode", "action_masks") else self.env
+        return [getattr(owner, attr_name)] * len(list(self._get_indices(indices)))
+
+    def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
+        self._require_all(f"set {attr_name}", indices)
+        setattr(self.env, attr_name, value)
+
+    def env_method(self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any) -> list[Any]:
+        """Call a method of the batch, once; every row gets the same result. `action_masks` gives each its own."""
+        if method_name == "action_masks":
+            return list(self.action_masks()[list(self._get_indices(indices))])
+        self._require_all(f"call {method_name}", indices)
+        return [getattr(self.env, method_name)(*args, **kwargs)] * self.num_envs
+
+    def env_is_wrapped(self, wrapper_class: type, indices: Any = None) -> list[bool]:
+        # As a Monitor, so that evaluate_policy reads the unshaped return from infos.
+        return [wrapper_class is Monitor] * len(list(self._get_indices(indices)))
+
+    def _require_all(self, what: str, indices: Any) -> None:
+        if set(self._get_indices(indices)) != set(range(self.num_envs)):
+            raise InputError(f"cannot {what} for only some envs: they are one batch")
+
+    def _row_infos(self, truncated: np.ndarray, infos: Mapping[str, np.ndarray]) -> list[dict[str, Any]]:
+        members, task_rewards = self._members, infos["task_reward"]
+        rows: list[dict[str, Any]] = [{"task_reward": reward} for reward in task_rewards.repeat(members).tolist()]
+        self._returns += task_rewards - infos.get("advice_cost", 0)  # In the coach's seat, that makes J.
+        ended = np.flatnonzero(infos["first"])
+        seconds = round(time.time() - self._started, 6)
+        endings = zip(
+            ended.tolist(),
+            infos["final_obs"][ended],
+            (truncated[ended] & self.bootstrap_timeouts).tolist(),
+            self._returns[ended].tolist(),
+            self.env.unwrapped.world.last_steps[ended].tolist(),
+            strict=True,
+        )
+        for env, final_obs, bootstraps, total, length in endings:
+            for member in range(members):
+                row = rows[env * members + member]
+                row["terminal_observation"] = final_obs[member]
+                row["TimeLimit.truncated"] = bootstraps
+                row["episode"] = {"r": total, "l": length, "t": seconds}
+        self._returns[ended] = 0
+        return rows
+
+
+class SB3Team(ArrayTeam):
+    """Draws actions from the team's own seed, so that play depends on neither torch's nor the batch size."""
+
+    def __init__(self, policies: Any, teammates: Team | None, deterministic: bool) -> None:
+        super().__init__()
+        self._policies = policies  # One for all, or {seat: policy}.
+        self._teammates = teammates
+        self._deterministic = deterministic
+        self._memories: dict[int, Any] = {}
+        self.intents: np.ndarray | None = None
+
+    def reset(self, seed: int | None = None) -> None:
+        super().reset(seed)
+        self._memories = {}
+        if self._teammates is not None:
+            self._teammates.reset(seed)
+
+    def choose(self, obs: np.ndarray, first: np.ndarray, infos: Mapping[str, Any]) -> np.ndarray:
+        masks, members = infos["action_mask"], obs.shape[1]
+        policies = self._policies if isinstance(self._policies, dict) else dict.fromkeys(range(members), self._policies)
+        if max(policies) >= members or (self._teammates is None and len(policies) != members):
+            raise InputError(f"the models take the seats {list(policies)}, but the task has {members} agents")
+        chances = np.ones(masks.shape)
+        for seat, policy in policies.items():
+            chances[:, seat] = self._chances(seat, policy, obs[:, seat], masks[:, seat], first)
+        actions = chances.argmax(axis=2) if self._deterministic else self.luck.choose(Purpose.ACTION, chances)
+        if self._teammates is None:
+            return actions
+        is_model = np.isin(np.arange(members), list(policies))
+        actions = np.where(is_model, actions, self._teammates.act(obs, infos))
+        if (intents := getattr(self._teammates, "intents", None)) is not None:
+            self.intents = np.where(is_model, infos.get("intent", NONE), intents)
+        return actions
+
+    @torch.no_grad()
+    def _chances(self, seat: int, policy: Any, obs: np.ndarray, masks: np.ndarray, first: np.ndarray) -> np.ndarray:
+        """Return one member's chance [N, K] of each action."""
+        if policy.observation_space.shape != obs.shape[1:]:
+            raise InputError(
+                f"the model of agent_{seat} takes observations of shape {policy.observation_space.shape}, "
+                f"but this task's have shape {obs.shape[1:]}"
+            )
+        if not hasattr(policy, "get_distribution"):  # A value learner, such as DQN.
+            return np.eye(masks.shape[1])[policy.predict(obs, deterministic=True)[0]]
+        if policy.training:
+            policy.set_training_mode(False)
+        seen = torch.tensor(obs, device=policy.device)
+        takes = inspect.signature(policy.get_distribution).parameters
+        if "lstm_states" in takes:
+            layers, _, width = policy.lstm_hidden_state_shape
+            blank = torch.zeros((layers, len(obs), width), device=policy.device)
+            starts = torch.tensor(first, dtype=torch.float32, device=policy.device)
+            choice, self._memories[seat] = policy.get_distribution(
+                seen, self._memories.get(seat, (blank, blank)), starts
+            )
+        elif "action_masks" in takes:
+            choice = policy.get_distribution(seen, masks.astype(bool))
+        else:
+            choice = policy.get_distribution(seen)
+        return choice.distribution.probs.cpu().numpy()
+
+
+def sb3_team(model: Any, *, teammates: Team | None = None, seat: int = 0, deterministic: bool = False) -> Team:
+    """Make a team from a trained model that all agents share, or from a list with one for each.
+
+    With `teammates`, such as a scripted team, the model plays only `seat` and they play the others.
+    MaskablePPO gets its masks and RecurrentPPO its memory; DQN always takes its best action.
+    """
+    if isinstance(model, Sequence) and not isinstance(model, str) and model and teammates is None:
+        return SB3Team(dict(enumerate(map(_policy_of, model))), None, deterministic)
+    if teammates is None:
+        if seat != 0:
+            raise InputError("a model that plays one seat needs teammates for the others")
+        return SB3Team(_policy_of(model), None, deterministic)
+    return SB3Team({check_count("seat", seat, least=0): _policy_of(model)}, teammates, deterministic)
+
+
+def _policy_of(model: Any) -> Any:
+    policy = getattr(model, "policy", model)
+    if not isinstance(policy, BasePolicy):
+        raise InputError(f"expected a stable-baselines3 model, such as PPO.load(path) returns, not {model!r}")
+    return policy
