@@ -1,0 +1,39 @@
+"""`teamcoach play`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from coach.cli.options import Cost, Delta, StrategyName
+from coach.cli.output import progress_bar, say
+from teamenvs.errors import import_extra
+
+Port = Annotated[int, Option(min=0, max=65535, help="The port on 127.0.0.1; 0 takes any free one.")]
+
+
+def play(
+    task: Annotated[
+        str, Argument(metavar="TASK", help="movers, cleanup, flood, blackout or a layout file.")
+    ] = "movers",
+    model: Annotated[Path | None, Option(help="A model from `teamcoach fit`. [default: of the scripted team]")] = None,
+    seat: Annotated[int, Option(min=0, help="The agent that you play, counted from 0.")] = 0,
+    strategy: StrategyName = "plan",
+    cost: Cost = None,
+    delta: Delta = None,
+    accept: Annotated[float, Option(help="How often the coach assumes that you take its advice.")] = 0.9,
+    seed: Annotated[int | None, Option(min=0, help="Decides your teammates' luck. [default: a new one]")] = None,
+    port: Port = 0,
+    browser: Annotated[bool, Option(help="Open the game in a browser.")] = True,
+) -> None:
+    """Play one seat in the browser, beside scripted teammates and with a live coach."""
+    import_extra("flask", "web")
+    import_extra("waitress", "web")
+    from coach.web.arena import Coaching
+    from coach.web.opening import open_play
+    from coach.web.server import listen, serve
+
+    with listen(port) as listener:
+        with progress_bar("Getting the team and the coach ready"):
+            site = open_play(task, seat, model, Coaching(strategy, accept, cost, delta), seed)
+        serve(site, listener, lambda url: say(f"Playing at {url} (Ctrl-C stops)"), open_browser=browser)
