@@ -10,11 +10,15 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Without reference counting (_nrt) a kernel cannot allocate, but slices cost nothing and calls are cheaper.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
+
+# Numba tests every signed index for being negative, and no unsigned one. That matters in the hottest loops.
+at: Callable[[Any], int] = np.uint32  # type: ignore[assignment]
 
 
 def kernel(function: Function) -> Function:
@@ -28,6 +32,15 @@ def kernel(function: Function) -> Function:
 def subkernel(function: Function) -> Function:
     """Compile a function that only kernels call."""
     return numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+
+
+@subkernel
+def copy_state(source: np.ndarray, target: np.ndarray) -> None:
+    """States are short, and the exit in the middle keeps LLVM from setting up a vector loop for so few numbers."""
+    for field in range(len(source)):
+        target[field] = source[field]
+        if source[field] < 0:
+            break
 
 
 def in_threads(function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:

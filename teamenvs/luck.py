@@ -4,6 +4,7 @@ Results therefore do not depend on batch size, an env and a team may share a see
 can be compared on the same luck.
 """
 
+import secrets
 from enum import IntEnum
 
 import numpy as np
@@ -38,12 +39,10 @@ class Luck:
     def reset(self, seed: int | None) -> None:
         """Go back to episode 0 of a seed. Until one is given, every reset draws fresh entropy."""
         if seed is not None:
-            seed = check_count("seed", seed, least=0)
-            self._seeded = True
-        elif self._seeded:
-            return
-        self.key = int(np.random.SeedSequence(seed).generate_state(1, np.uint64)[0] >> np.uint64(1))
-        self.clock = np.empty((0, 2), np.int64)
+            bits = int(np.random.SeedSequence(check_count("seed", seed, least=0)).generate_state(1, np.uint64)[0])
+            self.key, self.clock, self._seeded = bits >> 1, np.empty((0, 2), np.int64), True
+        elif not self._seeded:
+            self.key = secrets.randbits(63)
 
     def tick(self, first: np.ndarray) -> None:
         """Move every slot on by a step, or to its next episode where `first[N]`."""

@@ -91,11 +91,8 @@ class VecEnv(BaseEnv):
         return self._nothing_final
 
     def _finals(self, obs_shape: tuple[int, ...]) -> BatchInfos:
-        world, finals = self.world, self._zero_finals(obs_shape)
-        ended = np.flatnonzero(world.first)
-        states, steps = world.arrivals.take(ended, axis=0), world.last_steps.take(ended)
-        finals["final_obs"][ended] = world.observe(states, steps)[0]
-        finals["final_state"][ended] = world.encode(states, steps)
+        finals = self._zero_finals(obs_shape)
+        self.world.write_finals(finals["final_obs"], finals["final_state"])
         return finals
 
 

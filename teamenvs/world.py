@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from teamenvs.errors import check_count
-from teamenvs.jit import kernel, subkernel
+from teamenvs.jit import at, copy_state, kernel, subkernel
 from teamenvs.luck import EPISODE, STEP, Luck, Purpose, pick, uniform
 from teamenvs.task import NONE, Task
 
@@ -51,14 +51,17 @@ class World:
 
     def reset(self, seed: int | None) -> tuple[np.ndarray, np.ndarray]:
         """Begin an episode in every slot. Return fresh `obs[N, A, D]` and `masks[N, A, K]`."""
-        self.luck.reset(seed)
-        self.first[:] = True
-        self.luck.tick(self.first)
-        _begin_all(self.luck.key, self.luck.clock, self._starts, self._start_chances, self.states)
-        self.actions[:] = NONE
-        self.rewards[:] = 0
-        self.terminated[:] = self.truncated[:] = False
-        return self.observe(self.states, self.steps)
+        luck = self.luck
+        luck.reset(seed)
+        self.first.fill(True)
+        luck.tick(self.first)
+        obs, masks = np.zeros(self._obs_shape, np.float32), self._open_masks.copy()
+        _begin_all(
+            luck.key, luck.clock, self._starts, self._start_chances,
+            self.states, self.rewards, self.terminated, self.truncated, obs, self._agent_column,
+        )  # fmt: skip
+        self.task.write_observations(self.states, obs, masks)
+        return obs, masks
 
     def step(self) -> tuple[np.ndarray, np.ndarray, int]:
         """Play `self.actions`, which must be valid. Return fresh obs, masks, and how many episodes ended."""
@@ -74,11 +77,13 @@ class World:
         task.write_observations(states, obs, masks)
         return obs, masks, ended
 
-    def observe(self, states: np.ndarray, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return whole observations and masks for `states[M, F]` after `steps[M]`."""
-        obs, masks = self.task.observations(states)
-        _stamp_all(obs, self._agent_column, np.ascontiguousarray(steps), self.max_cycles)
-        return obs, masks
+    def write_finals(self, final_obs: np.ndarray, final_states: np.ndarray) -> None:
+        """Fill the rows of zeroed `final_obs[N, A, D]` and `final_states[N, S]` whose episodes just ended."""
+        slots = self.first.nonzero()[0]
+        arrivals, obs = self.arrivals.take(slots, axis=0), np.zeros((len(slots), *self._obs_shape[1:]), np.float32)
+        self.task.write_observations(arrivals, obs, self._open_masks[: len(slots)].copy())
+        _place_finals(slots, obs, self._agent_column, self.last_steps.take(slots), self.max_cycles, final_obs)
+        _encode(slots, self.arrivals, self._field_starts, self.last_steps, self.max_cycles, final_states)
 
     @cached_property
     def _field_starts(self) -> np.ndarray:
@@ -91,50 +96,78 @@ class World:
     def encode(self, states: np.ndarray, steps: np.ndarray) -> np.ndarray:
         """Return `states[M, F]` as a critic reads them: each field one-hot, then the share of time left."""
         encoded = np.zeros((len(states), self.state_size), np.float32)
-        _encode(states, self._field_starts, np.ascontiguousarray(steps), self.max_cycles, encoded)
+        _encode(np.arange(len(states)), states, self._field_starts, steps.copy(), self.max_cycles, encoded)
         return encoded
 
 
 @subkernel
 def _begin(key: int, episode: int, starts: np.ndarray, chances: np.ndarray, state: np.ndarray) -> None:
-    start = pick(chances, uniform(key, episode, 0, _START, 0))
-    for field in range(len(state)):
-        state[field] = starts[start, field]
+    start = at(pick(chances, uniform(key, episode, 0, _START, 0)))
+    copy_state(starts[start], state)
 
 
 @subkernel
 def _time_left(step: int, max_cycles: int) -> float:
-    return max(max_cycles - step, 0) / max_cycles
+    return max(max_cycles - step, 0) * (1 / max_cycles)
 
 
 @subkernel
-def _stamp(obs: np.ndarray, agent_column: int, time_left: float) -> None:
-    """Write the `agent` block, and `time_left` which follows it, into one env's `obs[A, D]`."""
-    for agent in range(len(obs)):
-        obs[agent, agent_column + agent] = 1
-        obs[agent, agent_column + len(obs)] = time_left
+def _stamp(obs: np.ndarray, agent_column: int, steps: np.ndarray, max_cycles: int) -> None:
+    """Write the `agent` block, and `time_left` which follows it."""
+    time_column = at(agent_column + obs.shape[1])
+    for agent in range(obs.shape[1]):
+        own_column = at(agent_column + agent)
+        for slot in range(len(obs)):
+            obs[slot, agent, own_column] = 1
+            obs[slot, agent, time_column] = _time_left(steps[slot], max_cycles)
 
 
 @kernel
-def _begin_all(key: int, clock: np.ndarray, starts: np.ndarray, chances: np.ndarray, states: np.ndarray) -> None:
+def _begin_all(
+    key: int, clock: np.ndarray, starts: np.ndarray, chances: np.ndarray, states: np.ndarray, rewards: np.ndarray,
+    terminated: np.ndarray, truncated: np.ndarray, obs: np.ndarray, agent_column: int,
+) -> None:  # fmt: skip
     for slot in range(len(states)):
         _begin(key, clock[slot, EPISODE], starts, chances, states[slot])
+        rewards[slot], terminated[slot], truncated[slot] = 0, False, False
+    _stamp(obs, agent_column, clock[:, STEP], 1)
 
 
 @kernel
-def _stamp_all(obs: np.ndarray, agent_column: int, steps: np.ndarray, max_cycles: int) -> None:
-    for slot in range(len(obs)):
-        _stamp(obs[slot], agent_column, _time_left(steps[slot], max_cycles))
+def _place_finals(
+    slots: np.ndarray, obs: np.ndarray, agent_column: int, steps: np.ndarray, max_cycles: int, final_obs: np.ndarray
+) -> None:
+    _stamp(obs, agent_column, steps, max_cycles)
+    size = obs.shape[1] * obs.shape[2]
+    for index in range(len(slots)):
+        source, target = obs[index].flat, final_obs[at(slots[index])].flat
+        for column in range(size):
+            target[column] = source[column]
 
 
 @kernel
 def _encode(
-    states: np.ndarray, field_starts: np.ndarray, steps: np.ndarray, max_cycles: int, encoded: np.ndarray
-) -> None:
-    for slot in range(len(states)):
-        for field in range(states.shape[1]):
-            encoded[slot, field_starts[field] + states[slot, field]] = 1
-        encoded[slot, -1] = _time_left(steps[slot], max_cycles)
+    slots: np.ndarray, states: np.ndarray, field_starts: np.ndarray, steps: np.ndarray, max_cycles: int,
+    encoded: np.ndarray,
+) -> None:  # fmt: skip
+    for field in range(states.shape[1]):
+        for slot in slots:
+            encoded[at(slot), at(field_starts[field] + states[at(slot), field])] = 1
+    for slot in slots:
+        encoded[at(slot), -1] = _time_left(steps[at(slot)], max_cycles)
+
+
+@subkernel
+def _draw_outcomes(
+    key: int, clock: np.ndarray, successors: np.ndarray, chances: np.ndarray, outcome_rewards: np.ndarray,
+    finished: np.ndarray, arrivals: np.ndarray, rewards: np.ndarray, terminated: np.ndarray,
+) -> None:  # fmt: skip
+    for slot in range(len(arrivals)):
+        outcome = at(0)
+        if chances[slot, 0] < 1:
+            outcome = at(pick(chances[slot], uniform(key, clock[slot, EPISODE], clock[slot, STEP], _OUTCOME, 0)))
+        rewards[slot], terminated[slot] = outcome_rewards[slot, outcome], finished[slot, outcome]
+        copy_state(successors[slot, outcome], arrivals[slot])
 
 
 @kernel
@@ -145,27 +178,24 @@ def _advance(
     terminated: np.ndarray, truncated: np.ndarray, first: np.ndarray,
     obs: np.ndarray, agent_column: int,
 ) -> int:  # fmt: skip
-    """Draw one outcome for each slot, move its clock, and restart it if its episode is over."""
+    """Draw one outcome for each slot, move its clock, and restart it if its episode is over.
+
+    Several short passes are faster than one that holds all these arrays at once.
+    """
+    _draw_outcomes(key, clock, successors, chances, outcome_rewards, finished, arrivals, rewards, terminated)
+    for index in range(states.size):
+        states.flat[index] = arrivals.flat[index]
     ended = 0
     for slot in range(len(states)):
-        episode, step = clock[slot, EPISODE], clock[slot, STEP]
-        outcome = 0
-        if chances[slot, 0] < 1:
-            outcome = pick(chances[slot], uniform(key, episode, step, _OUTCOME, 0))
-        for field in range(states.shape[1]):
-            states[slot, field] = arrivals[slot, field] = successors[slot, outcome, field]
-        step += 1
-        last_steps[slot] = step
-        rewards[slot] = outcome_rewards[slot, outcome]
-        terminated[slot] = finished[slot, outcome]
-        truncated[slot] = step >= max_cycles and not terminated[slot]
-        is_over = terminated[slot] or truncated[slot]
+        clock[slot, STEP] = last_steps[slot] = clock[slot, STEP] + 1
+        truncated[slot] = (last_steps[slot] >= max_cycles) & ~terminated[slot]
+        is_over = terminated[slot] | truncated[slot]
+        first[slot] = is_over & restarts
         ended += is_over
-        first[slot] = is_over and restarts
-        if first[slot]:
-            step = 0
-            clock[slot, EPISODE] = episode + len(states)
-            _begin(key, episode + len(states), starts, start_chances, states[slot])
-        clock[slot, STEP] = step
-        _stamp(obs[slot], agent_column, _time_left(step, max_cycles))
+    if ended and restarts:
+        for slot in range(len(states)):
+            if first[slot]:
+                clock[slot, EPISODE], clock[slot, STEP] = clock[slot, EPISODE] + len(states), 0
+                _begin(key, clock[slot, EPISODE], starts, start_chances, states[slot])
+    _stamp(obs, agent_column, clock[:, STEP], max_cycles)
     return ended

@@ -6,7 +6,7 @@ is no wall: where each of the six actions leads, then the item whose home it is,
 
 import numpy as np
 
-from teamenvs.jit import kernel, subkernel
+from teamenvs.jit import at, copy_state, kernel, subkernel
 from teamenvs.task import NONE
 
 UP, DOWN, LEFT, RIGHT, STAY, HANDLE = range(6)
@@ -23,11 +23,10 @@ def held_status(agent: int, joint: bool) -> int:
 @subkernel
 def load_of(state: np.ndarray, agent: int, joint: bool) -> int:
     """The item in an agent's hands, or -1."""
-    load = NONE
     for item in range(len(state) - ITEMS):
-        if state[ITEMS + item] == held_status(agent, joint):
-            load = item
-    return load
+        if state[at(ITEMS + item)] == held_status(agent, joint):
+            return item
+    return NONE
 
 
 @subkernel
@@ -37,13 +36,13 @@ def in_view(cells: np.ndarray, cell: int, other: int) -> bool:
 
 @subkernel
 def _lying_at(cells: np.ndarray, state: np.ndarray, cell: int) -> int:
-    item = cells[cell, HOME_OF]
+    item = cells[at(cell), HOME_OF]
     return item if item != NONE and state[ITEMS + item] == HOME else NONE
 
 
 @subkernel
 def _destination(cells: np.ndarray, truck: int, state: np.ndarray, cell: int, action: int, loaded: bool) -> int:
-    target = cells[cell, action]
+    target = cells[at(cell), at(action)]
     is_barred = _lying_at(cells, state, target) != NONE if loaded else target == truck
     return cell if is_barred else target
 
@@ -127,8 +126,8 @@ def write_outcomes(
 ) -> None:  # fmt: skip
     for env in range(len(states)):
         state, coin = states[env], successors[env]
-        for field in range(len(state)):
-            coin[0, field] = coin[1, field] = state[field]
+        copy_state(state, coin[0])
+        copy_state(state, coin[1])
         if joint:
             is_tossed = _haul_together(cells, truck, (start_0, start_1), state, actions[env], coin)
         else:
@@ -136,10 +135,10 @@ def write_outcomes(
         chances[env, 1] = 0.5 * is_tossed
         chances[env, 0] = 1 - chances[env, 1]
         rewards[env, 0] = rewards[env, 1] = -1
-        all_delivered = True
-        for field in range(ITEMS, len(state)):
-            all_delivered &= coin[0, field] == DELIVERED
-        finished[env, 0] = finished[env, 1] = all_delivered
+        field = ITEMS
+        while field < len(state) and coin[0, at(field)] == DELIVERED:
+            field += 1
+        finished[env, 0] = finished[env, 1] = field == len(state)
 
 
 @subkernel
@@ -152,25 +151,27 @@ def sight_columns(height: int, width: int, items: int) -> tuple[int, int, int, i
 @kernel
 def write_observations(
     cells: np.ndarray,
-    homes: np.ndarray,
+    home_in_view: np.ndarray,
     height: int,
     width: int,
     joint: bool,
     states: np.ndarray,
     obs: np.ndarray,
 ) -> None:
-    column_at, load_at, teammate_at, teammate_load_at, items_at = sight_columns(height, width, len(homes))
-    for env in range(len(states)):
-        state = states[env]
-        for agent in range(2):
-            seen, cell, other = obs[env, agent], state[agent], state[1 - agent]
+    column_at, load_at, teammate_at, teammate_load_at, items_at = sight_columns(height, width, home_in_view.shape[1])
+    for agent in range(2):
+        own, teammates = held_status(agent, joint), held_status(1 - agent, joint)
+        for env in range(len(states)):
+            seen, cell, other = obs[env, agent], at(states[env, agent]), at(states[env, at(1 - agent)])
             row, column = cells[cell, ROW], cells[cell, COLUMN]
-            seen[row] = seen[column_at + column] = 1
-            sees_teammate = in_view(cells, cell, other)
-            if sees_teammate:
-                seen[teammate_at + 3 * (cells[other, ROW] - row + 1) + cells[other, COLUMN] - column + 1] = 1
-            for item in range(len(homes)):
-                status = state[ITEMS + item]
-                seen[load_at + item] = status == held_status(agent, joint)
-                seen[teammate_load_at + item] = sees_teammate & (status == held_status(1 - agent, joint))
-                seen[items_at + item] = (status == HOME) & in_view(cells, cell, homes[item])
+            seen[at(row)] = seen[at(column_at + column)] = 1
+            down, right = at(cells[other, ROW] - row + 1), at(cells[other, COLUMN] - column + 1)
+            sees_teammate = (down < 3) & (right < 3)  # Unsigned, so a negative offset is large.
+            seen[at(teammate_at + sees_teammate * (3 * down + right))] = sees_teammate
+            for item in range(home_in_view.shape[1]):
+                status = states[env, at(ITEMS + item)]
+                if status == HOME:
+                    seen[at(items_at + item)] = home_in_view[cell, item]
+                elif status != DELIVERED:
+                    seen[at(load_at + item)] = status == own
+                    seen[at(teammate_load_at + item)] = sees_teammate & (status == teammates)

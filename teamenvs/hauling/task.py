@@ -54,7 +54,8 @@ class HaulingTask(LayoutTask):
             "items": len(items),
         }
         self._rules = floor.cells, floor.truck, *floor.starts, self.joint
-        self._sight = floor.cells, floor.homes, floor.height, floor.width, self.joint
+        self._home_in_view = self._in_view(np.arange(len(floor.cells))[:, None], floor.homes)  # [C, items]
+        self._sight = floor.cells, self._home_in_view.astype(np.float32), floor.height, floor.width, self.joint
 
     def starts(self) -> tuple[np.ndarray, np.ndarray]:
         return np.array([[*self.floor.starts, *[HOME] * len(self.floor.homes)]], np.int16), np.ones(1)
@@ -140,7 +141,7 @@ class HaulingTask(LayoutTask):
 
     def _target_gone(self, states: np.ndarray) -> np.ndarray:
         """[N, A, X]: whether a member can see that an intent's item is not at home."""
-        home_in_view = self._in_view(states[:, :ITEMS, None], self.floor.homes)
+        home_in_view = self._home_in_view[states[:, :ITEMS]]
         in_teammates_hands = self._holds(states)[:, ::-1] & self._teammate_in_view(states)
         gone = (home_in_view & (states[:, None, ITEMS:] != HOME)) | in_teammates_hands
         return np.pad(gone, ((0, 0), (0, 0), (0, 1)))

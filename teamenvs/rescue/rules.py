@@ -1,28 +1,45 @@
 """The rescue kernels.
 
-A state is [each agent's cell, each site's status]. `cells[C, 8]` has a row for each cell: where each of the six
-actions leads, then its number of exits and whether it is a landmark. `sites[X, 4]` has each site's cell, the
-agents that it needs, its people, and its group: the sites of a group save the same people.
+A state is [each agent's cell, each site's status]. `cells[C, 9]` has a row for each cell: where each of the six
+actions leads, then its number of exits, whether it is a landmark, and its site or -1. `sites[X, 5]` has each site's
+cell, the agents that it needs, its people, its group, and the next site in a ring through that group. The sites
+of a group save the same people.
 """
 
 import numpy as np
 
-from teamenvs.jit import kernel, subkernel
+from teamenvs.jit import at, kernel, subkernel
+from teamenvs.task import NONE
 
 MAX_EXITS = 4
 STAY, RESCUE = 4, 5
-EXITS, LANDMARK = 6, 7
-CELL, NEEDS, PEOPLE, GROUP = range(4)
+EXITS, LANDMARK, SITE = 6, 7, 8
+CELL, NEEDS, PEOPLE, GROUP, NEXT_IN_GROUP = range(5)
 OPEN, DONE = 0, 1
 
 
 @subkernel
 def is_saved(sites: np.ndarray, state: np.ndarray, site: int) -> bool:
     """Whether the people of `site` are saved, there or at another site of its group."""
-    agents, saved = len(state) - len(sites), False
-    for other in range(len(sites)):
-        saved |= (state[agents + other] == DONE) & (sites[other, GROUP] == sites[site, GROUP])
-    return saved
+    agents, other = len(state) - len(sites), at(site)
+    while state[at(agents + other)] != DONE:
+        other = at(sites[other, NEXT_IN_GROUP])
+        if other == site:
+            return False
+    return True
+
+
+@subkernel
+def _try_rescue(sites: np.ndarray, site: int, state: np.ndarray, actions: np.ndarray, after: np.ndarray) -> int:
+    """Mark the site done in `after` if enough agents rescue there. Return how many people that saves."""
+    rescuers = 0
+    for agent in range(len(actions)):
+        rescuers += (actions[agent] == RESCUE) & (state[agent] == sites[site, CELL])
+    if rescuers < sites[site, NEEDS]:
+        return 0
+    people = 0 if is_saved(sites, after, site) else sites[site, PEOPLE]
+    after[len(actions) + site] = DONE
+    return people
 
 
 @kernel
@@ -31,20 +48,17 @@ def write_outcomes(
     successors: np.ndarray, chances: np.ndarray, rewards: np.ndarray, finished: np.ndarray,
 ) -> None:  # fmt: skip
     agents = actions.shape[1]
+    for index in range(states.size):
+        successors.flat[index] = states.flat[index]
+    for agent in range(agents):
+        for env in range(len(states)):
+            successors[env, 0, agent] = cells[at(states[env, agent]), at(actions[env, agent])]
     for env in range(len(states)):
-        state, after = states[env], successors[env, 0]
+        after, reward = successors[env, 0], 0
         for agent in range(agents):
-            after[agent] = cells[state[agent], actions[env, agent]]
-        for field in range(agents, len(state)):
-            after[field] = state[field]
-        reward = 0
-        for site in range(len(sites)):
-            rescuers = 0
-            for agent in range(agents):
-                rescuers += (actions[env, agent] == RESCUE) & (state[agent] == sites[site, CELL])
-            if rescuers >= sites[site, NEEDS]:
-                reward += 0 if is_saved(sites, after, site) else sites[site, PEOPLE]
-                after[agents + site] = DONE
+            site = cells[at(states[env, agent]), SITE]
+            if (site != NONE) & (actions[env, agent] == RESCUE):
+                reward += _try_rescue(sites, site, states[env], actions[env], after)
         saved = 0
         while saved < len(sites) and is_saved(sites, after, saved):
             saved += 1
@@ -53,18 +67,21 @@ def write_outcomes(
 
 @kernel
 def write_observations(cells: np.ndarray, states: np.ndarray, obs: np.ndarray, masks: np.ndarray) -> None:
+    """The loop over envs is innermost, as it is the only long one."""
     agents = obs.shape[1]
-    for env in range(len(states)):
-        state = states[env]
-        for agent in range(agents):
-            seen, cell, column = obs[env, agent], state[agent], len(cells)
-            seen[cell] = 1
-            for teammate in range(agents):
-                if teammate != agent:
-                    there = state[teammate]
-                    seen[column + there] = (there == cell) | (cells[there, LANDMARK] == 1)
-                    column += len(cells)
-            for site in range(len(state) - agents):
-                seen[column + site] = state[agents + site]
+    for agent in range(agents):
+        for env in range(len(states)):
+            cell = at(states[env, agent])
+            obs[env, agent, cell] = 1
             for exit_ in range(MAX_EXITS):
                 masks[env, agent, exit_] = exit_ < cells[cell, EXITS]
+        column = len(cells)
+        for teammate in range(agents):
+            if teammate != agent:
+                for env in range(len(states)):
+                    there = at(states[env, teammate])
+                    obs[env, agent, at(column + there)] = (there == states[env, agent]) | (cells[there, LANDMARK] == 1)
+                column += len(cells)
+        for site in range(states.shape[1] - agents):
+            for env in range(len(states)):
+                obs[env, agent, at(column + site)] = states[env, at(agents + site)]

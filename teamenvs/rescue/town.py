@@ -10,8 +10,9 @@ import numpy as np
 from teamenvs.drawing.scene import Point
 from teamenvs.errors import check_number, unknown
 from teamenvs.graphs import UNREACHABLE, steps_from
-from teamenvs.rescue.rules import CELL, MAX_EXITS, NEEDS, STAY
+from teamenvs.rescue.rules import CELL, GROUP, MAX_EXITS, NEEDS, NEXT_IN_GROUP, SITE, STAY
 from teamenvs.settings import Section
+from teamenvs.task import NONE
 
 MAX_CELLS, MAX_AGENTS, MAX_SITES = 5000, 32, 64
 ICONS = ("building", "station", "hospital", "hall", "tent", "shop", "bridge")
@@ -44,6 +45,7 @@ class Town:
 
         self.groups: list[str] = []  # Where each group of people waits.
         self.sites = self._read_sites(section)
+        self.cells[self.sites[:, CELL], SITE] = np.arange(len(self.sites))
         self.distances = np.stack([steps_from(cell, self.cells[:, :STAY]) for cell in self.sites[:, CELL]], 1)
         for site, steps in zip(self.sites, self.distances[self.starts].T, strict=True):
             if (able := int((steps != UNREACHABLE).sum())) < site[NEEDS]:
@@ -78,7 +80,7 @@ class Town:
         landmarks = [self.places[name].is_landmark for name in self._index] + [False] * len(road_exits)
         return np.array(
             [
-                [*exits, *[cell] * (MAX_EXITS + 2 - len(exits)), len(exits), landmarks[cell]]
+                [*exits, *[cell] * (MAX_EXITS + 2 - len(exits)), len(exits), landmarks[cell], NONE]
                 for cell, exits in enumerate(place_exits + road_exits)
             ]
         )
@@ -100,9 +102,12 @@ class Town:
             count = site.count("people", most=10**6)
             if people.setdefault(group, count) != count:
                 raise site.error(f"people is {count}, but another site saves {people[group]} at {group}")
-            sites[place] = [self._index[place], site.count("needs", 1), count, list(people).index(group)]
+            sites[place] = [self._index[place], site.count("needs", 1), count, list(people).index(group), NONE]
         self.groups = list(people)
-        return np.array(list(sites.values()))
+        table = np.array(list(sites.values()))
+        for members in (np.flatnonzero(table[:, GROUP] == index) for index in range(len(people))):
+            table[members, NEXT_IN_GROUP] = np.roll(members, 1)
+        return table
 
 
 def _place(section: Section, key: str, places: Collection[str]) -> str:

@@ -1,0 +1,148 @@
+"""Joint steps a second beside lbforaging and JaxMARL: one core, random actions, observations computed.
+
+Run: pip install -r benchmarks/peers.txt; python benchmarks/speed.py
+"""
+
+import os
+import statistics
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import redirect_stdout
+from typing import Any
+
+import numpy as np
+
+import agents
+import coach
+import teamenvs
+from teamenvs.catalog import ENVIRONMENTS
+
+BATCH, BIG_BATCH, ROUNDS = 1024, 16_384, 9
+Run = Callable[[], int]  # Plays for a while, and returns how many joint steps that was.
+
+
+def lbforaging_run() -> Run:
+    import gymnasium
+    import lbforaging  # noqa: F401  (registers the env)
+
+    env = gymnasium.make("Foraging-8x8-2p-2f-v3", disable_env_checker=True).unwrapped
+    env.reset(seed=0)
+    actions = np.random.default_rng(0).integers(6, size=(2000, 2)).tolist()
+
+    def run() -> int:
+        for joint in actions:
+            if any(env.step(joint)[2:4]):
+                env.reset()
+        return len(actions)
+
+    return run
+
+
+def overcooked_run() -> Run:
+    """The whole loop is compiled, as JaxMARL's users do it. The observations are carried, so they are computed."""
+    import jax
+
+    with redirect_stdout(None):
+        import jaxmarl
+
+    env, steps = jaxmarl.make("overcooked"), 100
+    keys = jax.random.split(jax.random.key(0), (steps, BATCH))
+    actions = jax.random.randint(jax.random.key(1), (steps, 2, BATCH), 0, 6)
+    start = jax.vmap(env.reset)(keys[0])
+
+    def step(carried: Any, inputs: Any) -> tuple[Any, None]:
+        return jax.vmap(env.step)(inputs[0], carried[1], dict(zip(env.agents, inputs[1], strict=True)))[:2], None
+
+    play = jax.jit(lambda carried: jax.lax.scan(step, carried, (keys, actions))[0])
+
+    def run() -> int:
+        jax.block_until_ready(play(start))
+        return steps * BATCH
+
+    return run
+
+
+def single_run(env: Any) -> Run:
+    task = env.unwrapped.task
+    draws = np.random.default_rng(0).integers(len(task.actions), size=(10_000, task.num_agents))
+    actions = [dict(zip(env.possible_agents, joint, strict=True)) for joint in draws.tolist()]
+    env.reset(seed=0)
+
+    def run() -> int:
+        for joint in actions:
+            env.step(joint)
+            if not env.agents:
+                env.reset()
+        return len(actions)
+
+    return run
+
+
+def batch_run(name: str, size: int) -> Run:
+    env = teamenvs.make_vec(name, size)
+    shape = max(1_000_000 // size, 150), size, env.task.num_agents
+    actions = np.random.default_rng(0).integers(len(env.task.actions), size=shape)
+    env.reset(seed=0)
+
+    def run() -> int:
+        for joint in actions:
+            env.step(joint)
+        return len(actions) * size
+
+    return run
+
+
+def threaded_run(name: str, size: int) -> Run:
+    """Kernels release the GIL, so two threads can each step a batch of their own."""
+    runs = [batch_run(name, size) for _ in range(2)]
+
+    def run() -> int:
+        with ThreadPoolExecutor(2) as pool:
+            return sum(pool.map(lambda own: own(), runs))
+
+    return run
+
+
+def rate(run: Run) -> float:
+    start = time.perf_counter()
+    return run() / (time.perf_counter() - start)
+
+
+def beside(peer: Run, run: Run) -> tuple[float, float, float]:
+    """Return the median rates of both, and the median ratio. They take turns, so both meet the same machine."""
+    peer(), run()
+    rates = [(rate(peer), rate(run)) for _ in range(ROUNDS)]
+    theirs, ours = zip(*rates, strict=True)
+    return statistics.median(theirs), statistics.median(ours), statistics.median(b / a for a, b in rates)
+
+
+def main() -> None:
+    cores = sorted(os.sched_getaffinity(0))
+    os.sched_setaffinity(0, cores[:1])  # Before JAX starts its threads, which inherit this.
+    foraging, overcooked = lbforaging_run(), overcooked_run()
+    foraging_rates, overcooked_rates = [], []
+    print("| Task | Single | Single, coached | 1,024 envs | 16,384 envs | 2 threads x 1,024 | 2 threads x 16,384 |")
+    print("|---|--:|--:|--:|--:|--:|--:|")
+    for name in ENVIRONMENTS:
+        os.sched_setaffinity(0, cores[:1])
+        model = coach.fit(teamenvs.record(name, agents.scripted_team(name)))
+        cells = []
+        for env in teamenvs.TeamEnv(name), coach.CoachWrapper(teamenvs.TeamEnv(name), model):
+            theirs, ours, ratio = beside(foraging, single_run(env))
+            foraging_rates.append(theirs)
+            cells.append(f"{ours / 1e3:.0f}k ({ratio:.1f}x)")
+        theirs, ours, ratio = beside(overcooked, batch_run(name, BATCH))
+        overcooked_rates.append(theirs)
+        cells.append(f"{ours / 1e6:.1f}M ({ratio:.0f}x)")
+        for threads, make, size in (1, batch_run, BIG_BATCH), (2, threaded_run, BATCH), (2, threaded_run, BIG_BATCH):
+            os.sched_setaffinity(0, cores[:threads])
+            run = make(name, size)
+            cells.append(f"{statistics.median(rate(run) for _ in range(3)) / 1e6:.1f}M")
+        print(f"| {name.capitalize()} | {' | '.join(cells)} |", flush=True)
+    print(f"\nlbforaging 8x8-2p-2f: {statistics.median(foraging_rates) / 1e3:.1f}k")
+    print(f"JaxMARL Overcooked, 1,024 envs: {statistics.median(overcooked_rates) / 1e6:.2f}M")
+
+
+if __name__ == "__main__":
+    main()
