@@ -1,0 +1,110 @@
+"""The Flask app: one page, two calls, and the guards around them."""
+
+import hashlib
+import secrets
+from datetime import timedelta
+from typing import Any, NamedTuple, Self
+from urllib.parse import urlsplit
+
+from flask import Flask, Response, abort, request, session
+from werkzeug.exceptions import HTTPException
+
+from coach.web.site import Outdated, Site, Visitor
+from teamenvs import InputError
+
+MAX_BODY = 256 * 1024
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+}
+
+
+class PublicAddress(NamedTuple):
+    """Where participants reach a study through a proxy."""
+
+    origin: str
+    host: str
+
+    @classmethod
+    def parse(cls, url: str) -> Self:
+        try:
+            parts = urlsplit(url)
+            default_port = {"http": 80, "https": 443}[parts.scheme]
+            port = "" if parts.port in (None, default_port) else f":{parts.port}"
+            if parts.hostname:
+                return cls(f"{parts.scheme}://{parts.hostname}{port}", parts.hostname)
+        except (KeyError, ValueError):
+            pass
+        raise InputError(f"--url must be an address such as https://study.example.org, not {url!r}")
+
+
+def create_app(site: Site, public: PublicAddress | None = None) -> Flask:
+    app = Flask(__name__)
+    app.json.sort_keys = False  # type: ignore[attr-defined]
+    app.config.update(
+        SECRET_KEY=site.secret,
+        MAX_CONTENT_LENGTH=MAX_BODY,
+        TRUSTED_HOSTS=["127.0.0.1", "localhost", *([public.host] if public else [])],
+        # Browsers share cookies between the ports of a host, so each study names its own.
+        SESSION_COOKIE_NAME=f"teamcoach_{hashlib.sha256(site.secret.encode()).hexdigest()[:8]}",
+        SESSION_COOKIE_SAMESITE="Lax",
+        SESSION_COOKIE_SECURE=public is not None and public.origin.startswith("https:"),
+        SESSION_REFRESH_EACH_REQUEST=False,
+        PERMANENT_SESSION_LIFETIME=timedelta(days=90),
+    )
+
+    def visitor() -> Visitor:
+        """The id in the link wins over the one last seen, so that participants can share a computer."""
+        link_id = request.args.get(site.study.id_parameter, "").strip() if site.study.id_parameter else ""
+        return Visitor(session["browser"], link_id or session.get("link_id", ""))
+
+    @app.before_request
+    def refuse_other_sites() -> None:
+        if request.endpoint in ("screen", "command"):
+            origins = (None, f"http://{request.host}", public and public.origin)
+            site_header = request.headers.get("Sec-Fetch-Site", "none")
+            if request.origin not in origins or site_header not in ("same-origin", "none"):
+                abort(403, "Requests from other sites are refused")
+
+    @app.after_request
+    def add_headers(response: Response) -> Response:
+        response.headers.update(_HEADERS)
+        if response.is_json:
+            response.cache_control.no_store = True
+        return response
+
+    @app.get("/")
+    def page() -> Response:
+        return app.send_static_file("index.html")
+
+    @app.get("/api/screen")
+    def screen() -> Any:
+        if "browser" not in session:
+            session["browser"], session.permanent = secrets.token_urlsafe(24), site.study.kind != "play"
+        who = visitor()
+        answer = site.screen(who)
+        if who.link_id != session.get("link_id", ""):
+            session["link_id"] = who.link_id
+        return answer
+
+    @app.post("/api/command")
+    def command() -> Any:
+        if "browser" not in session:
+            abort(403, "This page needs its cookie. Please allow cookies, and reload")
+        if not isinstance(body := request.get_json(), dict):
+            abort(400, "A command is a JSON object")
+        try:
+            return site.command(visitor(), body)
+        except Outdated:
+            return site.screen(visitor()), 409
+
+    @app.errorhandler(InputError)
+    def refuse(error: InputError) -> Any:
+        return {"error": str(error)}, 400
+
+    @app.errorhandler(HTTPException)
+    def explain(error: HTTPException) -> Any:
+        return {"error": error.description}, error.code
+
+    return app

@@ -1,0 +1,99 @@
+"""A task made ready for a person to play, and one game of it in memory."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import agents
+import coach
+import teamenvs
+from coach.advising.strategies import make_settings
+from coach.web.presenters import presenter_for
+from teamenvs.errors import check_count, check_number
+from teamenvs.tabular import check_size
+from teamenvs.task import NONE, Task
+
+_SCRIPTED_EPISODES = 500
+
+
+class Coaching(NamedTuple):
+    """None is the task's default."""
+
+    strategy: str = "plan"
+    accept: float = 0.9  # How often the coach assumes that the person takes advice. Scripted teammates always do.
+    cost: float | None = None
+    delta: float | None = None
+
+
+class Arena:
+    """A task, the person's seat and the coach's settings. Coached games also need a `model`."""
+
+    model: coach.Model
+
+    def __init__(self, task: Task, seat: int, coaching: Coaching) -> None:
+        self.task = task
+        self.seat = check_count("seat", seat, 0, task.num_agents - 1)
+        self.presenter = presenter_for(task, seat)
+        self.strategy = coaching.strategy
+        self.p_accept = [1.0] * task.num_agents
+        self.p_accept[seat] = check_number("accept", coaching.accept, 0, 1)
+        settings = make_settings(task, coaching.strategy, coaching.cost, self.p_accept, coaching.delta)
+        self.cost, self.delta = settings.cost, settings.delta
+
+    def score(self, reward: float, interventions: int) -> float:
+        return self.presenter.base_score + reward - self.cost * interventions
+
+    def scripted_model(self) -> coach.Model:
+        check_size(self.task)
+        return coach.fit(teamenvs.record(self.task, agents.scripted_team(self.task), _SCRIPTED_EPISODES, seed=0))
+
+    def warm_up(self, is_coached: bool) -> None:
+        """Solve the plans and compile the kernels now, so that nobody waits for them in a game."""
+        check_size(self.task)
+        game = Game(self, 0, is_coached)
+        game.play(game.propose()[0])
+
+
+class Game:
+    """An episode beside scripted teammates. Its seed and the actions played decide all of it."""
+
+    def __init__(self, arena: Arena, seed: int, is_coached: bool, max_cycles: int | None = None) -> None:
+        self._env: Any = teamenvs.TeamEnv(arena.task, max_cycles=max_cycles)
+        self._world, self._agents = self._env.world, self._env.possible_agents
+        if is_coached:
+            self._env = coach.CoachWrapper(
+                self._env, arena.model, arena.strategy, cost=arena.cost, delta=arena.delta, p_accept=arena.p_accept
+            )
+        self._team = agents.scripted_team(arena.task)
+        self._obs, self._infos = self._env.reset(seed=seed)
+        self._team.reset(seed)
+
+    @property
+    def step(self) -> int:
+        return int(self._world.steps[0])
+
+    @property
+    def state(self) -> np.ndarray:
+        return self._world.states[0].copy()
+
+    @property
+    def advice(self) -> list[int]:
+        return [self._infos[agent].get("advice", NONE) for agent in self._agents]
+
+    @property
+    def is_over(self) -> bool:
+        return not self._env.agents
+
+    def allows(self, seat: int, action: int) -> bool:
+        return bool(self._infos[self._agents[seat]]["action_mask"][action])
+
+    def propose(self, order: int | None = None) -> tuple[list[int], list[int]]:
+        """Return the script's action and intent for every seat. Call it once a step. An `order` acts as advice."""
+        infos = self._infos if order is None else {agent: {"advice": order} for agent in self._agents}
+        return list(self._team.act(self._obs, infos).values()), self._team.intents[0].tolist()
+
+    def play(self, actions: Sequence[int]) -> float:
+        """Return the task's reward."""
+        self._obs, _, _, _, self._infos = self._env.step(dict(zip(self._agents, actions, strict=True)))
+        return self._infos[self._agents[0]]["task_reward"]

@@ -1,0 +1,155 @@
+"""Running stored trials: what a person may do now, and what follows."""
+
+from collections import OrderedDict
+from typing import Any
+
+import numpy as np
+
+from coach.web import tutorial
+from coach.web.arena import Arena, Game
+from coach.web.records import Step, Trial, state_codes, state_names, to_codes, to_names
+from coach.web.stages import TUTORIAL
+from coach.web.store import Store
+from teamenvs import InputError
+from teamenvs.errors import check_count
+from teamenvs.task import NONE
+
+_KEPT_GAMES = 1000
+
+
+class Referee:
+    """Referees the trials of one task. With `ask_every`, the person reports destinations, at least that often.
+
+    The database is the truth. Games in memory only save replaying it, and are used only if they agree with it.
+    """
+
+    def __init__(self, arena: Arena, store: Store, ask_every: int | None) -> None:
+        self.arena = arena
+        self.store = store
+        self.ask_every = ask_every
+        self.lessons = tutorial.lessons(arena.presenter, reports_intents=ask_every is not None)
+        self._games: OrderedDict[int | None, Game] = OrderedDict()
+
+    def begin(self, trial: Trial) -> None:
+        self._take_stock(trial, self._new_game(trial))
+        self.store.save(trial)
+
+    def lesson(self, trial: Trial) -> tutorial.Lesson | None:
+        return self.lessons[trial.lesson] if trial.role == TUTORIAL and not trial.is_over else None
+
+    def takes_reports(self, trial: Trial) -> bool:
+        lesson = self.lesson(trial)
+        return self.ask_every is not None and not trial.is_over and (lesson is None or lesson.target != NONE)
+
+    def pause(self, trial: Trial) -> str | None:
+        """What play waits for, if not for a step: `next`, `confirm` or `report`."""
+        lesson = self.lesson(trial)
+        if trial.is_over:
+            return "next"
+        if lesson and lesson.until in ("confirm", "report"):
+            return lesson.until
+        if trial.must_confirm:
+            return "confirm"
+        return "report" if self.takes_reports(trial) and trial.step >= trial.ask_at else None
+
+    def work_refusal(self, trial: Trial) -> str | None:
+        """Why the study forbids picking up, dropping or rescuing now, if it does."""
+        task, presenter, lesson = self.arena.task, self.arena.presenter, self.lesson(trial)
+        here = presenter.workable(state_codes(task, trial.state))
+        if lesson and (lesson.until != "work" or here != lesson.target):
+            return "Not yet: please follow the tutorial."
+        if self.ask_every is not None and (here == NONE or task.intents[here] != trial.destination):
+            return "You can do that only at the destination you have chosen."
+        return None
+
+    def confirm(self, trial: Trial) -> None:
+        if self.pause(trial) != "confirm":
+            raise InputError("There is nothing to confirm")
+        trial.must_confirm = False
+        self._pass_lesson(trial, "confirm")
+
+    def report(self, trial: Trial, intent: Any) -> None:
+        if self.ask_every is None or not self.takes_reports(trial):
+            raise InputError("No destination is asked for now")
+        trial.destination, trial.ask_at = self._intent_name(intent), trial.step + self.ask_every
+        if (lesson := self.lesson(trial)) and lesson.target == intent:
+            self._pass_lesson(trial, "report")
+
+    def step(self, trial: Trial, action: Any) -> None:
+        task, seat, presenter = self.arena.task, self.arena.seat, self.arena.presenter
+        if self.pause(trial):
+            raise InputError("Play is paused")
+        action, game = check_count("action", action, 0, len(task.actions) - 1), self._game(trial)
+        if not game.allows(seat, action):
+            raise InputError("There is no road that way")
+        if action == presenter.work and (refusal := self.work_refusal(trial)):
+            raise InputError(refusal)
+
+        actions, intents = self._teammates_choices(trial, game)
+        actions[seat], labels = action, to_names(intents, task.intents)
+        labels[seat] = trial.destination
+        before, reward = game.state, game.play(actions)
+        self.store.save(
+            Step(trial.id, trial.step, trial.state, trial.advice, to_names(actions, task.actions), labels, reward)
+        )
+        trial.reward += reward
+        self._take_stock(trial, game)
+
+        if action != presenter.work:
+            self._pass_lesson(trial, "wait" if action == presenter.wait else "move")
+        elif task.completions(before[None], np.array([actions]), game.state[None])[0, seat] != NONE:
+            trial.destination, trial.ask_at = None, trial.step
+            self._pass_lesson(trial, "work")
+        if trial.is_over:
+            del self._games[trial.id]
+
+    def correct(self, trial: Trial, first: Any, last: Any, intent: Any) -> None:
+        """Set the person's intent from step `first` to step `last`, both included."""
+        first = check_count("first", first, 0, trial.step - 1)
+        last = check_count("last", last, first, trial.step - 1)
+        self.store.run(
+            "UPDATE steps SET correction = ? WHERE trial = ? AND step BETWEEN ? AND ?",
+            *(self._intent_name(intent), trial.id, first, last),
+        )
+
+    def _intent_name(self, intent: Any) -> str:
+        names = self.arena.task.intents
+        return names[check_count("intent", intent, 0, len(names) - 1)]
+
+    def _new_game(self, trial: Trial) -> Game:
+        return Game(self.arena, trial.seed, trial.is_coached, tutorial.STEP_LIMIT if trial.role == TUTORIAL else None)
+
+    def _game(self, trial: Trial) -> Game:
+        game = self._games.pop(trial.id, None)
+        if game is None or game.step != trial.step:
+            game = self._new_game(trial)
+            # Teammates think each step through again, but their stored actions are played, so that a trial
+            # resumes where it stood even if an upgrade has changed their script.
+            for step in self.store.find(Step, trial=trial.id):
+                game.propose()
+                game.play(to_codes(step.actions, self.arena.task.actions))
+        self._games[trial.id] = game
+        if len(self._games) > _KEPT_GAMES:
+            self._games.popitem(last=False)
+        return game
+
+    def _teammates_choices(self, trial: Trial, game: Game) -> tuple[list[int], list[int]]:
+        """In the tutorial, teammates stand still unless the lesson needs their help."""
+        if (lesson := self.lesson(trial)) is None:
+            return game.propose()
+        presenter = self.arena.presenter
+        helpers = presenter.exercise()[1] if lesson.until == "work" else []
+        actions, intents = game.propose(lesson.target)
+        return [action if agent in helpers else presenter.wait for agent, action in enumerate(actions)], intents
+
+    def _take_stock(self, trial: Trial, game: Game) -> None:
+        task = self.arena.task
+        trial.step, trial.state, trial.is_over = game.step, state_names(task, game.state), game.is_over
+        trial.advice = to_names(game.advice, task.intents)
+        trial.must_confirm = trial.advice[self.arena.seat] is not None
+        trial.interventions += any(trial.advice)
+
+    def _pass_lesson(self, trial: Trial, deed: str) -> None:
+        if (lesson := self.lesson(trial)) and lesson.until == deed:
+            trial.lesson += 1
+            trial.is_over = trial.lesson == len(self.lessons)

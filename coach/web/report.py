@@ -1,0 +1,95 @@
+"""A study's statistics. The participant is the unit: each counts once, with the mean of their test trials."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy import stats
+
+from coach.web.questions import SCALE, Question
+from coach.web.records import Trial
+from coach.web.results import Results
+from coach.web.stages import TEST
+
+
+def summarize(results: Results) -> dict[str, Any]:
+    study = results.study
+    statements = [question for question in study.survey if question.kind == "scale"]
+    return {
+        "title": study.title,
+        "kind": study.kind,
+        "simulated": study.simulated,
+        "participants": len(results.participants),
+        "completed": sum(participant.completed is not None for participant in results.participants),
+        "groups": list(results.groups),
+        "tasks": {arena.task.name: _task(results, block) for block, arena in enumerate(results.arenas)},
+        "statements": {question.id: _statement(results, question) for question in statements},
+    }
+
+
+def participant_means(results: Results, block: int) -> dict[str, np.ndarray]:
+    """By group, the mean score and interventions [participants, 2] of all who finished a task's test trials."""
+    finished: dict[int | None, list[Trial]] = defaultdict(list)
+    for trial in results.trials:
+        if (trial.block, trial.role) == (block, TEST) and trial.is_over:
+            finished[trial.participant].append(trial)
+    means: dict[str | None, list[np.ndarray]] = defaultdict(list)
+    for participant in results.participants:
+        if len(trials := finished[participant.id]) == results.study.blocks[block].trials:
+            outcomes = [(results.score(trial), trial.interventions) for trial in trials]
+            means[results.group(participant)].append(np.mean(outcomes, axis=0))
+    return {group: np.reshape(means[group], (-1, 2)) for group in results.groups}
+
+
+def _task(results: Results, block: int) -> dict[str, Any]:
+    means = participant_means(results, block)
+    return {
+        "groups": {
+            group: {"score": _spread(rows[:, 0]), "interventions": _spread(rows[:, 1])} for group, rows in means.items()
+        },
+        "test": _welch(means["coached"][:, 0], means["control"][:, 0]) if "coached" in means else None,
+        "left_out": len(results.participants) - sum(map(len, means.values())),
+    }
+
+
+def _statement(results: Results, question: Question) -> dict[str, Any]:
+    ratings: dict[str | None, list[int]] = defaultdict(list)
+    for participant in results.participants:
+        if (rating := results.answers[participant.id].get(question.id)) is not None:
+            ratings[results.group(participant)].append(rating)
+    groups = {
+        group: {**_spread(ratings[group]), "counts": [ratings[group].count(n) for n in range(1, len(SCALE) + 1)]}
+        for group in results.groups
+        if group == "coached" or not question.coached_only
+    }
+    return {"text": question.text, "groups": groups}
+
+
+def _spread(values: Sequence[float] | np.ndarray) -> dict[str, Any]:
+    count = len(values)
+    return {
+        "n": count,
+        "mean": float(np.mean(values)) if count else None,
+        "sd": float(np.std(values, ddof=1)) if count > 1 else None,
+    }
+
+
+def _welch(coached: np.ndarray, control: np.ndarray) -> dict[str, Any] | None:
+    """A two-sided t-test that lets the groups' variances differ, as they do when coaching prevents bad games."""
+    if min(len(coached), len(control)) < 2 or max(np.ptp(coached), np.ptp(control)) < 1e-9:
+        return None
+    # From the groups' statistics, because ttest_ind warns of lost precision when everybody in one scores the same.
+    sizes = np.array([len(coached), len(control)])
+    variances = np.array([coached.var(ddof=1), control.var(ddof=1)]) / sizes
+    difference, error = float(coached.mean() - control.mean()), float(np.sqrt(variances.sum()))
+    df = float(variances.sum() ** 2 / (variances**2 / (sizes - 1)).sum())
+    margin = float(stats.t.ppf(0.975, df)) * error
+    return {
+        "name": "welch",
+        "difference": difference,
+        "ci95": [difference - margin, difference + margin],
+        "t": difference / error,
+        "df": df,
+        "p": float(2 * stats.t.sf(abs(difference / error), df)),
+    }

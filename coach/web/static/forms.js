@@ -1,0 +1,87 @@
+// The screens around the games: consent, questions and the completion code.
+
+import { button, html, notify, put } from "./dom.js";
+
+function sheet(heading, ...content) {
+  return html("section", { class: "sheet" }, html("h1", {}, heading), content);
+}
+
+function paragraphs(text) {
+  return text.split(/\n\s*\n/).map((paragraph) => html("p", { class: "prose" }, paragraph));
+}
+
+export function consentView(screen, send) {
+  const decline = () =>
+    put(element, html("h1", {}, "Thank you anyway"), html("p", {}, "Nothing was recorded. You can close this page."));
+  const element = sheet(
+    "Before you begin",
+    paragraphs(screen.text),
+    html(
+      "div",
+      { class: "buttons" },
+      button("I agree to take part", () => send({ do: "consent" }), { class: "primary" }),
+      button("I do not agree", decline),
+    ),
+  );
+  return { element };
+}
+
+function field(question, longest) {
+  const { id: name, kind, required } = question;
+  const text = [question.text, !required && html("small", {}, " (optional)")];
+  if (kind === "text" || kind === "number") {
+    const input =
+      kind === "text"
+        ? html("textarea", { name, required, rows: 4, maxlength: longest })
+        : html("input", { name, required, type: "number", step: "any", min: question.least, max: question.most });
+    return html("label", { class: "question" }, html("span", {}, text), input);
+  }
+  const options = question.options.map((option, index) =>
+    html(
+      "label",
+      {},
+      html("input", { name, required, type: "radio", value: kind === "scale" ? index + 1 : option }),
+      html("span", {}, option),
+    ),
+  );
+  return html("fieldset", { class: "question" }, html("legend", {}, text), html("div", { class: kind }, options));
+}
+
+export function questionsView(screen, send) {
+  // Unsent answers outlive a reload, in this tab only.
+  const draftKey = `draft ${location.search} ${screen.turn}`;
+  const fields = screen.questions.map((question) => field(question, screen.longest));
+  const form = html("form", {}, fields, html("button", { class: "primary" }, "Continue"));
+  const entries = () => Object.fromEntries(new FormData(form));
+  const draft = JSON.parse(sessionStorage.getItem(draftKey) ?? "{}");
+  for (const input of fields.flatMap((each) => [...each.querySelectorAll("input, textarea")])) {
+    if (input.type === "radio") input.checked = draft[input.name] === input.value;
+    else if (Object.hasOwn(draft, input.name)) input.value = draft[input.name];
+  }
+
+  const element = sheet(screen.kind === "survey" ? "How did it go?" : "About you", form);
+  element.addEventListener("input", () => sessionStorage.setItem(draftKey, JSON.stringify(entries())));
+  element.addEventListener("submit", (event) => {
+    event.preventDefault();
+    const given = new FormData(form);
+    const answers = screen.questions.map(({ id, kind }) => {
+      const value = given.get(id) || null;
+      return [id, value && (kind === "scale" || kind === "number") ? Number(value) : value];
+    });
+    send({ do: "answer", answers: Object.fromEntries(answers) });
+  });
+  return { element, close: () => sessionStorage.removeItem(draftKey) };
+}
+
+export function doneView(screen) {
+  const code = html("output", { class: "code", "aria-label": "Completion code" }, screen.code);
+  const copy = () => navigator.clipboard.writeText(screen.code).then(() => notify("Copied"));
+  const canCopy = Boolean(navigator.clipboard);
+  return {
+    element: sheet("All done", paragraphs(screen.text), code, canCopy && button("Copy the code", copy, { class: "primary" })),
+  };
+}
+
+export function problemView(screen) {
+  return { element: sheet("Sorry", html("p", {}, `${screen.text}.`), button("Try again", () => location.reload())) };
+}

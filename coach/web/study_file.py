@@ -1,0 +1,126 @@
+"""Study files: TOML that says who plays what, and what they are asked."""
+
+import re
+from dataclasses import dataclass
+from importlib import resources
+from pathlib import Path
+from typing import NamedTuple
+
+from coach.advising.strategies import STRATEGIES
+from coach.web.arena import Coaching
+from coach.web.questions import Question, read_question
+from teamenvs import InputError
+from teamenvs.errors import check_choice
+from teamenvs.files import replacing
+from teamenvs.settings import Section
+
+KINDS = ("collection", "trial")
+MAX_TASKS = 4  # As many as scripted teams keep their plans for.
+MAX_TRIALS = 100
+DATABASE_SUFFIX = ".sqlite"
+
+_KEYS = "kind title simulated seed consent thanks completion_code id_parameter require_id tasks demographics survey"
+_TASK_KEYS = ("task", "seat", "tutorial", "practice", "trials")
+_COACH_KEYS = ("model", "strategy", "accept", "cost", "delta")
+
+
+class Block(NamedTuple):
+    """One task's part of a study. Paths are relative to the study file."""
+
+    task: str
+    seat: int
+    tutorial: bool
+    practice: int
+    trials: int
+    model: str
+    coaching: Coaching
+
+
+@dataclass(frozen=True)
+class Study:
+    kind: str  # One of KINDS, or "play".
+    title: str
+    blocks: tuple[Block, ...] = ()
+    demographics: tuple[Question, ...] = ()
+    survey: tuple[Question, ...] = ()
+    consent: str = ""
+    thanks: str = ""
+    completion_code: str = ""
+    id_parameter: str = ""
+    require_id: bool = False
+    ask_every: int = 5
+    simulated: bool = False
+    seed: int | None = None
+
+
+def parse_study(text: str, where: str) -> Study:
+    section = Section.parse(text, where)
+    section.allow(*_KEYS.split(), "ask_every")
+    kind = section.choice("kind", KINDS)
+    is_trial = kind == "trial"
+    if is_trial and "ask_every" in section.entries:
+        raise section.error("ask_every belongs in a collection study: a trial asks for no intents")
+    blocks = tuple(_read_block(entry, is_trial) for entry in section.sections("tasks"))
+    if not 1 <= len(blocks) <= MAX_TASKS:
+        raise section.error(f"tasks must list 1 to {MAX_TASKS} tasks, not {len(blocks)}")
+    demographics = tuple(read_question(entry, False) for entry in section.sections("demographics", []))
+    survey = tuple(read_question(entry, is_trial) for entry in section.sections("survey", []))
+    ids = [question.id for question in demographics + survey]
+    if repeated := [name for name in ids if ids.count(name) > 1]:
+        raise section.error(f"more than one question has the id {repeated[0]!r}")
+    if not re.fullmatch(r"[\w.-]+", id_parameter := section.text("id_parameter", "participant")):
+        raise section.error(f"id_parameter must be a name such as PROLIFIC_PID, not {id_parameter!r}")
+    if not (consent := section.text("consent").strip()):
+        raise section.error("the consent text is empty")
+    return Study(
+        kind=kind,
+        title=section.text("title"),
+        blocks=blocks,
+        demographics=demographics,
+        survey=survey,
+        consent=consent,
+        thanks=section.text("thanks", "Thank you for taking part.").strip(),
+        completion_code=section.text("completion_code", ""),
+        id_parameter=id_parameter,
+        require_id=section.flag("require_id", False),
+        ask_every=section.count("ask_every", 5),
+        simulated=section.flag("simulated", False),
+        seed=section.count("seed", least=0) if "seed" in section.entries else None,
+    )
+
+
+def write_template(kind: str, path: Path) -> None:
+    template = resources.files("coach.web") / "studies" / f"{check_choice('template', kind, KINDS)}.toml"
+    if path.exists():
+        raise InputError(f"{path} already exists; choose another name")
+    if path.suffix.lower() != ".toml":
+        raise InputError(f"a study file's name must end in .toml, unlike {path}")
+    with replacing(path) as draft:
+        draft.write_bytes(template.read_bytes())
+
+
+def file_stem(task_name: str) -> str:
+    """How a task is named in the names of exported files."""
+    return re.sub(r"\W", "_", task_name.lower())[:50]
+
+
+def _read_block(section: Section, is_trial: bool) -> Block:
+    section.allow(*_TASK_KEYS, *_COACH_KEYS)
+    if not is_trial and (misplaced := [key for key in _COACH_KEYS if key in section.entries]):
+        raise section.error(f"{misplaced[0]} belongs in a trial: a collection study has no coach")
+    defaults = Coaching()
+    coaching = Coaching(
+        section.choice("strategy", STRATEGIES, defaults.strategy),
+        section.number("accept", defaults.accept, 0, 1),
+        section.number("cost", least=0) if "cost" in section.entries else None,
+        section.number("delta") if "delta" in section.entries else None,
+    )
+    return Block(
+        task=section.text("task"),
+        seat=section.count("seat", 0, least=0),
+        tutorial=section.flag("tutorial", True),
+        practice=section.count("practice", 1 if is_trial else 0, 0, MAX_TRIALS),
+        trials=section.count("trials", 3 if is_trial else 4, 1, MAX_TRIALS),
+        model=section.text("model", ""),
+        coaching=coaching,
+    )

@@ -1,0 +1,43 @@
+"""The lessons that teach a task by playing it."""
+
+from typing import NamedTuple
+
+from coach.web.presenters import Presenter
+from teamenvs.task import NONE
+
+STEP_LIMIT = 1000  # Ends the tutorial of somebody who never finishes its lessons.
+
+
+class Lesson(NamedTuple):
+    text: str
+    until: str  # What passes it: confirm, move, wait, report (the target) or work.
+    target: int = NONE  # The intent that is ringed, and that helpers go for.
+    is_advice: bool = False
+
+
+def lessons(presenter: Presenter, reports_intents: bool) -> list[Lesson]:
+    """The same for both groups of a trial, so that it gives neither away."""
+    task, briefing = presenter.task, presenter.briefing()
+    start, (targets, helpers) = task.starts()[0][0], presenter.exercise()
+    course = [
+        Lesson(f"Welcome! You play {task.agent_names[presenter.seat]}. {briefing['Goal']}", "confirm"),
+        Lesson("Try a move: press an arrow key, or click an arrow on the board.", "move"),
+        Lesson("Nothing moves until you do. To let a step go by, press Wait.", "wait"),
+        Lesson(briefing["Sight"], "confirm"),
+    ]
+    for target in targets:
+        place, is_first = presenter.place(target), target == targets[0]
+        if reports_intents:
+            why = "Tell me where you are heading, and again whenever that changes." if is_first else "Well done!"
+            course.append(Lesson(f"{why} Choose {place} as your destination now.", "report", target))
+        elif is_first:
+            text = "If I ever have a suggestion, play pauses like this and its target is ringed. The choice is yours."
+            course.append(Lesson(text, "confirm", target, is_advice=True))
+        if is_first:
+            text = f"Now go to {place} and press {presenter.work_label(start)}."
+            if helpers:
+                text += f" It takes more than one: keep pressing until {task.agent_names[helpers[0]]} joins in."
+        else:
+            text = f"Carry it to the {place.lower()} and press Drop."
+        course.append(Lesson(text, "work", target))
+    return course
