@@ -29,9 +29,11 @@ def is_gzipped(path: PathLike) -> bool:
     return Path(path).suffix.lower() == ".gz"
 
 
-def check_writable(path: PathLike) -> None:
+def check_writable(path: PathLike, *inputs: PathLike | None) -> None:
     """Fail now, rather than after the work whose result belongs in `path`."""
     target = Path(path)
+    if any(source and Path(source).resolve() == target.resolve() for source in inputs):
+        raise InputError(f"cannot write {path}: that would overwrite the input")
     if target.is_dir():
         raise InputError(f"cannot write {path}: it is a folder")
     if not target.parent.is_dir():

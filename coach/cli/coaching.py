@@ -26,7 +26,7 @@ def demo(
 
     world = teamenvs.load_task(task)
     output = output or Path(f"{Path(task).stem}.gif")
-    check_writable(output)
+    check_writable(output, task)
     result = run_demo(world, episodes, seed, output, progress_bar)
     if json:
         print_json({"task": world.name, "accuracy": result.accuracy, **result.scores, "replay": str(output)})

@@ -28,7 +28,7 @@ def record(
     seed: options.Seed = 0,
 ) -> None:
     """Record episodes of the scripted team."""
-    check_writable(output)
+    check_writable(output, task, model)
     check_number("--labelled", labelled, 0, 1)
     world = teamenvs.load_task(task)
     team = team_from_options(world, accept, temperature, distraction)
@@ -74,7 +74,7 @@ def replay(
     """Draw an episode as an animated GIF."""
     from coach.experiments.replay import save_replay
 
-    check_writable(output)
+    check_writable(output, task, file, model)
     episodes = teamenvs.read_episodes(file, task)
     if episode is not None and episode not in episodes.ids:
         raise InputError(f"{file}: {unknown('episode', episode, episodes.ids)}")

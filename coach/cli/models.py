@@ -27,7 +27,7 @@ def fit(
     json: options.Json = False,
 ) -> None:
     """Learn a team model from an episode file."""
-    check_writable(output)
+    check_writable(output, task, file)
     episodes = teamenvs.read_episodes(file, task)
     p_accept = options.per_member("--accept", accept, episodes.task.num_agents)
     with progress_bar("Fitting"):
@@ -55,7 +55,7 @@ def infer(
 ) -> None:
     """Infer each member's intent at every step, before its action is seen."""
     if output is not None:
-        check_writable(output)
+        check_writable(output, model, file)
     learned = coach.load(model)
     episodes = teamenvs.read_episodes(file, learned.task)
     with progress_bar("Inferring"):

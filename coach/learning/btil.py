@@ -78,7 +78,8 @@ def btil(
 ) -> BtilFit:
     """Run BTIL on plain integer arrays, one in each list for every episode of T steps.
 
-    `states` are [T + 1] ids or [T + 1, F] vectors, `actions` are [T, A], and `intents` are [T, A] with -1 where unknown.
+    `states` are [T + 1] ids or [T + 1, F] vectors, `actions` are [T, A], and `intents` are [T, A] with -1
+    where unknown.
     """
     num_actions = check_count("num_actions", num_actions, most=2**15)
     num_intents = check_count("num_intents", num_intents, most=2**15)

@@ -14,9 +14,11 @@ from teamenvs.task import NONE
 @subkernel
 def take_advice(belief: np.ndarray, advice: int, p_accept: float) -> None:
     if advice != NONE:
+        total = 0.0  # Not 1 under BTIL's variational weights.
         for intent in range(len(belief)):
+            total += belief[intent]
             belief[intent] *= 1 - p_accept
-        belief[advice] += p_accept
+        belief[advice] += p_accept * total
 
 
 @subkernel
