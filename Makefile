@@ -7,7 +7,7 @@ demo: .venv/core-installed
 	$(BIN)/teamcoach demo
 
 test: .venv/dev-installed
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 --dist loadgroup
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check .
