@@ -10,6 +10,7 @@ class LayoutTask(Task):
     """Reads the keys that every layout has. A family lists its own `keys`, and the defaults of the common ones."""
 
     keys: tuple[str, ...]
+    is_trusted = True
 
     def __init__(self, text: str, section: Section) -> None:
         section.allow("family", "name", "horizon", "advice_cost", "value_delta", "plan_delta", *self.keys)

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from teamenvs.drawing.scene import Point, Scene
-from teamenvs.errors import UnsupportedError
+from teamenvs.errors import InputError, UnsupportedError
 
 NONE = -1  # No action, intent or advice.
 
@@ -50,6 +50,7 @@ class Task(ABC):
     advice_cost: float
     max_outcomes: int = 1
     layout: str = ""  # TOML that rebuilds the task, if it has any.
+    is_trusted: bool = False  # Skips `check_outcomes` in every step; kernels then read whatever the rules write.
     default_deltas: Mapping[str, float] = {}  # By strategy name; 0 for the others.
 
     @abstractmethod
@@ -142,7 +143,20 @@ class Task(ABC):
     def outcomes(self, states: np.ndarray, actions: np.ndarray) -> Outcomes:
         outcomes = self.empty_outcomes(len(states))
         self.write_outcomes(np.ascontiguousarray(states, np.int16), np.ascontiguousarray(actions, np.int64), outcomes)
+        if not self.is_trusted:
+            self.check_outcomes(outcomes)
         return outcomes
+
+    def check_outcomes(self, outcomes: Outcomes) -> None:
+        if not ((outcomes.chances >= 0).all() and np.allclose(outcomes.chances.sum(axis=1), 1)):
+            raise InputError(f"the rules of {self.name!r} gave chances that do not sum to 1")
+        successors = outcomes.successors[outcomes.chances > 0]
+        if len(bad := np.argwhere((successors < 0) | (successors >= self.field_sizes))):
+            row, field = bad[0]
+            raise InputError(
+                f"the rules of {self.name!r} gave {list(self.fields)[field]} = {successors[row, field]}, "
+                f"but that field has values from 0 to {self.field_sizes[field] - 1}"
+            )
 
     def observations(self, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return `obs[N, A, D]`, with only the `sight` blocks filled, and `masks[N, A, K]`."""

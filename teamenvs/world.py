@@ -67,6 +67,8 @@ class World:
         """Play `self.actions`, which must be valid. Return fresh obs, masks, and how many episodes ended."""
         task, luck, states = self.task, self.luck, self.states
         task.write_outcomes(states, self.actions, self._outcomes)
+        if not task.is_trusted:
+            task.check_outcomes(self._outcomes)
         obs, masks = np.zeros(self._obs_shape, np.float32), self._open_masks.copy()
         ended = _advance(
             luck.key, luck.clock, self.max_cycles, self.restarts, self._starts, self._start_chances,
