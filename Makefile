@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test test-install lint
 
 demo: .venv/core-installed
 	$(BIN)/teamcoach demo
 
 test: .venv/dev-installed
 	$(BIN)/pytest -n 2 --dist loadgroup
+
+test-install: .venv/dev-installed
+	$(BIN)/pytest -n 2 -m install tests/test_install.py
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check .

@@ -1,16 +1,18 @@
 """Every registered environment, bare and wrapped, against PettingZoo's own tests."""
 
 import importlib
+import warnings
 
 import pettingzoo
 import pytest
-from pettingzoo import test as official
-from pettingzoo.test.state_test import state_test
 
 import coach
 import teamenvs
 from teamenvs.catalog import ENVIRONMENTS
 from tests.support import fitted, grouped
+
+with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # It imports an old-style env of its own.
+    from pettingzoo import test as official
 
 
 class Module:
@@ -41,9 +43,12 @@ def test_pettingzoos_tests(name, coached, monkeypatch):
     official.api_test(module.env(), num_cycles=200)
     official.parallel_seed_test(module.parallel_env)
     official.seed_test(module.env, num_cycles=50)
-    state_test(module.env(), module.parallel_env())
+    official.state_test(module.env(), module.parallel_env())
     official.render_test(module.env)
-    if name != "triage":  # The test needs four random steps, and most Triage actions close the case at once.
+    # This one needs an unseeded episode to last four random steps. Most Triage actions close the case at once,
+    # and a gridworld start must not be near a goal.
+    monkeypatch.setattr("teamenvs.luck.secrets.randbits", lambda bits: 0)
+    if name != "triage":
         official.max_cycles_test(module)
 
 

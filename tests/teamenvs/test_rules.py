@@ -27,20 +27,40 @@ MOVERS = {
     "both put back": ("a1 a1 carried home home", "handle handle", ["a1 a1 home home home"]),
     "no drop elsewhere": ("b1 b1 carried home home", "handle handle", ["b1 b1 carried home home"]),
     "opposite pulls cancel": ("b2 b2 carried home home", "left right", ["b2 b2 carried home home"]),
-    "a coin picks the leader": ("b2 b2 carried home home", "up stay", ["b1 b1 carried home home", "b2 b2 carried home home"]),
+    "a coin picks the leader": (
+        "b2 b2 carried home home",
+        "up stay",
+        ["b1 b1 carried home home", "b2 b2 carried home home"],
+    ),
     "lying boxes block carriers": ("b7 b7 carried home home", "right right", ["b7 b7 carried home home"]),
     "delivery sends both home": ("d4 d4 carried home home", "handle handle", ["c4 e4 delivered home home"]),
-}  # fmt: skip
+}
 CLEANUP = {
-    "a coin settles a pick-up": ("c2 c2 home home home home", "handle handle", ["c2 c2 agent_0 home home home", "c2 c2 agent_1 home home home"]),
+    "a coin settles a pick-up": (
+        "c2 c2 home home home home",
+        "handle handle",
+        ["c2 c2 agent_0 home home home", "c2 c2 agent_1 home home home"],
+    ),
     "putting back": ("c2 e4 agent_0 home home home", "handle stay", ["c2 e4 home home home home"]),
-    "no putting back while the teammate carries": ("c2 e4 agent_0 agent_1 home home", "handle stay", ["c2 e4 agent_0 agent_1 home home"]),
-    "a coin lets one carrier through": ("c4 e4 agent_0 agent_1 home home", "right left", ["d4 e4 agent_0 agent_1 home home", "c4 d4 agent_0 agent_1 home home"]),
-    "a carrier who stays blocks": ("c4 d4 agent_0 agent_1 home home", "right stay", ["c4 d4 agent_0 agent_1 home home"]),
+    "no putting back while the teammate carries": (
+        "c2 e4 agent_0 agent_1 home home",
+        "handle stay",
+        ["c2 e4 agent_0 agent_1 home home"],
+    ),
+    "a coin lets one carrier through": (
+        "c4 e4 agent_0 agent_1 home home",
+        "right left",
+        ["d4 e4 agent_0 agent_1 home home", "c4 d4 agent_0 agent_1 home home"],
+    ),
+    "a carrier who stays blocks": (
+        "c4 d4 agent_0 agent_1 home home",
+        "right stay",
+        ["c4 d4 agent_0 agent_1 home home"],
+    ),
     "carriers cannot swap": ("c4 d4 agent_0 agent_1 home home", "right left", ["c4 d4 agent_0 agent_1 home home"]),
     "following a mover": ("c4 d4 agent_0 agent_1 home home", "right right", ["d4 e4 agent_0 agent_1 home home"]),
     "following a delivery": ("c4 d4 agent_0 agent_1 home home", "right handle", ["d4 e4 agent_0 delivered home home"]),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize(
@@ -64,14 +84,26 @@ def test_the_last_delivery_finishes():
 @pytest.mark.parametrize(
     ("state", "actions", "after", "reward", "finished"),
     [
-        ("fire_station city_hall open open open open", "exit_3 exit_2", "fire_station-campsite-1 city_hall open open open open", 0, False),
-        ("fire_station-campsite-5 fire_station-campsite-1 open open open open", "exit_0 exit_1", "campsite fire_station open open open open", 0, False),
+        (
+            "fire_station city_hall open open open open",
+            "exit_3 exit_2",
+            "fire_station-campsite-1 city_hall open open open open",
+            0,
+            False,
+        ),
+        (
+            "fire_station-campsite-5 fire_station-campsite-1 open open open open",
+            "exit_0 exit_1",
+            "campsite fire_station open open open open",
+            0,
+            False,
+        ),
         ("campsite bridge_1 open open open open", "rescue rescue", "campsite bridge_1 open open done open", 2, False),
         ("campsite campsite open open open open", "rescue rescue", "campsite campsite open open done open", 2, False),
         ("bridge_2 bridge_2 open done open open", "rescue rescue", "bridge_2 bridge_2 open done open done", 0, False),
         ("bridge_2 bridge_2 done open done open", "rescue rescue", "bridge_2 bridge_2 done open done done", 4, True),
     ],
-)  # fmt: skip
+)
 def test_rescue(state, actions, after, reward, finished):
     assert outcomes("flood", state, actions) == {after: (1, reward, finished)}
 
