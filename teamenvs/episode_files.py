@@ -75,7 +75,9 @@ def read_episodes(path: PathLike, task: TaskLike, max_cycles: int | None = None)
 
 
 def _check_columns(sheet: "Sheet", task: Task) -> None:
-    required = [*task.fields, *(f"action_{agent}" for agent in range(task.num_agents))]
+    from teamenvs.sheet import column_name
+
+    required = [*map(column_name, task.fields), *(f"action_{agent}" for agent in range(task.num_agents))]
     if missing := [column for column in required if column not in sheet.header]:
         raise InputError(
             f"{sheet.path}, row {sheet.header_row}: no column {', '.join(missing)}, which {task.name} needs. "
@@ -90,7 +92,7 @@ def _check_columns(sheet: "Sheet", task: Task) -> None:
                 f"{sheet.path}, row {sheet.header_row}, column {column}: {task.name} has only "
                 f"{task.num_agents} agents, numbered from 0. Is the file from another task?"
             )
-        if re.fullmatch(r"(intent|advice)s?[ _-]?\d+", column):
+        if re.fullmatch(r"(intent|advice)s?[_-]?\d+", column):
             warnings.warn(f"{sheet.path}: ignoring an {unknown('column', column, optional)}", stacklevel=3)
 
 

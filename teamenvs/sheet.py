@@ -31,7 +31,7 @@ class Sheet:
         except pd.errors.ParserError as error:
             raise InputError(f"{path}: {str(error).strip().rpartition('error: ')[2]}") from error
         self._columns = [_distinct_texts(table[column]) for column in table]
-        self.header = [names[codes[0]].lower() for names, codes in self._columns]
+        self.header = [column_name(names[codes[0]]) for names, codes in self._columns]
         is_filled = np.logical_or.reduce([(np.array(names) != "")[codes] for names, codes in self._columns])
         self._rows = np.flatnonzero(is_filled)[1:]
         if not len(self._rows):
@@ -57,6 +57,7 @@ class Sheet:
 
     def texts(self, column: str) -> tuple[list[str], np.ndarray]:
         """Return a column's texts, trimmed, and the index [R] of each row's. An absent column is blank."""
+        column = column_name(column)
         if column not in self.header:
             return [""], np.zeros(len(self._rows), np.int8)
         if self.header.count(column) > 1:
@@ -96,6 +97,11 @@ class Sheet:
             f"{self.path}: found no header: a row that names the columns {' and '.join(key_columns)}, "
             "separated by commas, semicolons or tabs"
         )
+
+
+def column_name(text: str) -> str:
+    """Read "Intent 0" as intent_0."""
+    return "_".join(text.lower().split())
 
 
 def _distinct_texts(column: pd.Series) -> tuple[list[str], np.ndarray]:

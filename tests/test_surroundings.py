@@ -43,7 +43,8 @@ import numpy, agents, coach, teamenvs
 from teamenvs.catalog import parse_layout
 numpy.seterr(over="ignore")  # The random bits wrap around on purpose.
 text = open({str(ROOT / "tests/samples" / layout)!r} + ".toml").read()
-task = parse_layout(text.replace("A.#B\\n0.T1\\n..C.", "A0\\nT1").replace("= 40", "= 8").replace("cells = 2", "cells = 0"))
+text = text.replace("A.#B\\n0.T1\\n..C.", "A0\\nT1")
+task = parse_layout(text.replace("= 40", "= 8").replace("cells = 2", "cells = 0"))
 team = agents.scripted_team(task, 0.8, distraction=0.1)
 episodes = teamenvs.record(task, team, 6)
 for learner, strategy in ("pooled", "plan"), ("btil", "value"):

@@ -32,6 +32,7 @@ def with_cell(lines, row, column, value):
 EDITS = {
     "semicolons": lambda lines: [line.replace(",", ";") for line in lines],
     "tabs": lambda lines: [line.replace(",", "\t") for line in lines],
+    "headers as words": lambda lines: [lines[0].replace("_", " ").title(), *lines[1:]],
     "upper case": lambda lines: [line.upper() for line in lines],
     "stray spaces": lambda lines: [" " + line.replace(",", " , ") + "\u00a0" for line in lines],
     "quotes": lambda lines: ['"' + line.replace(",", '","') + '"' for line in lines],
