@@ -75,7 +75,8 @@ class _Program:
         bellman = [identity - discount * chosen, None, -parts]
         leads = [process.after(states, rivals) - chosen[states], margins, None]
         rows = sparse.block_array([bellman, leads], format="csr")
-        self._bellman, self._leads, self._parts = rows[: process.size], rows[process.size :], parts
+        self._bellman: Any = rows[: process.size]
+        self._leads, self._parts = rows[process.size :], parts
         self._sizes = process.size, len(shown), parts.shape[1]
 
     def solve(self, penalty: float, margin: float, most: np.ndarray) -> tuple[np.ndarray, float]:
@@ -98,7 +99,7 @@ class _Program:
         costs = np.repeat([0, -1, penalty], self._sizes)
         lower = np.repeat([-np.inf, margin, 0], self._sizes)
         upper = np.append(np.full(sum(self._sizes[:2]), np.inf), most)
-        bounds = np.stack([lower, upper], axis=1)
+        bounds = np.stack([lower, upper], axis=1).tolist()
         result = linprog(costs, rows, limits, self._bellman, np.zeros(self._sizes[0]), bounds, method="highs-ipm")
         if result.status == _INFEASIBLE:
             raise InputError(

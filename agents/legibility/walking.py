@@ -9,6 +9,7 @@ from agents.legibility.function import Legibility
 from agents.legibility.process import first_best, process_of
 from agents.legibility.steps import step_values
 from teamenvs import Team, policy_team
+from teamenvs.errors import check_count
 from teamenvs.legibility import picture
 from teamenvs.legibility.layouts import GridLike, LegibilityLike, cell_values, gridworld
 from teamenvs.legibility.rules import COLUMN, FORWARD, LEFT, RIGHT
@@ -57,4 +58,4 @@ def draw(
         legibility = legibility.values
     values = None if legibility is None else cell_values(world.grid, legibility)
     actions = None if policy is None else process_of(world).check_policy(policy)
-    return paint(picture.chart(world.grid, values, actions), size)
+    return paint(picture.chart(world.grid, values, actions), None if size is None else check_count("size", size))

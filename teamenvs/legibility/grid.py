@@ -22,7 +22,7 @@ class Grid:
         symbols = np.array([list(row) for row in self.rows])
         self.is_open = symbols != OBSTACLE  # [height, width]
         rows, columns = np.nonzero(self.is_open)
-        self.names = tuple(cell_name(row, column) for row, column in zip(rows, columns, strict=True))
+        self.names = tuple(cell_name(*spot) for spot in np.argwhere(self.is_open).tolist())
         self.cell_at = np.full(symbols.shape, NONE)  # [height, width]
         self.cell_at[self.is_open] = own = np.arange(len(rows))
 
@@ -37,7 +37,7 @@ class Grid:
         moves = [np.where(neighbour == NONE, own, neighbour) for neighbour in neighbours]
         self.cells = np.stack([*moves, np.full_like(own, NONE), rows, columns], axis=1)
         self.cells[self.goals, GOAL] = np.arange(len(self.goals))
-        self.distances = np.stack([self._steps_to(section, goal, slips) for goal in range(len(self.goals))], axis=1)
+        self.distances = self._measure_distances(section, slips)
 
     def spot(self, cell: int) -> tuple[int, int]:
         return int(self.cells[cell, ROW]), int(self.cells[cell, COLUMN])
@@ -61,16 +61,19 @@ class Grid:
                 raise section.error(f"starts: {unknown('free cell', name, by_name)}")
         return np.unique([by_name[name] for name in names])
 
-    def _steps_to(self, section: Section, goal: int, slips: bool) -> np.ndarray:
-        """The fewest moves [C] to a goal, and 0 on the others. Refuse a map where some free cell has no way."""
+    def _measure_distances(self, section: Section, slips: bool) -> np.ndarray:
+        """The fewest moves [C, X] to each goal, were the others free cells. Refuse a goal that cannot be reached."""
         # The search runs from the goal, so it goes forward where the agent would have to slip back.
         reversed_moves = self.cells[:, FORWARD if slips else LEFT : GOAL]
-        steps = steps_from(self.goals[goal], reversed_moves, barred=tuple(self.goals))
-        steps[self.goals] = 0
-        if len(cut_off := np.flatnonzero(steps == UNREACHABLE)):
-            cause = "obstacles or other goals are in the way" + ("" if slips else ", or it lies behind and slip is 0")
-            raise section.error(
-                f"goal {self.digits[goal]} on {self.names[self.goals[goal]]} cannot be reached "
-                f"from {self.names[cut_off[0]]}: {cause}"
-            )
-        return steps
+        distances = np.stack([steps_from(cell, reversed_moves) for cell in self.goals], axis=1)
+        is_cut_off = distances == UNREACHABLE
+        # A goal that is walled in cannot reach the others either, so name the most isolated one.
+        for goal in np.argsort(-is_cut_off.sum(axis=0), kind="stable"):
+            cell = self.goals[goal]
+            problem = f"goal {self.digits[goal]} on {self.names[cell]} cannot be reached"
+            if is_cut_off[:, goal].any():
+                cause = "obstacles are in the way" + ("" if slips else ", or it lies behind and slip is 0")
+                raise section.error(f"{problem} from {self.names[is_cut_off[:, goal].argmax()]}: {cause}")
+            if (steps_from(cell, reversed_moves, barred=tuple(self.goals))[self.starts] == UNREACHABLE).all():
+                raise section.error(f"{problem}: every way from a start ends at another goal first")
+        return distances
