@@ -1,0 +1,199 @@
+"""The experiments of Zeng, Zeng and Pan on the legibility gridworld, and the speed of the program and the env.
+
+    python benchmarks/legibility.py
+
+It prints the tables of docs/tasks/legibility.md, and saves the learned functions and policies as legibility_irl.png.
+"""
+
+import argparse
+import time
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+from scipy.optimize import linprog
+
+import agents
+import coach
+import teamenvs
+from agents import legibility as irl
+from teamenvs.files import replacing
+from teamenvs.legibility_v0 import gridworld
+from teamenvs.tabular import tabulate_everything
+
+SIDES = (9, 13)
+TRAJECTORIES = (1000, 500, 100, 20)
+PANEL, GAP, CAPTION = 260, 12, 26  # Pixels.
+
+
+def heading(*columns: str) -> None:
+    print(f"\n| {' | '.join(columns)} |\n|{'---|' * len(columns)}")
+
+
+def row(*cells: object) -> None:
+    print(f"| {' | '.join(map(str, cells))} |", flush=True)
+
+
+def measures(function: irl.Legibility, policies: list[np.ndarray], episodes: int) -> list[str]:
+    """Means over the policies, with the standard deviation of the value and the score where there are several."""
+    task = function.task
+    free = np.setdiff1d(np.arange(len(function.values)), task.grid.goals)
+    agreement = np.mean([(policy == irl.expert_policy(task))[free].mean() for policy in policies])
+    verdicts = [irl.judge_policy(task, policy, episodes // len(policies), seed) for seed, policy in enumerate(policies)]
+    score, reach, steps, value = np.array([irl.assess(function, policy) for policy in policies]).T
+
+    def spread(values: np.ndarray, digits: int) -> str:
+        return f"{values.mean():.{digits}f}" + (f" ({values.std(ddof=1):.{digits}f})" if len(values) > 1 else "")
+
+    observer = np.mean([verdict.legibility for verdict in verdicts])
+    means = f"{reach.mean():.3f}", f"{steps.mean():.2f}", f"{agreement:.3f}", f"{observer:.3f}"
+    return [spread(value, 3), spread(score, 2), *means]
+
+
+def compare_policies(seeds: int, episodes: int) -> None:
+    heading("Map", "L", "Policy", "Value", "Score", "Reach", "Steps", "Agreement", "Observer")
+    for side in SIDES:
+        expert = irl.expert_policy(side)
+        for variant in ("plain", "capped"):
+            function = irl.learn_legibility(side, expert, variant)
+            policies = {"shortest path": [irl.shortest_path_policy(side)]} if variant == "plain" else {}
+            policies["expert"] = [expert]
+            policies["value iteration"] = [irl.best_policy(function)]
+            policies["Q-learning"] = [irl.q_learning(function, seed=seed) for seed in range(seeds)]
+            for name, several in policies.items():
+                row(f"{side} x {side}", variant, name, *measures(function, several, episodes))
+
+
+def compare_demonstrations(seeds: int, episodes: int) -> None:
+    heading("Map", "Learned from", "Cells seen", "Value", "Score", "Reach", "Steps", "Agreement", "Observer")
+    for side in SIDES:
+        task, expert = gridworld(side), irl.expert_policy(side)
+        full, size = irl.learn_legibility(task, expert), f"{side} x {side}"
+        row(size, "(the expert itself)", "", *measures(full, [expert], episodes))
+        row(size, "the full policy", "1.000", *measures(full, [irl.best_policy(full)], episodes))
+        for count in TRAJECTORIES:
+            shown = [
+                irl.estimate_policy(task, teamenvs.record(task, irl.walker(task, expert), count, seed))
+                for seed in range(seeds)
+            ]
+            seen = np.mean([(policy >= 0).sum() for policy in shown]) / len(task.grid.starts)
+            learned = [irl.best_policy(irl.learn_legibility(task, policy)) for policy in shown]
+            row(size, f"{count:,} trajectories", f"{seen:.3f}", *measures(full, learned, episodes))
+
+
+def locate_legibility() -> None:
+    heading("Map", "Goals", "Within 2 steps of a goal", "Farther", "The goals' columns", "Other columns")
+    for side in SIDES:
+        grid, values = gridworld(side).grid, irl.learn_legibility(side, irl.expert_policy(side)).values
+        rows, columns = np.nonzero(grid.is_open)
+        from_edge = np.minimum(columns, side - 1 - columns)
+        away = rows + from_edge
+        regions = away == 0, (away > 0) & (away <= 2), away > 2, (from_edge == 0) & (away > 0), from_edge > 0
+        row(f"{side} x {side}", *(f"{values[region].mean():.2f}" for region in regions))
+
+
+def coach_the_member(episodes: int) -> None:
+    heading("Strategy", "J", "Interventions")
+    team = agents.scripted_team("legibility")
+    model = coach.fit(teamenvs.record("legibility", team, 500, seed=0, labelled=0.3))
+    for strategy in ("none", "once", "value", "plan"):
+        batch = coach.CoachWrapper(teamenvs.make_vec("legibility"), model, strategy)
+        found = coach.evaluate(batch, team, episodes, seed=1).summary()
+        objective = f"{found['objective']:.2f} ± {found['objective_ci95']:.2f}"
+        row(f"`{strategy}`", objective, f"{found['interventions']:.2f}")
+
+
+def dense_objective(side: int) -> float:
+    """The program as the paper writes it, with the inverse, at the default discount and penalty."""
+    table, policy = tabulate_everything(gridworld(side)), irl.expert_policy(side)
+    size, free = len(policy), np.flatnonzero(~table.finished)
+    moves = table.transitions().toarray().reshape(size, 3, size)
+    followed = moves[np.arange(size), policy] + np.diag(table.finished)
+    inverse = np.linalg.inv(np.eye(size) - 0.9 * followed)
+    blocks = [[(moves[free, (policy[free] + n) % 3] - followed[free]) @ inverse, np.eye(len(free))] for n in (1, 2)]
+    costs, bounds = [1] * size + [-1] * len(free), [(0, 1)] * size + [(0, None)] * len(free)
+    return -linprog(costs, np.block(blocks), np.zeros(2 * len(free)), bounds=bounds).fun
+
+
+def best_seconds(job: Callable[[], object], repeats: int = 3) -> float:
+    """Processor time, which other work on the machine disturbs less than the clock."""
+    times = []
+    for _ in range(repeats):
+        start = time.process_time()
+        job()
+        times.append(time.process_time() - start)
+    return min(times)
+
+
+def time_program() -> None:
+    heading("Map", "States", "Objective", "Sparse, s", "Dense, s", "Dense / sparse")
+    for side in (*SIDES, 25, 51):
+        solve = partial(irl.learn_legibility, side, irl.expert_policy(side))
+        function, sparse, beside = solve(), best_seconds(solve), ["", ""]
+        if side <= 25:
+            dense = best_seconds(partial(dense_objective, side))
+            beside = [f"{dense:.3f}", f"{dense / sparse:.1f}"]
+        row(f"{side} x {side}", f"{len(function.values):,}", f"{function.objective:.6f}", f"{sparse:.3f}", *beside)
+
+
+def time_vector_envs() -> None:
+    heading("1,024 envs", "Steps a second", "Ratio")
+    rates = {}
+    for name, env, shape in (
+        ("Gymnasium's `SyncVectorEnv`", gymnasium.make_vec("teamenvs/Legibility-v0", 1024, "sync"), (20, 1024)),
+        ("`gymnasium.make_vec`, native", gymnasium.make_vec("teamenvs/Legibility-v0", 1024), (2000, 1024)),
+        ("`teamenvs.make_vec`", teamenvs.make_vec("legibility", 1024), (2000, 1024, 1)),
+    ):
+        actions = np.random.default_rng(0).integers(3, size=shape)
+        env.reset(seed=0)
+        rates[name] = actions.size / best_seconds(partial(play, env.step, actions))
+        row(name, f"{rates[name]:,.0f}", f"{rates[name] / next(iter(rates.values())):.0f}")
+
+
+def play(step: Callable[[np.ndarray], object], actions: Iterable[np.ndarray]) -> None:
+    for batch in actions:
+        step(batch)
+
+
+def figure() -> Image.Image:
+    sheet = Image.new("RGB", (4 * PANEL + 3 * GAP, len(SIDES) * (PANEL + CAPTION)), "white")
+    pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(15)
+    for line, side in enumerate(SIDES):
+        expert = irl.expert_policy(side)
+        plain, capped = (irl.learn_legibility(side, expert, variant) for variant in ("plain", "capped"))
+        panels = {
+            "Shortest path": (None, irl.shortest_path_policy(side)),
+            "Expert": (None, expert),
+            "Plain L, and Q-learning": (plain, irl.q_learning(plain)),
+            "Capped L, and Q-learning": (capped, irl.q_learning(capped)),
+        }
+        for column, (caption, (function, policy)) in enumerate(panels.items()):
+            left, top = column * (PANEL + GAP), line * (PANEL + CAPTION)
+            pen.text((left + PANEL / 2, top + CAPTION / 2), caption, "black", font, "mm")
+            sheet.paste(irl.draw(side, function, policy, PANEL), (left, top + CAPTION))
+    return sheet.quantize(128)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("-o", "--out", type=Path, default=Path("results"), help="the folder for the picture")
+    parser.add_argument("--quick", action="store_true", help="2 seeds and 2,000 episodes, not 20 and 40,000")
+    options = parser.parse_args()
+    seeds, episodes = (2, 2000) if options.quick else (20, 40_000)
+
+    options.out.mkdir(parents=True, exist_ok=True)
+    with replacing(options.out / "legibility_irl.png") as draft:
+        figure().save(draft, optimize=True)
+    compare_policies(seeds, episodes)
+    compare_demonstrations(seeds, episodes)
+    locate_legibility()
+    time_program()
+    time_vector_envs()
+    coach_the_member(episodes)
+
+
+if __name__ == "__main__":
+    main()
