@@ -34,7 +34,7 @@ class World:
         self.last_steps = np.zeros(size, np.int64)  # The step count at each arrival.
         starts, chances = task.starts()
         self._starts = np.array(starts, np.int16)
-        self._start_chances = np.array(chances, np.float64)
+        self._start_bounds = np.cumsum(chances)[:-1] / np.sum(chances)
         self._outcomes = task.empty_outcomes(size)
         self._obs_shape = (size, task.num_agents, task.observation_size)
         self._open_masks = np.ones((size, task.num_agents, len(task.actions)), np.int8)
@@ -57,7 +57,7 @@ class World:
         luck.tick(self.first)
         obs, masks = np.zeros(self._obs_shape, np.float32), self._open_masks.copy()
         _begin_all(
-            luck.key, luck.clock, self._starts, self._start_chances,
+            luck.key, luck.clock, self._starts, self._start_bounds,
             self.states, self.rewards, self.terminated, self.truncated, obs, self._agent_column,
         )  # fmt: skip
         self.task.write_observations(self.states, obs, masks)
@@ -71,7 +71,7 @@ class World:
             task.check_outcomes(self._outcomes)
         obs, masks = np.zeros(self._obs_shape, np.float32), self._open_masks.copy()
         ended = _advance(
-            luck.key, luck.clock, self.max_cycles, self.restarts, self._starts, self._start_chances,
+            luck.key, luck.clock, self.max_cycles, self.restarts, self._starts, self._start_bounds,
             *self._outcomes,
             states, self.arrivals, self.last_steps, self.rewards, self.terminated, self.truncated, self.first,
             obs, self._agent_column,
@@ -103,9 +103,11 @@ class World:
 
 
 @subkernel
-def _begin(key: int, episode: int, starts: np.ndarray, chances: np.ndarray, state: np.ndarray) -> None:
-    start = at(pick(chances, uniform(key, episode, 0, _START, 0)))
-    copy_state(starts[start], state)
+def _begin(key: int, episode: int, starts: np.ndarray, bounds: np.ndarray, state: np.ndarray) -> None:
+    draw, start = uniform(key, episode, 0, _START, 0), 0
+    for index in range(len(bounds)):  # Counting has no branch to mispredict.
+        start += draw >= bounds[index]
+    copy_state(starts[at(start)], state)
 
 
 @subkernel
@@ -126,11 +128,11 @@ def _stamp(obs: np.ndarray, agent_column: int, steps: np.ndarray, max_cycles: in
 
 @kernel
 def _begin_all(
-    key: int, clock: np.ndarray, starts: np.ndarray, chances: np.ndarray, states: np.ndarray, rewards: np.ndarray,
+    key: int, clock: np.ndarray, starts: np.ndarray, bounds: np.ndarray, states: np.ndarray, rewards: np.ndarray,
     terminated: np.ndarray, truncated: np.ndarray, obs: np.ndarray, agent_column: int,
 ) -> None:  # fmt: skip
     for slot in range(len(states)):
-        _begin(key, clock[slot, EPISODE], starts, chances, states[slot])
+        _begin(key, clock[slot, EPISODE], starts, bounds, states[slot])
         rewards[slot], terminated[slot], truncated[slot] = 0, False, False
     _stamp(obs, agent_column, clock[:, STEP], 1)
 
@@ -174,7 +176,7 @@ def _draw_outcomes(
 
 @kernel
 def _advance(
-    key: int, clock: np.ndarray, max_cycles: int, restarts: bool, starts: np.ndarray, start_chances: np.ndarray,
+    key: int, clock: np.ndarray, max_cycles: int, restarts: bool, starts: np.ndarray, start_bounds: np.ndarray,
     successors: np.ndarray, chances: np.ndarray, outcome_rewards: np.ndarray, finished: np.ndarray,
     states: np.ndarray, arrivals: np.ndarray, last_steps: np.ndarray, rewards: np.ndarray,
     terminated: np.ndarray, truncated: np.ndarray, first: np.ndarray,
@@ -198,6 +200,6 @@ def _advance(
         for slot in range(len(states)):
             if first[slot]:
                 clock[slot, EPISODE], clock[slot, STEP] = clock[slot, EPISODE] + len(states), 0
-                _begin(key, clock[slot, EPISODE], starts, start_chances, states[slot])
+                _begin(key, clock[slot, EPISODE], starts, start_bounds, states[slot])
     _stamp(obs, agent_column, clock[:, STEP], max_cycles)
     return ended
