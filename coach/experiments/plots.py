@@ -31,7 +31,7 @@ def plot_tradeoffs(summary: pd.DataFrame, path: PathLike) -> None:
     scenarios = summary.groupby("scenario", sort=False)
     columns = min(len(scenarios), _MOST_COLUMNS)
     rows = math.ceil(len(scenarios) / columns)
-    figure = new_figure(max(1.9 * columns, 6), 1.8 * rows + 1.4)
+    figure = new_figure(max(2.0 * columns, 6), 1.8 * rows + 1.4)
     styles = dict(zip(summary["coach"].unique(), zip(cycle(COLOURS), cycle(MARKERS)), strict=False))
     first_of_task: dict[str, Any] = {}
     legend = {}
@@ -49,8 +49,9 @@ def plot_tradeoffs(summary: pd.DataFrame, path: PathLike) -> None:
                     color=colour, marker=marker, markersize=6, markerfacecolor="none", linestyle="", elinewidth=1,
                 )  # fmt: skip
             legend[row["coach"]] = drawn
-        axes.set_title(scenario, fontsize=10, parse_math=False)
+        axes.set_title(scenario, fontsize=9, parse_math=False)
         axes.margins(0.1)
+        axes.set_xlim(left=-0.06 * axes.get_xlim()[1])
         axes.tick_params(labelsize=8)
         axes.spines[["top", "right"]].set_visible(False)
     figure.supxlabel("Interventions per episode")

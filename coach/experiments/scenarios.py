@@ -43,7 +43,7 @@ class Scenario:
     p_accept: PerMember = 1.0  # The coach is told it.
     advisable: tuple[int, ...] | None = None
     first_step: int = 0
-    episodes: int = 2000
+    episodes: int = 1000
     seeds: tuple[int, ...] = (0, 1, 2, 3, 4)
     version: int = 1
 

@@ -1,0 +1,194 @@
+"""The experiments of the TIC paper (Seo, Han and Unhelkar, 2023, section 5), with its learner and strategies.
+
+    python benchmarks/tic.py
+
+It prints the tables of docs/claims.md, and writes every measurement and two figures to its folder.
+"""
+
+import argparse
+import sys
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import agents
+import coach
+import teamenvs
+from coach.experiments import plots
+from coach.experiments.leaderboard import MEASURES, interval, markdown_table
+from coach.experiments.workers import DEFAULT_JOBS, run_all
+from teamenvs.files import replacing
+
+HAULING_DELTAS, RESCUE_DELTAS = (0, 1, 2, 5, 10, 20, 50), (0, 0.05, 0.1, 0.2, 0.5, 1, 2)
+DELTAS = {"movers": HAULING_DELTAS, "cleanup": HAULING_DELTAS, "flood": RESCUE_DELTAS, "blackout": RESCUE_DELTAS}
+THETAS = (0.1, 0.3, 0.5, 0.7, 0.9)
+DATA = {"150, all labelled": (150, 1.0), "500, 30% labelled": (500, 0.3), "500, all labelled": (500, 1.0)}
+COACHING_DATA = "500, 30% labelled"
+TRAINING_SETS, EPISODES, TUNING_EPISODES = 5, 1000, 500
+
+Row = dict[str, Any]
+
+
+def measure(job: tuple[str, int]) -> list[Row]:
+    """Run every experiment on one task and training set."""
+    name, training_set = job
+    task, seeds = teamenvs.load_task(name), range(3 * training_set, 3 * training_set + 3)
+    team, env = agents.scripted_team(task), teamenvs.make_vec(task, EPISODES)
+    training, test = teamenvs.record(task, team, 500, seeds[0]), teamenvs.record(task, team, EPISODES, seeds[1])
+
+    def fit(learner: str, data: str) -> coach.Model:
+        count, labelled = DATA[data]
+        return coach.fit(training[:count].keep_labels(labelled), learner)
+
+    def play(label: str, strategy: str, **options: Any) -> Row:
+        coached = coach.CoachWrapper(env, model, strategy, first_step=1, **options)
+        summary = coach.evaluate(coached, team, EPISODES, seeds[1]).summary()
+        return {"label": label, **options, **{key: summary[key] for key in MEASURES}}
+
+    def simulate(delta: float) -> float:
+        batch = teamenvs.make_vec(task, TUNING_EPISODES)
+        coached = coach.CoachWrapper(batch, model, "value", first_step=1, delta=delta)
+        return coach.evaluate(coached, coach.LearnedTeam(model, batch), TUNING_EPISODES, seeds[2]).objective.mean()
+
+    models = {("btil", data): fit("btil", data) for data in DATA} | {
+        ("pooled", COACHING_DATA): fit("pooled", COACHING_DATA)
+    }
+    model = models["btil", COACHING_DATA]
+    rows: list[Row] = [
+        {"label": "Random guess", "accuracy": 1 / len(task.intents)},
+        *({"label": f"`{key[0]}`: {key[1]}", "accuracy": coach.infer(models[key], test).accuracy} for key in models),
+        {"label": "Ceiling", "accuracy": coach.accuracy(agents.ceiling_beliefs(test), test)},
+    ]
+
+    # The paper counts every step of the centralized team as an intervention.
+    central = coach.evaluate(env, agents.CentralizedTeam(env), EPISODES, seeds[1])
+    reward, steps = central.reward.mean(), central.episodes.lengths.mean()
+    objective = reward - task.advice_cost * steps
+    rows.append({"label": "centralized", "reward": reward, "interventions": steps, "objective": objective})
+    rows += [play("none", "none"), play("once", "once")]
+    for certainty, delta in product(("mode", "expectation"), DELTAS[name]):
+        rows.append(play(f"value, {certainty}", "value", certainty=certainty, delta=delta))
+    rows.append(play("value, simulated", "value", delta=max(DELTAS[name], key=simulate)))
+    for theta in THETAS:
+        delta = task.default_deltas["value"]
+        rows.append(play("value, confidence", "value", certainty="confidence", theta=theta, delta=delta))
+    if name == "movers":
+        rows += [play(f"rule, {certainty}", "rule", certainty=certainty) for certainty in ("mode", "expectation")]
+        rows += [play("rule, confidence", "rule", certainty="confidence", theta=theta) for theta in THETAS]
+    return [{"task": name, "training_set": training_set, **row} for row in rows]
+
+
+def figure(values: pd.Series, digits: int = 2, sign: str = "") -> str:
+    mean, half_width = interval(values)
+    return f"{mean:{sign}z.{digits}f} ± {half_width:.{digits}f}"
+
+
+def accuracy_table(results: pd.DataFrame) -> str:
+    scored = results.dropna(subset="accuracy")
+    rows = (
+        [label, *(figure(own["accuracy"], 3) for _, own in group.groupby("task", sort=False))]
+        for label, group in scored.groupby("label", sort=False)
+    )
+    return markdown_table(["Accuracy", *map(str.title, results["task"].unique())], rows)
+
+
+def coaching_table(results: pd.DataFrame) -> str:
+    """The default delta was chosen beforehand, and the simulated one by the learned model alone."""
+    rows = []
+    for name, own in results.set_index("training_set").groupby("task", sort=False):
+        default = teamenvs.load_task(name).default_deltas["value"]
+        by_label = dict(list(own.groupby("label")))
+        simulated = by_label["value, simulated"]
+        picks = " to ".join(dict.fromkeys(f"{delta:g}" for delta in simulated["delta"].agg(["min", "max"])))
+        lines = {
+            "`none`": by_label["none"],
+            "`once`": by_label["once"],
+            f"`value`, δ = {default:g}": by_label["value, mode"].query("delta == @default"),
+            f"`value`, δ by simulation ({picks})": simulated,
+            "centralized": by_label["centralized"],
+        }
+        for label, line in lines.items():
+            gain = figure(line["objective"] - by_label["none"]["objective"], sign="+")
+            means = (f"{line[key].mean():.2f}" for key in MEASURES)
+            rows.append([f"{name.title()}: {label}", *means, "" if label == "`none`" else gain])
+    return markdown_table(["With `btil`", "Reward", "Interventions", "J", "J over `none`"], rows)
+
+
+def rule_table(results: pd.DataFrame) -> str:
+    movers = results[results["task"] == "movers"].set_index("training_set")
+    default = teamenvs.load_task("movers").default_deltas["value"]
+    rows = []
+    for certainty, theta in (("mode", None), ("expectation", None), *product(["confidence"], THETAS)):
+        own = movers if theta is None else movers[movers["theta"] == theta]
+        rule = own[own["label"] == f"rule, {certainty}"]
+        value = own[(own["label"] == f"value, {certainty}") & (own["delta"] == default)]
+        entries = (f"{line['objective'].mean():.2f} ({line['interventions'].mean():.1f})" for line in (rule, value))
+        label = f"`{certainty}`" + (f", θ = {theta}" if theta else "")
+        rows.append([label, *entries, figure(value["objective"] - rule["objective"], sign="+")])
+    return markdown_table(
+        ["Movers: J (interventions)", "`rule`", f"`value`, δ = {default:g}", "`value` over `rule`"], rows
+    )
+
+
+def plot_sweep(results: pd.DataFrame, setting: str, labels: list[str], path: Path) -> None:
+    """Draw each measure against `setting`, with 95% intervals, between the baselines."""
+    tasks = results["task"].unique()
+    drawing = plots.new_figure(2.6 * len(tasks) + 0.6, 6)
+    grid = drawing.subplots(len(MEASURES), len(tasks), sharex="col", squeeze=False)
+    legend = {}
+    for (row, key), (column, name) in product(enumerate(MEASURES), enumerate(tasks)):
+        axes, own = grid[row, column], results[results["task"] == name]
+        for label, colour, marker in zip(labels, plots.COLOURS[2:], plots.MARKERS[2:], strict=False):
+            if points := {x: interval(at[key]) for x, at in own[own["label"] == label].groupby(setting)}:
+                means, half_widths = np.array(list(points.values())).T
+                ticks = [f"{x:g}" for x in points]
+                legend[label] = axes.errorbar(ticks, means, half_widths, color=colour, marker=marker, markersize=4)
+        if key != "interventions":
+            for label, colour, style in (
+                ("none", "black", ":"),
+                ("once", plots.COLOURS[1], "-."),
+                ("centralized", "grey", "--"),
+            ):
+                level = own[own["label"] == label][key].mean()
+                legend[label] = axes.axhline(level, color=colour, linestyle=style, linewidth=1)
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.tick_params(labelsize=8)
+        grid[0, column].set_title(name.title())
+        grid[-1, column].set_xlabel(setting)
+        grid[row, 0].set_ylabel("J" if key == "objective" else key)
+    drawing.legend(legend.values(), legend, loc="outside upper center", ncols=len(legend), frameon=False)
+    plots.save_figure(drawing, path)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("-o", "--out", type=Path, default=Path("results/tic"), help="the folder of results")
+    parser.add_argument("--tasks", nargs="+", choices=DELTAS, default=list(DELTAS))
+    parser.add_argument(
+        "--sets", type=int, choices=range(2, 101), metavar="N", default=TRAINING_SETS, help="training sets"
+    )
+    parser.add_argument("--jobs", type=int, default=DEFAULT_JOBS, help="local processes")
+    options = parser.parse_args()
+    plots.new_figure(1, 1)  # Without matplotlib, fail before the work.
+    options.out.mkdir(parents=True, exist_ok=True)
+
+    jobs, finished = list(product(options.tasks, range(options.sets))), {}
+    for index, rows in run_all(measure, jobs, options.jobs):
+        finished[index] = rows
+        print(f"{len(finished)} of {len(jobs)} training sets", file=sys.stderr)
+    results = pd.DataFrame([row for index in sorted(finished) for row in finished[index]])
+    with replacing(options.out / "results.csv") as draft:
+        results.to_csv(draft, index=False)
+
+    print(accuracy_table(results), coaching_table(results), sep="\n\n")
+    if "movers" in options.tasks:
+        print("\n" + rule_table(results))
+    plot_sweep(results, "delta", ["value, mode", "value, expectation"], options.out / "tic_delta.png")
+    plot_sweep(results, "theta", ["value, confidence", "rule, confidence"], options.out / "tic_theta.png")
+
+
+if __name__ == "__main__":
+    main()

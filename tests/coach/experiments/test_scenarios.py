@@ -1,0 +1,49 @@
+import hashlib
+from dataclasses import FrozenInstanceError, replace
+
+import pytest
+
+import teamenvs
+from coach.experiments import SCENARIOS
+from coach.experiments.scenarios import select
+from tests.support import TEAM_TASKS
+
+
+def test_released_scenarios_do_not_change():
+    """If this fails, raise the version of each scenario that changed, and then update the digest."""
+    digest = hashlib.sha256(repr(list(SCENARIOS.values())).encode()).hexdigest()
+    assert digest[:16] == "a61d7c209d9dfe2d"
+
+
+def test_scenarios_are_frozen():
+    with pytest.raises(FrozenInstanceError):
+        SCENARIOS["flood/paper"].cost = 1
+    with pytest.raises(TypeError):
+        SCENARIOS["mine"] = SCENARIOS["flood/paper"]
+
+
+@pytest.mark.parametrize("task", TEAM_TASKS)
+def test_every_task_has_eight_different_variations(task):
+    assert len({replace(scenario, name="") for scenario in select([task])}) == 8
+
+
+def test_advice_is_free_only_in_the_papers_rescue_tasks():
+    assert [name for name, scenario in SCENARIOS.items() if not scenario.cost] == ["flood/paper", "blackout/paper"]
+
+
+def test_selecting_keeps_the_order_and_repeats_nothing():
+    names = [scenario.name for scenario in select(["wildfire", "flood/p*", "flood/paper", "movers/reluctant"])]
+    assert names == ["movers/reluctant", "flood/paper", "wildfire/standard"]
+    assert len(select(["no_labels"])) == 4
+    assert select() == list(SCENARIOS.values())
+
+
+def test_quick_scenarios_are_smaller():
+    quick = select(quick=True)
+    assert {(each.task, each.episodes, len(each.seeds)) for each in quick} == {("movers", 500, 3), ("flood", 500, 3)}
+    assert [each.name for each in select(["wildfire"], quick=True)] == ["wildfire/standard"]
+
+
+def test_a_misspelt_scenario_gets_a_hint():
+    with pytest.raises(teamenvs.InputError, match="did you mean 'flood/paper'"):
+        select(["flood/papr"])

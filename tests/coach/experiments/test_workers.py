@@ -1,0 +1,125 @@
+"""The table is the same however the work is spread, or interrupted."""
+
+import pickle
+import socket
+import subprocess
+import sys
+import time
+from dataclasses import replace
+
+import psutil
+import pytest
+from distributed import LocalCluster
+
+import teamenvs
+from coach.experiments import run_benchmark
+from coach.experiments.workers import WorkerError, run_all
+
+COACHES = ["btil+value", "entry:learn+plan"]
+
+# While a file asks for it, the learner kills its process, once, or stalls.
+ENTRY = """
+import os, pathlib, time
+import coach
+HERE = pathlib.Path(__file__).parent
+
+def learn(episodes):
+    try:
+        (HERE / "die").unlink()
+        os.kill(os.getpid(), 9)
+    except FileNotFoundError:
+        pass
+    while (HERE / "stall").exists():
+        (HERE / "stalled").touch()
+        time.sleep(0.05)
+    return coach.fit(episodes)
+"""
+
+
+@pytest.fixture
+def table(tiny, tmp_path, write_module):
+    """Run the benchmark in a folder, and return its file."""
+    write_module("entry", ENTRY)
+
+    def run(folder, **options):
+        run_benchmark(tmp_path / folder, [tiny, replace(tiny, name="reluctant", p_accept=0.7)], COACHES, **options)
+        return (tmp_path / folder / "results.csv").read_bytes()
+
+    return run
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def test_two_processes_give_the_table_of_one(table):
+    assert table("two", jobs=2) == table("one")
+
+
+def test_a_run_resumes_after_a_worker_is_killed(table, tmp_path):
+    (tmp_path / "die").touch()
+    with pytest.raises(WorkerError, match="a worker process died"):
+        table("two", jobs=2)
+    done = []
+    assert table("two", progress=lambda count, _: done.append(count)) == table("one")
+    assert 0 < done[0] < done[-1]
+
+
+def test_a_killed_run_leaves_no_workers_and_resumes(table, tiny, tmp_path):
+    (tmp_path / "stall").touch()
+    (tmp_path / "scenario").write_bytes(pickle.dumps([tiny, replace(tiny, name="reluctant", p_accept=0.7)]))
+    script = (
+        "import pickle, coach.experiments as e;"
+        f"e.run_benchmark('two', pickle.load(open('scenario', 'rb')), {COACHES}, jobs=2)"
+    )
+    with subprocess.Popen([sys.executable, "-c", script], stderr=subprocess.DEVNULL) as run:
+        try:
+            wait_until(lambda: (tmp_path / "stalled").exists() and any(tmp_path.glob("two/cells/[!.]*.json")))
+            workers = psutil.Process(run.pid).children()
+        finally:
+            run.kill()
+    assert len(workers) >= 2
+    wait_until(lambda: not any(map(is_alive, workers)))
+
+    (tmp_path / "stall").unlink()
+    done = []
+    assert table("two", progress=lambda count, _: done.append(count)) == table("one")
+    assert 0 < done[0] < done[-1]
+
+
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def test_a_dask_cluster_gives_the_same_table_survives_a_death_and_refuses_old_code(table, tmp_path, write_module):
+    expected = table("one")
+    with LocalCluster(
+        host="127.0.0.1", protocol="tcp://", dashboard_address="127.0.0.1:0", n_workers=2, threads_per_worker=1
+    ) as cluster:
+        assert table("dask", scheduler=cluster.scheduler_address) == expected
+
+        (tmp_path / "die").touch()
+        assert table("bereaved", scheduler=cluster.scheduler_address) == expected
+        assert not (tmp_path / "die").exists()
+
+        cluster.scale(1)
+        wait_until(lambda: len(cluster.scheduler.workers) == 1)
+        assert table("alone", scheduler=cluster.scheduler_address) == expected
+        write_module("entry", ENTRY + "VERSION = 2")
+        with pytest.raises(teamenvs.InputError, match="a worker runs other code for entry:learn"):
+            table("dask", scheduler=cluster.scheduler_address)
+
+
+def test_an_absent_scheduler_is_reported():
+    import dask
+
+    with socket.socket() as deaf, dask.config.set({"distributed.comm.timeouts.connect": "0.2s"}):
+        deaf.bind(("127.0.0.1", 0))
+        with pytest.raises(WorkerError, match="cannot reach a Dask scheduler at tcp://127"):
+            list(run_all(abs, [1], scheduler=f"tcp://127.0.0.1:{deaf.getsockname()[1]}"))
