@@ -47,8 +47,9 @@ class HaulingMind(PicturingMind):
 
     def sensible_intents(self) -> np.ndarray:
         """The truck while carrying, and otherwise the items at home."""
-        loaded = np.stack([self.task.loaded(self.pictures[:, agent])[:, agent] for agent in range(2)], axis=1)
-        return np.concatenate([(self.pictures[..., ITEMS:] == HOME) & ~loaded, loaded], axis=2)
+        sensible = np.empty((self.size, 2, len(self.task.intents)), bool)
+        _mark_sensible(self.task.joint, self.pictures, sensible)
+        return sensible
 
     def payoffs(self, states: np.ndarray, agent: int) -> np.ndarray:
         floor, loaded = self.task.floor, self.task.loaded(states)[:, agent]
@@ -111,6 +112,15 @@ def _look(
                 elif in_view(cells, cell, homes[item]) or status == own or (status == teammates and near != NONE):
                     status = DELIVERED
                 picture[ITEMS + item] = status
+
+
+@kernel
+def _mark_sensible(joint: bool, pictures: np.ndarray, sensible: np.ndarray) -> None:
+    for env in range(len(pictures)):
+        for agent in range(2):
+            is_loaded = sensible[env, agent, -1] = load_of(pictures[env, agent], agent, joint) != NONE
+            for item in range(sensible.shape[2] - 1):
+                sensible[env, agent, item] = pictures[env, agent, ITEMS + item] == HOME and not is_loaded
 
 
 @subkernel

@@ -40,11 +40,16 @@ class IntentKeeper:
         self.intents = luck.choose(Purpose.INTENT, self.mind.intent_chances(self.intents, first))
 
         if self._distraction.any():
-            others = self.mind.sensible_intents() & (np.arange(len(self._task.intents)) != self.intents[..., None])
-            strays = (luck.uniforms(Purpose.DISTRACTION, members) < self._distraction) & others.any(axis=2)
-            self._impose(luck.choose(Purpose.DISTRACTED_INTENT, others), strays & ~first[:, None])
+            self._distract(luck, first)
         if advice is not None:
             self._impose(advice, (advice != NONE) & (luck.uniforms(Purpose.ACCEPTANCE, members) < self._p_accept))
+
+    def _distract(self, luck: Luck, first: np.ndarray) -> None:
+        others = self.mind.sensible_intents().astype(np.float64)
+        np.put_along_axis(others, self.intents[..., None], 0, axis=2)
+        chosen = luck.choose(Purpose.DISTRACTED_INTENT, others)
+        strays = luck.uniforms(Purpose.DISTRACTION, self._task.num_agents) < self._distraction
+        self._impose(chosen, strays & (chosen != NONE) & ~first[:, None])
 
     def _impose(self, intents: np.ndarray, where: np.ndarray) -> None:
         self.intents = np.where(where, intents, self.intents)

@@ -34,7 +34,7 @@ class ScriptedTeam(ArrayTeam):
         self.task = load_task(task)
         self.keeper = IntentKeeper(self.task, p_accept, distraction, mind)
         self._temperatures = check_per_member("temperature", temperature, self.task.num_agents, most=np.inf)
-        self._actions = np.empty((0, self.task.num_agents), np.int64)
+        self._actions: np.ndarray = np.empty((0, self.task.num_agents), np.int64)
 
     @property
     def intents(self) -> np.ndarray:

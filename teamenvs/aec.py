@@ -22,6 +22,9 @@ class TeamAECEnv(parallel_to_aec_wrapper):
     def max_cycles(self, steps: int) -> None:
         self.unwrapped.max_cycles = steps
 
+    def render(self, *mode: str) -> Any:
+        return self.env.render(*mode)
+
     def step(self, action: Any) -> None:
         if not self.agents:
             self.unwrapped.require_reset("step")

@@ -3,6 +3,7 @@
 import difflib
 import importlib
 import math
+import sys
 from collections.abc import Iterable
 from numbers import Integral, Real
 from types import ModuleType
@@ -50,7 +51,7 @@ def check_count(name: str, value: Any, least: int = 1, most: float = math.inf) -
 
 
 def check_number(name: str, value: Any, least: float = -math.inf, most: float = math.inf) -> float:
-    is_finite = isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+    is_finite = isinstance(value, Real) and not isinstance(value, bool) and abs(value) <= sys.float_info.max
     if not (is_finite and least <= value <= most):
         raise InputError(f"{name} must be a finite number{_bounds(least, most)}, not {value!r}")
     return float(value)

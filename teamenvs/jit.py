@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 import numba
 import numpy as np
 
+Result = TypeVar("Result")
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Without reference counting (_nrt) a kernel cannot allocate, but slices cost nothing and calls are cheaper.
@@ -21,7 +22,7 @@ _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
 at: Callable[[Any], int] = np.uint32  # type: ignore[assignment]
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Callable[..., Result]) -> Callable[..., Result]:
     """Compile a function that Python calls."""
     try:
         return numba.njit(cache=True, nogil=True, **_OPTIONS)(function)

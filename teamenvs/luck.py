@@ -59,7 +59,7 @@ class Luck:
         return draws
 
     def choose(self, purpose: Purpose, weights: np.ndarray) -> np.ndarray:
-        """Sample indices [N, members] in proportion to `weights[N, members, K]`."""
+        """Sample indices [N, members] in proportion to `weights[N, members, K]`; -1 where all are 0."""
         chosen = np.empty(weights.shape[:2], np.int64)
         _fill_choices(self.key, self.clock, int(purpose), np.ascontiguousarray(weights, np.float64), chosen)
         return chosen
@@ -78,7 +78,7 @@ def uniform(key: int, episode: int, step: int, purpose: int, member: int) -> flo
     golden = np.uint64(0x9E3779B97F4A7C15)
     stream = _scramble(np.uint64(key) + golden * np.uint64(episode))
     bits = _scramble(stream + golden * np.uint64((step << 24) + (member << 8) + purpose + 1))
-    return np.int64(bits >> np.uint64(11)) * 2.0**-53  # type: ignore[return-value]
+    return np.int64(bits >> np.uint64(11)) * 2.0**-53
 
 
 @subkernel
@@ -119,4 +119,4 @@ def _fill_choices(key: int, clock: np.ndarray, purpose: int, weights: np.ndarray
             total = 0.0
             for weight in weights[slot, member]:
                 total += weight
-            chosen[slot, member] = pick(weights[slot, member], draw * total)
+            chosen[slot, member] = pick(weights[slot, member], draw * total) if total > 0 else -1

@@ -5,7 +5,7 @@ W_k = max(Q_k, the best expected Q_k after advice - price).
 """
 
 import itertools
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -59,6 +59,11 @@ class Plan(Recomputes):
         states, joint_intents = backup.shape
         after, chances = _effects_of_advice(len(task.intents), self._p_accept)
         is_live = ~self.model.chain.table.finished
+
+        def advise(values: np.ndarray, part: tuple[int, int]) -> None:
+            scratch = np.empty((joint_intents + 2, LANES))
+            _advise_where_it_pays(*part, after, chances, self._price, is_live, scratch, values)
+
         # Grown as needed; pages that are never touched take no memory.
         stored, count = np.empty((min(task.horizon, 64) * states, joint_intents), np.float32), 0
         layers, values = [np.full(states, NONE, np.int32)], np.zeros(backup.shape)
@@ -71,12 +76,7 @@ class Plan(Recomputes):
             known, count = count, _store_changes(values, layers[-1], stored, count)
             if count == known:
                 break
-            in_threads(
-                lambda part, values=values: _advise_where_it_pays(  # type: ignore[misc]
-                    *part, after, chances, self._price, is_live, np.empty((joint_intents + 2, LANES)), values
-                ),
-                parts(states),
-            )
+            in_threads(partial(advise, values), parts(states))
         return _Layers(np.stack(layers[1:]), stored[:count])
 
 

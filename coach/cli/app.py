@@ -36,7 +36,7 @@ app.add_typer(study.app, name="study")
 
 def main(args: Sequence[str] | None = None) -> None:
     with warnings.catch_warnings(), install_listener("numba:compile", CompilationNotice()):
-        warnings.showwarning = lambda message, *_: say(f"warning: {message}")  # type: ignore[assignment]
+        warnings.showwarning = lambda message, *_: say(f"warning: {message}")
         try:
             app(args, prog_name="teamcoach")
         except (InputError, MissingExtraError) as error:

@@ -46,7 +46,7 @@ def save_replay(
     durations = np.where(is_advised | (episode.actions[:, 0] == NONE), _PAUSE_MS, _STEP_MS).tolist()
 
     # One palette for all frames is quick, and lets the file store only what changes.
-    samples = [frames[row] for row in (0, int(is_advised.argmax()), len(frames) // 2, -1)]
+    samples = [np.asarray(frames[row]) for row in (0, int(is_advised.argmax()), len(frames) // 2, -1)]
     palette = Image.fromarray(np.vstack(samples)).quantize(255, Image.Quantize.FASTOCTREE)
     first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
     with replacing(path) as draft:

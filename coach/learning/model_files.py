@@ -29,9 +29,10 @@ def save(model: Model, path: PathLike) -> None:
         "layout": model.task.layout,
         "names": _names(model.task),
         "first_intents": model.first_intents,
+        **model.arrays,
     }
     with replacing(path) as draft, draft.open("wb") as file:
-        np.savez_compressed(file, **entries, **model.arrays)
+        np.savez_compressed(file, **entries)
 
 
 def load(path: PathLike, task: TaskLike | None = None) -> Model:

@@ -141,6 +141,13 @@ def write_outcomes(
         finished[env, 0] = finished[env, 1] = field == len(state)
 
 
+@kernel
+def write_loads(joint: bool, states: np.ndarray, loads: np.ndarray) -> None:
+    for env in range(len(states)):
+        for agent in range(2):
+            loads[env, agent] = load_of(states[env], agent, joint)
+
+
 @subkernel
 def sight_columns(height: int, width: int, items: int) -> tuple[int, int, int, int, int]:
     """Where the blocks after `row` start: column, load, teammate, teammate_load, items."""

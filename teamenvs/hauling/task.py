@@ -7,7 +7,7 @@ import numpy as np
 from teamenvs.drawing.scene import Point, Scene
 from teamenvs.hauling import picture, rules
 from teamenvs.hauling.floor import Floor
-from teamenvs.hauling.rules import COLUMN, DELIVERED, HANDLE, HELD, HOME, HOME_OF, ITEMS, ROW
+from teamenvs.hauling.rules import COLUMN, DELIVERED, HANDLE, HOME, HOME_OF, ITEMS, ROW
 from teamenvs.layout_task import LayoutTask
 from teamenvs.settings import Section
 from teamenvs.task import NONE, Context, Outcomes
@@ -61,7 +61,7 @@ class HaulingTask(LayoutTask):
         return np.array([[*self.floor.starts, *[HOME] * len(self.floor.homes)]], np.int16), np.ones(1)
 
     def write_outcomes(self, states: np.ndarray, actions: np.ndarray, outcomes: Outcomes) -> None:
-        rules.write_outcomes(*self._rules, states, actions, *outcomes)  # type: ignore[call-arg]
+        rules.write_outcomes(*self._rules, states, actions, *outcomes)
 
     def write_observations(self, states: np.ndarray, obs: np.ndarray, masks: np.ndarray) -> None:
         rules.write_observations(*self._sight, states, obs)
@@ -95,13 +95,12 @@ class HaulingTask(LayoutTask):
         return np.where(actions == HANDLE, targets, NONE)
 
     def completions(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray) -> np.ndarray:
-        held, holds = self._holds(before), self._holds(after)
-        delivered = (held & (after[:, None, ITEMS:] == DELIVERED)).any(axis=2, keepdims=True)
-        events = np.concatenate([holds & ~held, delivered], axis=2)
-        return np.where(events.any(axis=2), events.argmax(axis=2), NONE)
+        held, holds = self.loads(before), self.loads(after)
+        delivered = (held != NONE) & (after[np.arange(len(after))[:, None], ITEMS + held] == DELIVERED)
+        return np.where(held == NONE, holds, np.where(delivered, len(self.intents) - 1, NONE))
 
     def distances(self, states: np.ndarray) -> np.ndarray:
-        return self.floor.distances[states[:, :ITEMS]].clip(0)
+        return self.floor.distances.clip(0).take(states[:, :ITEMS], axis=0)
 
     def compatible(self, states: np.ndarray) -> np.ndarray:
         """Both want the same item at home, or both want the truck while they carry."""
@@ -123,13 +122,15 @@ class HaulingTask(LayoutTask):
     def _identity(self) -> tuple[Any, ...]:
         return *super()._identity(), self.floor.rows
 
-    def _holds(self, states: np.ndarray) -> np.ndarray:
-        """[N, A, items]"""
-        return states[:, None, ITEMS:] == np.array([[HELD], [HELD if self.joint else HELD + 1]])
+    def loads(self, states: np.ndarray) -> np.ndarray:
+        """[N, A]: the item that each agent holds, or -1."""
+        loads = np.empty((len(states), 2), np.int64)
+        rules.write_loads(self.joint, np.ascontiguousarray(states, np.int16), loads)
+        return loads
 
     def loaded(self, states: np.ndarray) -> np.ndarray:
         """[N, A, 1]: whether each agent holds anything."""
-        return self._holds(states).any(axis=2, keepdims=True)
+        return self.loads(states)[..., None] != NONE
 
     def _in_view(self, cells: np.ndarray, others: np.ndarray) -> np.ndarray:
         rows, columns = self.floor.cells[:, ROW], self.floor.cells[:, COLUMN]
@@ -142,6 +143,8 @@ class HaulingTask(LayoutTask):
     def _target_gone(self, states: np.ndarray) -> np.ndarray:
         """[N, A, X]: whether a member can see that an intent's item is not at home."""
         home_in_view = self._home_in_view[states[:, :ITEMS]]
-        in_teammates_hands = self._holds(states)[:, ::-1] & self._teammate_in_view(states)
+        in_teammates_hands = (
+            self.loads(states)[:, ::-1, None] == np.arange(len(self.floor.homes))
+        ) & self._teammate_in_view(states)
         gone = (home_in_view & (states[:, None, ITEMS:] != HOME)) | in_teammates_hands
         return np.pad(gone, ((0, 0), (0, 0), (0, 1)))

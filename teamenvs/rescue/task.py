@@ -8,7 +8,7 @@ import numpy as np
 from teamenvs.drawing.scene import Point, Scene
 from teamenvs.layout_task import LayoutTask
 from teamenvs.rescue import picture, rules
-from teamenvs.rescue.rules import CELL, DONE, GROUP, NEEDS, OPEN, RESCUE
+from teamenvs.rescue.rules import CELL, DONE, GROUP, NEEDS, OPEN, RESCUE, SITE
 from teamenvs.rescue.town import Town
 from teamenvs.settings import Section
 from teamenvs.task import NONE, Context, Outcomes
@@ -82,14 +82,15 @@ class RescueTask(LayoutTask):
         return (states[..., self.num_agents :] == DONE) @ (groups[:, None] == groups)
 
     def attempts(self, states: np.ndarray, actions: np.ndarray) -> np.ndarray:
-        return _first(self._at_site(states) & (actions == RESCUE)[..., None])
+        return np.where(actions == RESCUE, self.town.cells[:, SITE].take(states[:, : self.num_agents]), NONE)
 
     def completions(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray) -> np.ndarray:
-        became_done = (before != after)[:, None, self.num_agents :]
-        return _first(self._at_site(before) & (actions == RESCUE)[..., None] & became_done)
+        sites = self.attempts(before, actions)
+        fields = np.arange(len(before))[:, None], self.num_agents + sites
+        return np.where((before != after)[fields], sites, NONE)
 
     def distances(self, states: np.ndarray) -> np.ndarray:
-        return self.town.distances[states[:, : self.num_agents]].clip(0)
+        return self.town.distances.clip(0).take(states[:, : self.num_agents], axis=0)
 
     def scene(self, state: np.ndarray, viewer: int | None = None) -> Scene:
         return picture.scene(self.town, state, viewer)
@@ -103,17 +104,9 @@ class RescueTask(LayoutTask):
     def _identity(self) -> tuple[Any, ...]:
         return *super()._identity(), self.town.cells.tolist(), self.town.sites.tolist(), self.town.starts
 
-    def _at_site(self, states: np.ndarray) -> np.ndarray:
-        """[N, A, X]"""
-        return states[:, : self.num_agents, None] == self.town.sites[:, CELL]
-
     def _awaited(self, states: np.ndarray) -> np.ndarray:
         """[N, A, X]: whether teammates stand at an open site, but too few to finish it."""
-        at_site = self._at_site(states)
+        at_site = states[:, : self.num_agents, None] == self.town.sites[:, CELL]
         teammates = at_site.sum(axis=1, keepdims=True) - at_site
         is_open = states[:, None, self.num_agents :] == OPEN
         return is_open & (teammates > 0) & (teammates < self.town.sites[:, NEEDS])
-
-
-def _first(flags: np.ndarray) -> np.ndarray:
-    return np.where(flags.any(axis=-1), flags.argmax(axis=-1), NONE)
