@@ -7,6 +7,7 @@ import numpy as np
 from agents.intents import IntentKeeper
 from agents.scripted import PerMember
 from teamenvs.errors import check_number
+from teamenvs.jit import kernel
 from teamenvs.task import NONE
 from teamenvs.wrapper import Wrapper, stacked
 
@@ -44,18 +45,19 @@ class IntentWrapper(Wrapper):
 
     def after_step(self, obs: Any, infos: Any) -> np.ndarray | None:
         world, intents = self.world, self._keeper.intents
-        earned = np.zeros(intents.shape)
+        earned, means = np.zeros(intents.shape), None
         if self.progress_reward:
-            earned += self.progress_reward * self._progress(self._states, world.actions, world.arrivals, intents)
+            earned, means = self._progress(self._states, world.actions, world.arrivals, intents)
         self.report("intent_reward", earned, infos)
         if self.batched and world.first.any():
-            last_intents = np.where(world.first[:, None], intents, NONE)
-            self.show("intent", last_intents, infos["final_obs"], {})
+            ended = np.flatnonzero(world.first)
+            columns = self.task.blocks["intent"].start + intents[ended]
+            infos["final_obs"][ended[:, None], np.arange(intents.shape[1]), columns] = 1
         if self.batched or self.agents:
             self._update(obs, infos)
         else:
             self.show("intent", intents, obs, infos)
-        return earned.mean(axis=1) if self.progress_reward else None
+        return means
 
     def _update(self, obs: Any, infos: Any) -> None:
         world, agents = self.world, self.possible_agents
@@ -64,10 +66,32 @@ class IntentWrapper(Wrapper):
         self._states[:] = world.states
         self.show("intent", self._keeper.intents, obs, infos)
 
-    def _progress(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray, intents: np.ndarray) -> np.ndarray:
-        """Return what each agent [N, A] earned, in units of the progress reward."""
-        closer = np.take_along_axis(self.task.distances(before) - self.task.distances(after), intents[..., None], 2)
-        completed = self.task.completions(before, actions, after)
-        # A completion can move an agent, as a delivery does; that is no step of its own.
-        earned = np.where(completed == NONE, closer[..., 0], np.where(completed == intents, 1, -1))
-        return np.where(self.task.attempts(before, actions) == intents, 1, earned)
+    def _progress(
+        self, before: np.ndarray, actions: np.ndarray, after: np.ndarray, intents: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return what each agent [N, A] earned, and each team's mean [N]."""
+        task, earned, means = self.task, np.empty(intents.shape), np.empty(len(intents))
+        distances = task.distances(before), task.distances(after)
+        events = task.attempts(before, actions), task.completions(before, actions, after)
+        _pay(self.progress_reward, intents, *distances, *events, earned, means)
+        return earned, means
+
+
+@kernel
+def _pay(
+    unit: float, intents: np.ndarray, distances_before: np.ndarray, distances_after: np.ndarray,
+    attempted: np.ndarray, completed: np.ndarray, earned: np.ndarray, means: np.ndarray,
+) -> None:  # fmt: skip
+    for env in range(len(intents)):
+        total = 0.0
+        for agent in range(intents.shape[1]):
+            intent = intents[env, agent]
+            if attempted[env, agent] == intent or completed[env, agent] == intent:
+                pay = unit
+            elif completed[env, agent] != NONE:  # It may have moved the agent, as a delivery does: that is no step.
+                pay = -unit
+            else:
+                pay = unit * (float(distances_before[env, agent, intent]) - distances_after[env, agent, intent])
+            earned[env, agent] = pay
+            total += pay
+        means[env] = total / intents.shape[1]
