@@ -81,7 +81,7 @@ class Plan(Recomputes):
 
 
 def _effects_of_advice(intents: int, p_accept: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the joint intent [Y, offers, C] after each offer, for each set of C who may take it, and its chance [C]."""
+    """Return the joint intent [Y, offers, C] after each offer, for each of C sets of takers, and each set's chance."""
     members = len(p_accept)
     takers = np.array(list(itertools.product((False, True), repeat=members)))
     chances = np.where(takers, p_accept, 1 - p_accept).prod(axis=1)
@@ -140,7 +140,8 @@ def _advise_where_it_pays(
 @kernel
 def _decide(
     layer_rows: np.ndarray, stored: np.ndarray, rows: np.ndarray, steps_left: np.ndarray, belief: np.ndarray,
-    p_accept: np.ndarray, advisable: np.ndarray, price: float, scratch: np.ndarray, advice: np.ndarray, gain: np.ndarray,
+    p_accept: np.ndarray, advisable: np.ndarray, price: float, scratch: np.ndarray,
+    advice: np.ndarray, gain: np.ndarray,
 ) -> None:  # fmt: skip
     members, intents = belief.shape[1:]
     advised, silent = scratch[0], scratch[1]
