@@ -92,7 +92,11 @@ def create_app(site: Site, public: PublicAddress | None = None) -> Flask:
     def command() -> Any:
         if "browser" not in session:
             abort(403, "This page needs its cookie. Please allow cookies, and reload")
-        if not isinstance(body := request.get_json(), dict):
+        try:
+            body = request.get_json()
+        except RecursionError:
+            body = None
+        if not isinstance(body, dict):
             abort(400, "A command is a JSON object")
         try:
             return site.command(visitor(), body)

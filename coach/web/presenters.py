@@ -37,7 +37,7 @@ class Presenter(ABC):
 
     @abstractmethod
     def briefing(self) -> dict[str, str]:
-        """The `Goal`, `Sight` and `Score`, in a sentence or two each."""
+        """The `Goal`, `Teamwork`, `Sight` and `Score`, in a sentence or two each."""
 
     @abstractmethod
     def spot(self, cell: int) -> Point:
@@ -97,12 +97,13 @@ class HaulingPresenter(Presenter):
     def briefing(self) -> dict[str, str]:
         item, mate = self.task.item, self.teammates
         carrying = (
-            f"A {item} is heavy: you and {mate} must stand on it and pick it up together, then steer the same way."
+            f"You and {mate} must stand on a {item} and pick it up together, then steer the same way."
             if self.task.joint
             else f"You and {mate} can each carry one {item} at a time, so it pays to split up."
         )
         return {
-            "Goal": f"Bring every {item} to the truck, as fast as you can. {carrying}",
+            "Goal": f"Bring every {item} to the truck, as fast as you can.",
+            "Teamwork": carrying,
             "Sight": f"You see only the squares next to you, and you cannot talk to {mate}.",
             "Score": f"You start with {self.base_score} points, and every step costs one.",
         }
@@ -157,11 +158,12 @@ class RescuePresenter(Presenter):
     ring = 0.66
 
     def briefing(self) -> dict[str, str]:
-        goal = f"Rescue as many people as you can in {self.task.horizon} steps: drive to a site and press Rescue."
+        teamwork = "One vehicle is enough at any site, so it pays to split up."
         if (needs := self.task.town.sites[:, NEEDS].max()) > 1:
-            goal += f" A site marked x{needs} needs {needs} vehicles to press it at once."
+            teamwork = f"A site marked x{needs} needs {needs} vehicles to press Rescue at once."
         return {
-            "Goal": goal,
+            "Goal": f"Rescue as many people as you can in {self.task.horizon} steps.",
+            "Teamwork": teamwork,
             "Sight": "You see a teammate only at a lit place or right where you are, and you cannot talk.",
             "Score": "You get one point for each person rescued.",
         }

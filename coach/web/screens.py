@@ -1,6 +1,7 @@
 """What the browser is told of a game. During play, that is only what the seat sees."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from coach.web.records import Step, Trial, state_codes, to_codes, to_episodes
 from coach.web.referee import Referee
 from coach.web.stages import TUTORIAL
 from teamenvs.drawing.scene import Shape, agent_colour
-from teamenvs.task import NONE
+from teamenvs.task import NONE, Task
 
 Screen = dict[str, Any]
 
@@ -45,7 +46,7 @@ def game_screen(referee: Referee, trial: Trial) -> Screen:
     can_work = presenter.workable(state) != NONE
     refusal = referee.work_refusal(trial) if can_work else "There is nothing to do that with here."
     screen = {
-        "figures": _shapes(task.scene(state, seat).figures),
+        "figures": _figures(task, tuple(trial.state), seat),
         "at": presenter.spot(state[seat]),
         "step": trial.step,
         "score": arena.score(trial.reward, trial.interventions),
@@ -69,7 +70,7 @@ def _speech(referee: Referee, trial: Trial, state: np.ndarray, advice: int) -> s
     if trial.is_over:
         if trial.role == TUTORIAL:
             return "That is all there is to it. From now on, your teammates make their own plans."
-        return "Time is up." if trial.step == presenter.task.horizon else "All done. Good teamwork!"
+        return "That was the last step." if trial.step == presenter.task.horizon else "All done. Good teamwork!"
     if lesson and lesson.until != "work":
         return lesson.text
     if referee.pause(trial) == "report":
@@ -79,7 +80,7 @@ def _speech(referee: Referee, trial: Trial, state: np.ndarray, advice: int) -> s
     if lesson:
         return lesson.text
     if advice != NONE:
-        opening = "I see a better plan for the team. " if trial.must_confirm else ""
+        opening = "I have a plan. " if trial.must_confirm else ""
         return f"{opening}Please {presenter.instruction(advice, state)}."
     if referee.takes_reports(trial):
         return "If you change your mind, choose your new destination."
@@ -100,6 +101,12 @@ def replay_screen(referee: Referee, trial: Trial, with_beliefs: bool) -> Screen:
         return {**screen, "intents": episode.intents[:-1, seat].tolist()}
     beliefs = coach.infer(arena.model, episode, arena.p_accept).beliefs_before_advice
     return {**screen, "beliefs": beliefs.round(3).tolist(), "advice": episode.advice.tolist()}
+
+
+@lru_cache(maxsize=2048)
+def _figures(task: Task, state: tuple[str, ...], seat: int) -> list[list[Any]]:
+    """Drawing is the dearest part of a step, and participants pass through the same states."""
+    return _shapes(task.scene(state_codes(task, state), seat).figures)
 
 
 def _shapes(shapes: Iterable[Shape]) -> list[list[Any]]:

@@ -35,6 +35,7 @@ def create_server(site: Site, listener: socket.socket, public: PublicAddress | N
     return waitress.server.create_server(
         create_app(site, public),
         sockets=[listener],
+        threads=1,  # Commands take turns at the database anyway, and more threads only contend for the GIL.
         max_request_body_size=MAX_BODY,
         connection_limit=_CONNECTIONS,
         channel_timeout=30,

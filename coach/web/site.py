@@ -19,6 +19,7 @@ from coach.web.study_file import Study
 from teamenvs import InputError
 
 MAX_LINK_ID = 200
+_CODE_LETTERS = "BCDFGHJKLMNPQRSTVWXZ"  # No digits, which a spreadsheet could read as a number.
 _ASSIGNMENT, _GAME = range(2)  # Streams of the study's seed.
 
 
@@ -135,7 +136,7 @@ class Site:
             self._enter(participant)
         elif stage.kind == "done":
             participant.completed = now()
-            participant.code = self.study.completion_code or secrets.token_hex(4).upper()
+            participant.code = self.study.completion_code or "".join(secrets.choice(_CODE_LETTERS) for _ in range(8))
 
     def _assign(self) -> bool:
         """Join the smaller group, or toss a coin. It is done late, so that early dropouts unbalance nothing."""

@@ -21,6 +21,7 @@ def lessons(presenter: Presenter, reports_intents: bool) -> list[Lesson]:
     start, (targets, helpers) = task.starts()[0][0], presenter.exercise()
     course = [
         Lesson(f"Welcome! You play {task.agent_names[presenter.seat]}. {briefing['Goal']}", "confirm"),
+        Lesson(briefing["Teamwork"], "confirm"),
         Lesson("Try a move: press an arrow key, or click an arrow on the board.", "move"),
         Lesson("Nothing moves until you do. To let a step go by, press Wait.", "wait"),
         Lesson(briefing["Sight"], "confirm"),
@@ -31,7 +32,7 @@ def lessons(presenter: Presenter, reports_intents: bool) -> list[Lesson]:
             why = "Tell me where you are heading, and again whenever that changes." if is_first else "Well done!"
             course.append(Lesson(f"{why} Choose {place} as your destination now.", "report", target))
         elif is_first:
-            text = "If I ever have a suggestion, play pauses like this and its target is ringed. The choice is yours."
+            text = "If I have a suggestion, play pauses and I ring the target. You may ignore it."
             course.append(Lesson(text, "confirm", target, is_advice=True))
         if is_first:
             text = f"Now go to {place} and press {presenter.work_label(start)}."

@@ -79,7 +79,7 @@ export function gameView(first, send) {
     const offered = (place, intent) =>
       ring(place.at, intent === destination ? "chosen" : pause === "report" ? "offered" : "idle", { radius, "data-intent": intent });
     return [
-      target >= 0 && ring(scenery.places[target].at, "target", { radius: radius * (screen.takes_reports ? 1.2 : 1) }),
+      target >= 0 && ring(scenery.places[target].at, "target", { radius: radius * (screen.takes_reports ? 1.18 : 1) }),
       screen.takes_reports && scenery.places.map(offered),
       !pause && screen.moves.map(moveMark),
     ];

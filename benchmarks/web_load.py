@@ -1,0 +1,123 @@
+"""How fast a study server answers while many simulated participants play at once, on loopback.
+
+Runs `teamcoach study serve` on a trial study in a temporary folder. Each participant
+has its own connection and cookie, and makes random moves. The peer is the same server sending its page, which
+takes no game and no database.
+"""
+
+import argparse
+import http.client
+import json
+import random
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+TARGET_MS = 100
+
+
+class Client:
+    def __init__(self, port: int, seed: int) -> None:
+        self.connection = http.client.HTTPConnection("127.0.0.1", port, timeout=60)
+        self.headers = {"Content-Type": "application/json"}
+        self.random = random.Random(seed)
+        self.screen = json.loads(self.request("GET", "/api/screen"))
+
+    def request(self, method: str, path: str, body: bytes | None = None) -> bytes:
+        self.connection.request(method, path, body, self.headers)
+        response = self.connection.getresponse()
+        content = response.read()
+        if response.status != 200:
+            raise RuntimeError(f"{method} {path}: {response.status} {content!r}")
+        if cookie := response.getheader("Set-Cookie"):
+            self.headers["Cookie"] = cookie.partition(";")[0]
+        return content
+
+    def play(self) -> bool:
+        """Send the next command. Return whether it was a step."""
+        if self.screen["kind"] == "done":  # A newcomer takes the place.
+            del self.headers["Cookie"]
+            self.screen = json.loads(self.request("GET", "/api/screen"))
+        screen = self.screen
+        command: dict[str, Any] = {"do": screen.get("pause") or screen["kind"], "turn": screen["turn"]}
+        if command["do"] == "game":
+            command |= {"do": "step", "action": self.random.choice(screen["moves"])["action"]}
+        self.screen = json.loads(self.request("POST", "/api/command", json.dumps(command).encode()))
+        return command["do"] == "step"
+
+    def fetch_page(self) -> bool:
+        return bool(self.request("GET", "/"))
+
+    def time(self, call: Callable[["Client"], bool], seconds: float, pause: float) -> list[float]:
+        """Return the milliseconds that each counted call took, pausing for `pause` seconds on average."""
+        times, end = [], time.perf_counter() + seconds
+        while time.perf_counter() < end:
+            time.sleep(self.random.uniform(0, 2 * pause))
+            start = time.perf_counter()
+            if call(self):
+                times.append(1000 * (time.perf_counter() - start))
+        return times
+
+
+@contextmanager
+def study_server(task: str) -> Iterator[int]:
+    """Yield the port. Trials are many and start at once, so that half of all steps are coached."""
+    with tempfile.TemporaryDirectory() as folder:
+        study = Path(folder) / "load.toml"
+        study.write_text(
+            'kind = "trial"\ntitle = "Load"\nconsent = "Simulated."\nsimulated = true\nseed = 0\n'
+            f'[[tasks]]\ntask = "{task}"\ntutorial = false\npractice = 0\ntrials = 100\n'
+        )
+        command = [sys.executable, "-m", "coach", "study", "serve", str(study), "--port", "0"]
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+            try:
+                for line in server.stderr or ():
+                    if address := re.search(r"127\.0\.0\.1:(\d+)", line):
+                        yield int(address[1])
+                        return
+                raise RuntimeError("the server did not start")
+            finally:
+                server.terminate()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--participants", type=int, default=50, choices=range(1, 201), metavar="1-200")
+    parser.add_argument("--seconds", type=float, default=15, help="for each row")
+    parser.add_argument("--pause", type=float, default=0.5, help="a participant's mean pause, in seconds")
+    options = parser.parse_args()
+
+    rows = [
+        ("the page", Client.fetch_page, options.pause),
+        ("a step", Client.play, options.pause),
+        ("a step, with no pauses", Client.play, 0),
+    ]
+    print(f"| Request | Per second | Median, ms | 95%, ms | Within {TARGET_MS} ms | Median / page's |")
+    print("|---|--:|--:|--:|--:|--:|")
+    for task in ("movers", "flood"):
+        with study_server(task) as port, ThreadPoolExecutor(options.participants) as pool:
+            clients = [Client(port, seed) for seed in range(options.participants)]
+            peer = None
+            for name, call, pause in rows:
+                runs = [pool.submit(client.time, call, options.seconds, pause) for client in clients]
+                times = np.concatenate([run.result() for run in runs])
+                median, slow = np.percentile(times, [50, 95])
+                peer = peer or median
+                print(
+                    f"| {task.title()}, {name} | {len(times) / options.seconds:.0f} | {median:.1f} | {slow:.1f} "
+                    f"| {np.mean(times <= TARGET_MS):.1%} | {median / peer:.1f} |",
+                    flush=True,
+                )
+
+
+if __name__ == "__main__":
+    main()
