@@ -5,11 +5,13 @@ import numpy as np
 from agents.picturing import PicturingMind
 from agents.scripted import DEFAULT_TEMPERATURE, PerMember, ScriptedTeam
 from teamenvs import Episodes, InputError, UnsupportedError
+from teamenvs.episodes import check_episodes
 from teamenvs.task import NONE
 
 
 def ceiling_beliefs(episodes: Episodes, temperature: PerMember = DEFAULT_TEMPERATURE) -> np.ndarray:
     """Return the belief [R, A, X] at each row of uncoached scripted episodes, before its action is seen."""
+    check_episodes("the ceiling filter", episodes)
     task = episodes.task
     if (episodes.advice != NONE).any():
         raise InputError("the ceiling filter takes uncoached episodes")

@@ -32,6 +32,7 @@ class IntentWrapper(Wrapper):
         distraction: PerMember = 0.0,
     ) -> None:
         super().__init__(env)
+        self.claim("intent")
         self.progress_reward = check_number("progress_reward", progress_reward, least=0)
         if self.progress_reward:  # Refuse now a task that cannot measure progress.
             start, idle = self.task.starts()[0][:1], np.zeros((1, self.task.num_agents), np.int64)

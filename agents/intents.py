@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from agents.mind import Mind, MindFactory, mind_factory
-from teamenvs import Task
+from teamenvs import InputError, Task
 from teamenvs.errors import check_per_member
 from teamenvs.luck import Luck, Purpose
 from teamenvs.task import NONE
@@ -34,6 +34,8 @@ class IntentKeeper:
     ) -> None:
         """Move on to the step that `luck` is at. `actions[N, A]` led to `obs[N, A, D]`."""
         members = self._task.num_agents
+        if obs.shape[1:] != (shape := (members, self._task.observation_size)):
+            raise InputError(f"members of {self._task.name} take observations of shape {shape}, not {obs.shape[1:]}")
         if len(self.intents) != len(obs):
             self.begin(len(obs))
         self.mind.perceive(obs, actions, first)

@@ -1,5 +1,6 @@
 """Minds that keep a picture, a guess at the whole state, and plan on it as if it were true."""
 
+import math
 from abc import abstractmethod
 
 import numpy as np
@@ -8,7 +9,8 @@ from agents.mind import Mind
 from agents.planning import solo_action_values
 from teamenvs import Task
 from teamenvs.jit import kernel
-from teamenvs.tabular import state_code, tabulate_everything
+from teamenvs.limits import check_memory
+from teamenvs.tabular import check_size, state_code, tabulate_everything
 
 _KEPT_PLANS = 4
 _plans: dict[Task | str, tuple[np.ndarray, np.ndarray]] = {}
@@ -45,7 +47,12 @@ class PicturingMind(Mind):
         """Return action values [A, X, S, K] for every picture, and the strides that find S. Teams share them."""
         key = self.task.layout or self.task
         if key not in _plans:
-            table = tabulate_everything(self.task)
+            task = self.task
+            check_size(task)
+            entries = len(task.intents) * math.prod(task.field_sizes) * len(task.actions)
+            # Each member's float32 values twice, as they are stacked, and one member's float64 payoffs.
+            check_memory(f"the scripted members' plan for {task.name}", entries * (8 * task.num_agents + 8))
+            table = tabulate_everything(task)
             agents = range(self.task.num_agents)
             values = np.stack([solo_action_values(table, agent, self.payoffs(table.states, agent)) for agent in agents])
             if len(_plans) >= _KEPT_PLANS:

@@ -6,6 +6,7 @@ import pkgutil
 from importlib import resources
 from pathlib import Path
 
+from teamenvs.declaration import check_declaration
 from teamenvs.errors import InputError, unknown
 from teamenvs.files import PathLike, read_text
 from teamenvs.settings import Section
@@ -34,6 +35,8 @@ def task_names() -> list[str]:
 def load_task(task: TaskLike) -> Task:
     """Return the task with a built-in name, or of a layout file. A `Task` is returned as it is."""
     if isinstance(task, Task):
+        if not task.is_trusted:
+            check_declaration(task)
         return task
     if not isinstance(task, str | os.PathLike):
         raise InputError(f"expected a task, its name or the path of a layout file, not {task!r}")

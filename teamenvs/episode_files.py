@@ -1,7 +1,9 @@
 """Episode files: CSV with one row per step, optionally gzipped."""
 
+import difflib
 import re
 import warnings
+from collections import Counter
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -23,6 +25,9 @@ def write_episodes(episodes: Episodes, path: PathLike) -> None:
     """Write a CSV file, gzipped if its name ends in .gz. Advice gets columns only if there is any."""
     from teamenvs.sheet import named, write_sheet
 
+    if len(set(episodes.ids)) < len(episodes):
+        repeated = Counter(episodes.ids).most_common(1)[0][0]
+        raise InputError(f"episode {repeated} appears more than once, and the ids in a file must differ")
     task = episodes.task
     columns = {
         "episode": named(episodes.row_episodes, [spreadsheets.quote(name) for name in episodes.ids]),
@@ -84,6 +89,7 @@ def _check_columns(sheet: "Sheet", task: Task) -> None:
             f"Is the file from another task? Its columns are: {', '.join(sheet.header[:30])}"
         )
     optional = [f"{kind}_{agent}" for kind in ("intent", "advice") for agent in range(task.num_agents)]
+    absent = [column for column in optional if column not in sheet.header]
     for column in sheet.header:
         if column in required or column in optional:
             continue
@@ -92,8 +98,8 @@ def _check_columns(sheet: "Sheet", task: Task) -> None:
                 f"{sheet.path}, row {sheet.header_row}, column {column}: {task.name} has only "
                 f"{task.num_agents} agents, numbered from 0. Is the file from another task?"
             )
-        if re.fullmatch(r"(intent|advice)s?[_-]?\d+", column):
-            warnings.warn(f"{sheet.path}: ignoring an {unknown('column', column, optional)}", stacklevel=3)
+        if difflib.get_close_matches(column, absent, cutoff=0.7):
+            warnings.warn(f"{sheet.path}: ignoring an {unknown('column', column, absent)}", stacklevel=3)
 
 
 def _sort_rows(sheet: "Sheet") -> tuple[tuple[str, ...], np.ndarray]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from teamenvs.errors import check_number
+from teamenvs.errors import InputError, check_number
 from teamenvs.task import NONE, Task
 
 
@@ -91,3 +91,10 @@ class Episodes:
         """Name a row for a message."""
         episode = int(np.searchsorted(self.offsets, row, side="right")) - 1
         return f"episode {self.ids[episode]}, step {row - self.offsets[episode]}"
+
+
+def check_episodes(call: str, episodes: object, needs_steps: bool = True) -> None:
+    if not isinstance(episodes, Episodes):
+        raise InputError(f"{call} takes the result of teamenvs.record or read_episodes, not {type(episodes).__name__}")
+    if not (episodes.lengths.any() if needs_steps else len(episodes)):
+        raise InputError(f"there is nothing for {call} to work on: the episodes have no steps")

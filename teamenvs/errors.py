@@ -51,8 +51,8 @@ def check_count(name: str, value: Any, least: int = 1, most: float = math.inf) -
 
 
 def check_number(name: str, value: Any, least: float = -math.inf, most: float = math.inf) -> float:
-    is_finite = isinstance(value, Real) and not isinstance(value, bool) and abs(value) <= sys.float_info.max
-    if not (is_finite and least <= value <= most):
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    if not (is_number and max(least, -sys.float_info.max) <= value <= min(most, sys.float_info.max)):
         raise InputError(f"{name} must be a finite number{_bounds(least, most)}, not {value!r}")
     return float(value)
 

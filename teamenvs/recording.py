@@ -11,7 +11,7 @@ from teamenvs.errors import InputError, check_count, check_number
 from teamenvs.limits import check_memory
 from teamenvs.luck import EPISODE, STEP
 from teamenvs.task import NONE
-from teamenvs.teams import Team
+from teamenvs.teams import Team, check_team
 from teamenvs.vector import make_vec
 from teamenvs.wrapper import stacked
 
@@ -44,6 +44,7 @@ def record(
         raise InputError("record takes a parallel_env() or a batch, not the AEC form")
     env = env_or_task if hasattr(env_or_task, "unwrapped") else make_vec(env_or_task, min(count, BATCH_SIZE))
     task = env.unwrapped.task
+    check_team(team, env.unwrapped.world)
     row_size = 2 * (24 + 2 * len(task.fields) + 6 * task.num_agents)
     check_memory(f"recording {count:,} episodes of {task.name}", count * min(task.horizon, 10) * row_size)
 

@@ -1,6 +1,5 @@
 """The sparse tabular model of a task, derived from its rules on request."""
 
-import itertools
 import math
 from collections import OrderedDict
 from dataclasses import dataclass
@@ -8,9 +7,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from teamenvs.catalog import TaskLike, load_task
 from teamenvs.jit import kernel, subkernel
 from teamenvs.limits import check_memory, readable
-from teamenvs.task import NONE, Task
+from teamenvs.task import NONE, Outcomes, Task
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -56,7 +56,12 @@ class Table:
 
 def joint_actions(task: Task) -> np.ndarray:
     """Every joint action [J, A], in the table's order."""
-    return np.array(list(itertools.product(range(len(task.actions)), repeat=task.num_agents)))
+    return joint_choices(len(task.actions), task.num_agents)
+
+
+def joint_choices(options: int, agents: int) -> np.ndarray:
+    """Every way [options ** agents, agents] for each agent to pick one of `options`, with agent 0 slowest."""
+    return np.indices([options] * agents).reshape(agents, -1).T.copy()
 
 
 def check_size(task: Task) -> None:
@@ -68,8 +73,9 @@ def check_size(task: Task) -> None:
     )
 
 
-def tabulate(task: Task) -> Table:
+def tabulate(task: TaskLike) -> Table:
     """Return the table of the states that play can reach. The last few tables are kept."""
+    task = load_task(task)
     check_size(task)
     key = task.layout or task
     if key not in _recent:
@@ -100,11 +106,12 @@ def _explore(task: Task, seeds: np.ndarray) -> Table:
     done, count = 0, len(seeds)
     states[:count], index_of_code[seeds @ strides] = seeds, np.arange(count)
     chunk = max(_CHUNK_PAIRS // len(joints), 1)
-    actions = np.tile(joints, (chunk, 1))
+    actions, buffers = np.tile(joints, (chunk, 1)), task.empty_outcomes(chunk * len(joints))
     while done < count:
         stop = min(done + chunk, count)
         sources = np.repeat(states[done:stop], len(joints), axis=0)
-        outcomes = task.outcomes(sources, actions[: len(sources)])
+        outcomes = Outcomes(*(array[: len(sources)] for array in buffers))
+        task.write_checked_outcomes(sources, actions[: len(sources)], outcomes)
         count = _file_outcomes(
             done, count, *outcomes, strides, index_of_code, states, successors, chances, rewards, finished
         )

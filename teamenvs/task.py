@@ -50,7 +50,7 @@ class Task(ABC):
     advice_cost: float
     max_outcomes: int = 1
     layout: str = ""  # TOML that rebuilds the task, if it has any.
-    is_trusted: bool = False  # Skips `check_outcomes` in every step; kernels then read whatever the rules write.
+    is_trusted: bool = False  # Skips the checks of its attributes and outcomes; kernels read whatever it writes.
     default_deltas: Mapping[str, float] = {}  # By strategy name; 0 for the others.
 
     @abstractmethod
@@ -141,28 +141,34 @@ class Task(ABC):
         return Outcomes(successors, np.zeros(shape), np.zeros(shape), np.zeros(shape, bool))
 
     def outcomes(self, states: np.ndarray, actions: np.ndarray) -> Outcomes:
+        """Return what may follow `states[N, F]` and `actions[N, A]`."""
+        states = self.checked_states(states)
+        sizes = dict.fromkeys((f"the action of agent_{agent}" for agent in range(self.num_agents)), len(self.actions))
+        actions = _checked_rows("actions", actions, sizes).astype(np.int64, "C")
+        if len(actions) != len(states):
+            raise InputError(f"there are {len(states)} states, but {len(actions)} joint actions")
         outcomes = self.empty_outcomes(len(states))
-        self.write_outcomes(np.ascontiguousarray(states, np.int16), np.ascontiguousarray(actions, np.int64), outcomes)
-        if not self.is_trusted:
-            self.check_outcomes(outcomes)
+        self.write_checked_outcomes(states, actions, outcomes)
         return outcomes
 
-    def check_outcomes(self, outcomes: Outcomes) -> None:
-        if not ((outcomes.chances >= 0).all() and np.allclose(outcomes.chances.sum(axis=1), 1)):
-            raise InputError(f"the rules of {self.name!r} gave chances that do not sum to 1")
-        successors = outcomes.successors[outcomes.chances > 0]
-        if len(bad := np.argwhere((successors < 0) | (successors >= self.field_sizes))):
-            row, field = bad[0]
-            raise InputError(
-                f"the rules of {self.name!r} gave {list(self.fields)[field]} = {successors[row, field]}, "
-                f"but that field has values from 0 to {self.field_sizes[field] - 1}"
-            )
+    def write_checked_outcomes(self, states: np.ndarray, actions: np.ndarray, outcomes: Outcomes) -> None:
+        self.write_outcomes(states, actions, outcomes)
+        if not self.is_trusted:
+            if not ((outcomes.chances >= 0).all() and np.allclose(outcomes.chances.sum(axis=1), 1)):
+                raise InputError(f"the rules of {self.name!r} gave chances that do not sum to 1")
+            self.checked_states(outcomes.successors[outcomes.chances > 0], f"the rules of {self.name!r}")
+
+    def checked_states(self, states: Any, source: str = "states") -> np.ndarray:
+        """Return `states[N, F]` as kernels take them. Kernels check no bounds."""
+        sizes = dict(zip(self.fields, self.field_sizes, strict=True))
+        return np.ascontiguousarray(_checked_rows(source, states, sizes), np.int16)
 
     def observations(self, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return `obs[N, A, D]`, with only the `sight` blocks filled, and `masks[N, A, K]`."""
+        states = self.checked_states(states)
         obs = np.zeros((len(states), self.num_agents, self.observation_size), np.float32)
         masks = np.ones((len(states), self.num_agents, len(self.actions)), np.int8)
-        self.write_observations(np.ascontiguousarray(states, np.int16), obs, masks)
+        self.write_observations(states, obs, masks)
         return obs, masks
 
     def is_same_world(self, other: "Task") -> bool:
@@ -178,3 +184,15 @@ class Task(ABC):
 
     def _lacks(self, part: str) -> UnsupportedError:
         return UnsupportedError(f"the task {self.name!r} has no {part}")
+
+
+def _checked_rows(source: str, rows: Any, sizes: Mapping[str, int]) -> np.ndarray:
+    """`sizes` names each column, and says how many values it has."""
+    rows = np.asarray(rows)
+    if rows.dtype.kind not in "iu" or rows.shape[1:] != (len(sizes),):
+        raise InputError(f"{source}: expected integers of shape [N, {len(sizes)}], not {rows.dtype} of {rows.shape}")
+    for column, (name, size) in zip(rows.T, sizes.items(), strict=True):
+        for value in (column.min(initial=0), column.max(initial=0)):
+            if not 0 <= value < size:
+                raise InputError(f"{source}: {name} is {value}, but must be from 0 to {size - 1}")
+    return rows

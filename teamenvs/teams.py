@@ -6,8 +6,11 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from teamenvs.base_env import BaseEnv
 from teamenvs.errors import InputError
 from teamenvs.luck import Luck
+from teamenvs.task import Task
+from teamenvs.world import World
 from teamenvs.wrapper import stacked
 
 Policy = Callable[..., Any]
@@ -54,6 +57,34 @@ class ArrayTeam(ABC):
     @abstractmethod
     def choose(self, obs: np.ndarray, first: np.ndarray, infos: Mapping[str, Any]) -> np.ndarray:
         """Return `actions[N, A]` for `obs[N, A, D]`. `first[N]` marks new episodes."""
+
+
+class AllSeeingTeam(ArrayTeam):
+    """A team that reads the state of `env` rather than its observations, and so plays only there."""
+
+    def __init__(self, env: Any) -> None:
+        super().__init__()
+        if not isinstance(getattr(env, "unwrapped", None), BaseEnv):
+            raise InputError(f"{type(self).__name__} takes the env that it will play in, not {type(env).__name__}")
+        self.world: World = env.unwrapped.world
+
+    def _act(self, obs: np.ndarray, infos: Mapping[str, Any]) -> np.ndarray:
+        if not self.world.is_reset or len(obs) != self.world.size:
+            raise self.wrong_env()
+        return super()._act(obs, infos)
+
+    def wrong_env(self) -> InputError:
+        return InputError(f"this {type(self).__name__} was made for another env, and can play only there")
+
+
+def check_team(team: Any, world: World) -> None:
+    """Refuse what is no team, or a team that was made for another task or env."""
+    if not (hasattr(team, "reset") and hasattr(team, "act")):
+        raise InputError(f"a team has reset() and act(), unlike {team!r}; teamenvs.policy_team makes one of callables")
+    if isinstance(team, AllSeeingTeam) and team.world is not world:
+        raise team.wrong_env()
+    if isinstance(own := getattr(team, "task", None), Task) and not own.is_same_world(world.task):
+        raise InputError(f"the team was made for {own.name!r}, whose layout is not that of this {world.task.name!r}")
 
 
 class PolicyTeam(ArrayTeam):

@@ -23,6 +23,7 @@ class World:
         self.size = size
         self.max_cycles = task.horizon if max_cycles is None else check_count("max_cycles", max_cycles)
         self.restarts = restarts
+        self.advice_cost = 0.0  # Set by a coach as it begins to watch, and read through any outer wrappers.
         self.luck = Luck()
         self.states = np.zeros((size, len(task.fields)), np.int16)
         self.arrivals = self.states.copy()  # Where the last step led, before any restart.
@@ -66,9 +67,8 @@ class World:
     def step(self) -> tuple[np.ndarray, np.ndarray, int]:
         """Play `self.actions`, which must be valid. Return fresh obs, masks, and how many episodes ended."""
         task, luck, states = self.task, self.luck, self.states
-        task.write_outcomes(states, self.actions, self._outcomes)
-        if not task.is_trusted:
-            task.check_outcomes(self._outcomes)
+        write_outcomes = task.write_outcomes if task.is_trusted else task.write_checked_outcomes
+        write_outcomes(states, self.actions, self._outcomes)
         obs, masks = np.zeros(self._obs_shape, np.float32), self._open_masks.copy()
         ended = _advance(
             luck.key, luck.clock, self.max_cycles, self.restarts, self._starts, self._start_bounds,

@@ -68,6 +68,17 @@ class Wrapper(BaseParallelWrapper):
     def render(self, *mode: str) -> Any:
         return self.env.render(*mode)
 
+    def claim(self, block: str, *later_blocks: str) -> None:
+        """Declare that this wrapper writes `block`, which the writers of `later_blocks` must be able to read."""
+        claims: dict[str, str] = getattr(self.env, "claims", {})
+        own = type(self).__name__
+        if block in claims:
+            raise InputError(f"{own} cannot wrap this env: its {claims[block]} would also write the {block} block")
+        for later in later_blocks:
+            if later in claims:
+                raise InputError(f"{claims[later]} would never see the {block}: put it outside the {own}, not inside")
+        self.claims = claims | {block: own}
+
     def after_reset(self, seed: int | None, obs: Any, infos: Any) -> None:
         """Add to the first observations and infos, in place."""
 

@@ -71,7 +71,7 @@ def test_a_registered_mind_gives_scripted_members():
 
 
 @pytest.mark.parametrize(
-    ("field", "value", "message"), [("successors", 7, "pos_0 = 7"), ("chances", 0.5, "chances that do not sum to 1")]
+    ("field", "value", "message"), [("successors", 7, "pos_0 is 7"), ("chances", 0.5, "chances that do not sum to 1")]
 )
 def test_faulty_rules_are_caught_before_a_kernel_reads_them(field, value, message):
     class Faulty(Rendezvous):
@@ -82,3 +82,25 @@ def test_faulty_rules_are_caught_before_a_kernel_reads_them(field, value, messag
     for job in teamenvs.tabulate, random_episodes:
         with pytest.raises(InputError, match=message):
             job(Faulty())
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "message"),
+    [
+        ("horizon", None, "must set horizon"),
+        ("horizon", 0, "horizon must be a whole number"),
+        ("actions", "left", "actions must be a tuple of names"),
+        ("intents", ("west", "West"), "intents repeats a name"),
+        ("fields", {"pos_0": range(7)}, "the field pos_0 must be a tuple of names"),
+        ("sight", {"advice": 7}, "adds the block 'advice' itself"),
+        ("starts", lambda: ([[2, 4]], [1]), r"shape \[N, 3\]"),
+        ("starts", lambda: ([[2, 9, 0]], [1]), "pos_1 is 9"),
+        ("starts", lambda: ([[2, 4, 0]], [0.5]), "sum to 1"),
+    ],
+)
+def test_a_faulty_declaration_is_named(name, value, message):
+    task = Rendezvous()
+    delattr(task, name) if value is None else setattr(task, name, value)
+    for job in teamenvs.TeamEnv, teamenvs.make_vec, teamenvs.tabulate:
+        with pytest.raises(InputError, match=f"Rendezvous: .*{message}"):
+            job(task)

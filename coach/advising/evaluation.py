@@ -34,4 +34,5 @@ def evaluate(
     """Let `team` play anything that `teamenvs.record` takes. Rewards are the task's own, never shaped."""
     played = record(env, team, episodes, seed, progress=progress)
     reward, interventions = played.returns, played.interventions
-    return Evaluation(reward, interventions, reward - getattr(env, "cost", 0.0) * interventions, played)
+    cost = env.unwrapped.world.advice_cost if interventions.any() else 0.0
+    return Evaluation(reward, interventions, reward - cost * interventions, played)

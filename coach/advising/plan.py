@@ -4,7 +4,6 @@ With k steps left, Q_k is the learned team's value if the coach says nothing now
 W_k = max(Q_k, the best expected Q_k after advice - price).
 """
 
-import itertools
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -16,6 +15,7 @@ from coach.learning.model import Model, Recomputes
 from coach.learning.values import LANES, parts
 from teamenvs.jit import in_threads, kernel
 from teamenvs.limits import check_memory
+from teamenvs.tabular import joint_choices
 from teamenvs.task import NONE
 
 _SETTLED = 1e-3  # A state's values are stored again only when they have moved by more.
@@ -83,10 +83,10 @@ class Plan(Recomputes):
 def _effects_of_advice(intents: int, p_accept: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the joint intent [Y, offers, C] after each offer, for each of C sets of takers, and each set's chance."""
     members = len(p_accept)
-    takers = np.array(list(itertools.product((False, True), repeat=members)))
+    takers = joint_choices(2, members).astype(bool)
     chances = np.where(takers, p_accept, 1 - p_accept).prod(axis=1)
     takers, chances = takers[chances > 0], chances[chances > 0]
-    joint = np.indices([intents] * members).reshape(members, -1).T
+    joint = joint_choices(intents, members)
     offers = joint[(joint[:, p_accept == 0] == 0).all(axis=1)]
     check_memory("the table of possible advice", 16 * members * len(joint) * len(offers) * len(takers))
     after = np.where(takers, offers[:, None], joint[:, None, None])

@@ -10,6 +10,7 @@ from coach.learning.filtering import TIE
 from coach.learning.model import Model, Recomputes
 from teamenvs import InputError
 from teamenvs.jit import kernel, subkernel
+from teamenvs.tabular import joint_choices
 from teamenvs.task import NONE
 
 Compatible = Callable[[np.ndarray], np.ndarray]
@@ -30,7 +31,7 @@ class _Comparison(Recomputes):
     def __init__(self, model: Model, settings: Settings) -> None:
         self.model, self.settings = model, settings
         members, intents = model.first_intents.shape
-        self._joint_intents = np.indices([intents] * members).reshape(members, -1).T.copy()  # [Y, A]
+        self._joint_intents = joint_choices(intents, members)  # [Y, A]
 
     def compare(
         self, view: View, scores: np.ndarray, rows: np.ndarray, margin: float, certainty: str

@@ -1,6 +1,7 @@
 """Choosing a strategy, and checking its settings."""
 
 from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -82,7 +83,7 @@ def _advisable_flags(task: Task, advisable: Iterable[int | str] | None) -> np.nd
     agents = [f"agent_{index}" for index in range(task.num_agents)]
     if advisable is None:
         return np.ones(len(agents), bool)
-    members = [advisable] if isinstance(advisable, str | int) else advisable
+    members: Any = [advisable] if isinstance(advisable, str) or not np.iterable(advisable) else advisable
     names = [member if isinstance(member, str) else f"agent_{member}" for member in members]
     if not names:
         raise InputError("advisable lists no member; for a coach that never advises, use the strategy 'none'")

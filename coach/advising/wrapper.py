@@ -53,6 +53,7 @@ class CoachWrapper(Wrapper):
         advisable: Iterable[int | str] | None = None,
     ) -> None:
         super().__init__(env)
+        self.claim("advice", "intent")
         check_same_world(model, self.task)
         check_size(self.task)
         self.model = model
@@ -76,6 +77,7 @@ class CoachWrapper(Wrapper):
         return Decision(*map(self._copy, (self._tracker.belief_before_advice, self._advice, self._gain)))
 
     def after_reset(self, seed: int | None, obs: Any, infos: Any) -> None:
+        self.world.advice_cost = self.cost
         self._consider(obs, infos, is_over=False)
 
     def after_step(self, obs: Any, infos: Any) -> np.ndarray | None:

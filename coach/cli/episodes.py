@@ -30,6 +30,8 @@ def record(
     """Record episodes of the scripted team."""
     check_writable(output, task, model)
     check_number("--labelled", labelled, 0, 1)
+    if model is None and strategy != "plan":
+        raise InputError(f"--strategy {strategy} needs a --model to coach with")
     world = teamenvs.load_task(task)
     team = team_from_options(world, accept, temperature, distraction)
     env: Any = teamenvs.make_vec(world, min(episodes, BATCH_SIZE))

@@ -10,8 +10,10 @@ import coach
 import teamenvs
 from coach.cli import options
 from coach.cli.output import print_json, print_table, progress_bar, say
+from coach.learning.fitting import LEARNERS
 from coach.learning.report import RUNS, STEPS, Report
 from teamenvs import spreadsheets
+from teamenvs.errors import InputError, check_choice
 from teamenvs.files import check_writable, replacing
 
 
@@ -30,15 +32,19 @@ def fit(
     check_writable(output, task, file)
     episodes = teamenvs.read_episodes(file, task)
     p_accept = options.per_member("--accept", accept, episodes.task.num_agents)
-    with progress_bar("Fitting"):
-        model = coach.fit(episodes, learner, p_accept=p_accept, ignore_labels=ignore_labels)
+    check_choice("learner", learner, LEARNERS)
+    try:
+        with progress_bar("Fitting"):
+            model = coach.fit(episodes, learner, p_accept=p_accept, ignore_labels=ignore_labels)
+    except InputError as error:
+        raise InputError(f"{file}: {error}") from error
     model.save(output)
 
     labelled = 0 if ignore_labels else int(episodes.labelled.sum())
     judged = Report(None, None, {})
     if report:
         with progress_bar("Judging the model"):
-            judged = coach.report(model, episodes, learner, p_accept=p_accept, ignore_labels=ignore_labels, seed=seed)
+            judged = coach.report(model, episodes, seed=seed)
     if json:
         print_json({"learner": learner, "episodes": len(episodes), "labelled": labelled, **asdict(judged)})
     else:

@@ -26,6 +26,7 @@ _STEP_MS, _PAUSE_MS = 250, 1800
 
 class _Explanation(NamedTuple):
     beliefs: np.ndarray  # [R, A, X], before advice
+    advice: np.ndarray  # [R, A]: what this coach would say, whatever was said
     gains: np.ndarray  # [R]
 
 
@@ -62,7 +63,7 @@ def _explain(
     is_advised = (episode.advice != NONE).any(axis=1)
     rows = model.chain.table.index(episode.states).astype(np.int64)
     view = View(episode.states, beliefs, task.horizon - episode.row_steps, is_advised.cumsum() - is_advised, rows)
-    return _Explanation(beliefs, decide(view)[1])
+    return _Explanation(beliefs, *decide(view))
 
 
 def _frame(episode: Episodes, row: int, explanation: _Explanation | None, viewer: int | None) -> Scene:
@@ -82,6 +83,8 @@ def _frame(episode: Episodes, row: int, explanation: _Explanation | None, viewer
     if explanation is None or is_last:
         figures.append(label(_MIDDLE, 1.75, headline, 0.42))
     else:
+        if not is_advised and (explanation.advice[row] != NONE).any():
+            headline, advice = "The coach would advise", explanation.advice[row]
         gain = f"best advice would gain {max(explanation.gains[row], 0):.2f}"
         figures += [label(_MIDDLE, 1.5, headline, 0.42), label(_MIDDLE, 2.02, gain, 0.33)]
 
@@ -92,9 +95,8 @@ def _frame(episode: Episodes, row: int, explanation: _Explanation | None, viewer
                 right = _BAR_LEFT + belief * (_BAR_RIGHT - _BAR_LEFT)
                 figures.append(rect(_BAR_LEFT, y - 0.3 * size, right, y + 0.3 * size, agent_colour(member)))
             if intent == advice[member]:
-                figures.append(
-                    rect(_BOARD + 0.4, y - size / 2, _BAR_RIGHT + 0.1, y + size / 2, YELLOW + "70", 0.1, INK)
-                )
+                fill = YELLOW + "70" if is_advised else ""
+                figures.append(rect(_BOARD + 0.4, y - size / 2, _BAR_RIGHT + 0.1, y + size / 2, fill, 0.1, INK))
             if intent == episode.intents[row, member]:
                 figures.append(circle(_BAR_RIGHT + 0.35, y, 0.2 * size, INK))
     backdrop = _backdrop(task, board.backdrop, board.width, board.height, explanation is not None)

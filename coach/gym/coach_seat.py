@@ -1,7 +1,6 @@
 """The coach's seat: learning when to advise, and what."""
 
 import functools
-import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -18,7 +17,7 @@ from teamenvs.catalog import TaskLike
 from teamenvs.errors import check_count, check_number
 from teamenvs.files import PathLike
 from teamenvs.single_agent import SingleAgentEnv, SingleAgentVectorEnv
-from teamenvs.tabular import check_size
+from teamenvs.tabular import check_size, joint_choices
 from teamenvs.task import NONE
 
 LEARNER = "coach"
@@ -147,8 +146,7 @@ class LearnedStrategy:
 
 def advice_table(task: Task) -> np.ndarray:
     """The advice [1 + X ** A, A] of each action: none, then every joint intent with agent 0 slowest."""
-    joint_intents = itertools.product(range(len(task.intents)), repeat=task.num_agents)
-    return np.array([[NONE] * task.num_agents, *joint_intents], np.int64)
+    return np.vstack([[NONE] * task.num_agents, joint_choices(len(task.intents), task.num_agents)])
 
 
 def _observation(encoded_states: np.ndarray, belief: np.ndarray) -> np.ndarray:

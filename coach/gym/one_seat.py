@@ -13,6 +13,7 @@ from teamenvs import InputError, Task, Team, TeamEnv, make_vec, record
 from teamenvs.catalog import TaskLike
 from teamenvs.files import PathLike
 from teamenvs.luck import EPISODE
+from teamenvs.teams import check_team
 from teamenvs.wrapper import Wrapper
 
 
@@ -23,6 +24,7 @@ class OneSeat(Wrapper):
         super().__init__(env)
         self.possible_agents = [learner]
         self.team = _own_team(self.task, team)
+        check_team(self.team, self.world)
         self._episodes = np.empty(0, np.int64)
 
     @property
@@ -85,6 +87,4 @@ def _scripted_model(task: Task) -> Model:
 def _own_team(task: Task, team: Team | None) -> Team:
     if team is None:
         return agents.scripted_team(task)
-    if not (hasattr(team, "act") and hasattr(team, "reset")):
-        raise InputError(f"expected a team, with reset() and act(), not {team!r}; see teamenvs.policy_team")
     return copy.deepcopy(team)  # Gymnasium's sync vector env hands one team to all its envs.

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from coach.learning.chain import check_distributions
-from coach.learning.inference import Evidence, Tables, add_expected_counts, expected_counts
+from coach.learning.inference import Evidence, NoLabelsError, Tables, add_expected_counts, expected_counts
 from coach.learning.keys import KeyIndex, number, row_keys
 from coach.learning.model import Model
 from teamenvs import Episodes, InputError, Task
@@ -63,7 +63,7 @@ def learn(episodes: Episodes, p_accept: Any = 1.0, max_updates: int = 100, toler
         len(task.actions), len(task.intents), p_accept, max_updates, tolerance,
     )  # fmt: skip
     first = np.full((task.num_agents, len(task.intents)), 1 / len(task.intents))
-    settings = {"prior": PRIOR, "max_updates": max_updates, "tolerance": tolerance, "updates": fit.updates}
+    settings = {"prior": PRIOR, "max_updates": int(max_updates), "tolerance": float(tolerance), "updates": fit.updates}
     return BtilModel(task, first, settings, **{name: getattr(fit, name) for name in BtilModel.array_names})
 
 
@@ -115,7 +115,7 @@ def _fit(
     check_count("max_updates", max_updates)
     check_number("tolerance", tolerance, least=0)
     if len(unlabelled := np.flatnonzero((labels == NONE).all(axis=0))):
-        raise InputError(
+        raise NoLabelsError(
             f"btil needs some intents for every member, and agent_{unlabelled[0]} has none; "
             "the pooled learner can do without"
         )

@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from teamenvs import Episodes, InputError, UnsupportedError
+from coach.learning.inference import NoLabelsError
+from teamenvs import Episodes, UnsupportedError
 from teamenvs.task import NONE
 
 
 class Clues(NamedTuple):
-    """Intents [R, A], or -1. Each adds to the one before it, for members who have no labels at all."""
+    """Intents [R, A], or -1. Each fills gaps in the one before it."""
 
     certain: np.ndarray  # Labels, and advice that is always taken.
     attempted: np.ndarray  # The steps at which an attempt shows the intent.
@@ -19,24 +20,23 @@ class Clues(NamedTuple):
 
 def gather_clues(episodes: Episodes, p_accept: np.ndarray) -> Clues:
     certain = np.where((episodes.intents == NONE) & (p_accept == 1), episodes.advice, episodes.intents)
-    is_unlabelled = (episodes.intents == NONE).all(axis=0)
-    if not is_unlabelled.any():
+    is_last = episodes.actions == NONE
+    if (is_last | (certain != NONE)).all():
         return Clues(certain, certain, certain)
     try:
         attempts = episodes.task.attempts(episodes.states, episodes.actions)
     except UnsupportedError as error:
         if (is_clueless := (certain == NONE).all(axis=0)).any():
-            raise InputError(f"agent_{is_clueless.argmax()} has no labels, and {error}") from None
+            raise NoLabelsError(f"agent_{is_clueless.argmax()} has no labels, and {error}") from None
         return Clues(certain, certain, certain)
-    attempted = np.where((certain == NONE) & is_unlabelled, attempts, certain).astype(np.int16)
+    attempted = np.where(certain == NONE, attempts, certain).astype(np.int16)
 
     # An attempt says nothing of the steps before the latest advice.
-    is_last = episodes.actions == NONE
     is_break = is_last | np.roll(episodes.advice != NONE, -1, axis=0)
     guessed = _fill_backward(attempted, is_break)
     with suppress(UnsupportedError):
         guessed = _fill_backward(np.where(guessed == NONE, _lingering(episodes), attempted), is_break)
-    return Clues(certain, attempted, np.where(is_unlabelled & ~is_last, guessed, certain))
+    return Clues(certain, attempted, np.where(is_last, certain, guessed))
 
 
 def _fill_backward(intents: np.ndarray, is_break: np.ndarray) -> np.ndarray:

@@ -10,6 +10,7 @@ from coach.learning.chain import check_distributions
 from coach.learning.inference import condition, predict, take_advice
 from coach.learning.model import Model
 from teamenvs import Episodes, InputError, Task
+from teamenvs.episodes import check_episodes
 from teamenvs.errors import check_per_member
 from teamenvs.jit import kernel
 from teamenvs.task import NONE
@@ -30,6 +31,7 @@ class Inference:
 
 def infer(model: Model, episodes: Episodes, p_accept: float | Sequence[float] = 1.0) -> Inference:
     """Filter every episode. Labels are used only to score the result."""
+    check_episodes("infer", episodes, needs_steps=False)
     check_same_world(model, episodes.task)
     accept = check_per_member("p_accept", p_accept, model.task.num_agents)
     prior = np.empty((len(episodes.states), *model.first_intents.shape))
@@ -68,9 +70,11 @@ def check_same_world(model: Model, task: Task) -> None:
     if not isinstance(model, Model):
         raise InputError(f"expected a model from coach.fit or coach.load, not {type(model).__name__}")
     if not model.task.is_same_world(task):
-        raise InputError(
-            f"the model was learned on {model.task.name!r}, whose layout is not that of this {task.name!r}"
-        )
+        raise wrong_layout(model.task.name, task)
+
+
+def wrong_layout(learned_on: str, task: Task) -> InputError:
+    return InputError(f"the model was learned on {learned_on!r}, whose layout is not that of this {task.name!r}")
 
 
 @kernel

@@ -1,5 +1,6 @@
 """Choosing a learner and running it."""
 
+import inspect
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -7,6 +8,7 @@ from coach.learning import btil, pooled
 from coach.learning.inference import Contradiction
 from coach.learning.model import Model
 from teamenvs import Episodes, InputError
+from teamenvs.episodes import check_episodes
 from teamenvs.errors import check_choice, check_per_member
 
 Learner = str | Callable[[Episodes], Model]
@@ -26,10 +28,7 @@ def fit(
     `p_accept` is how often the members of coached episodes took advice. `options` go to the learner:
     `rounds` for `pooled`; `max_updates` and `tolerance` for `btil`.
     """
-    if not isinstance(episodes, Episodes):
-        raise InputError(f"fit takes the result of teamenvs.record or read_episodes, not {type(episodes).__name__}")
-    if not episodes.lengths.sum():
-        raise InputError("there is nothing to learn from: the episodes have no steps")
+    check_episodes("fit", episodes)
     accept = check_per_member("p_accept", p_accept, episodes.task.num_agents)
     if ignore_labels:
         episodes = episodes.keep_labels(0)
@@ -38,9 +37,16 @@ def fit(
         if not isinstance(model, Model):
             raise InputError(f"a learner must return a coach.Model, not {type(model).__name__}")
         return model
+    for name in options:
+        check_choice(f"option of {learner}", name, options_of(learner))
     try:
         model = LEARNERS[check_choice("learner", learner, LEARNERS)](episodes, accept, **options)
     except Contradiction as error:
         raise InputError(f"{episodes.locate(error.row)}: {error}") from None
-    model.settings["p_accept"] = accept.tolist()
+    model.settings |= {"p_accept": accept.tolist(), "ignore_labels": bool(ignore_labels)}
     return model
+
+
+def options_of(learner: str) -> list[str]:
+    """A built-in learner's arguments, after the episodes and `p_accept`."""
+    return list(inspect.signature(LEARNERS[check_choice("learner", learner, LEARNERS)]).parameters)[2:]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from teamenvs.errors import InputError
 from teamenvs.jit import in_threads, kernel, subkernel
 from teamenvs.task import NONE
 
@@ -66,6 +67,10 @@ class Tables(NamedTuple):
         """`contexts` is (P, D)."""
         shapes = (intents,), (contexts[0], intents, actions), (contexts[1], intents, intents)
         return cls(*(np.full((members, *shape), float(value)) for shape in shapes))
+
+
+class NoLabelsError(InputError):
+    """The learner has nothing to tell one of the members' intents apart by."""
 
 
 class Contradiction(Exception):

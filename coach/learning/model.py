@@ -58,7 +58,7 @@ class Model(Recomputes, ABC):
 
     def values(self, states: np.ndarray) -> np.ndarray:
         """Return V as [N, X, ..., X]: the learned team's reward over a whole horizon from each joint intent."""
-        rows = self.chain.table.index(np.asarray(states))
+        rows = self.chain.table.index(self.task.checked_states(states))
         if (rows < 0).any():
             raise InputError(f"state {np.argmax(rows < 0)} cannot occur in {self.task.name}")
         return self.value_table[rows].reshape(len(rows), *[len(self.task.intents)] * self.task.num_agents)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from coach.learning.btil import BtilModel
+from coach.learning.filtering import wrong_layout
 from coach.learning.model import Model
 from coach.learning.pooled import PooledModel
 from teamenvs import InputError, Task, load_task
@@ -65,7 +66,7 @@ def _task_of(entries: dict[str, np.ndarray], given: TaskLike | None) -> Task:
     if task is None:
         raise InputError(f"the task {name!r} has no layout file; pass it: coach.load(path, task)")
     if _names(task) != str(entries["names"]) or (own and not own.is_same_world(task)):
-        raise InputError(f"the model was learned on {name!r}, whose layout is not that of this {task.name!r}")
+        raise wrong_layout(name, task)
     return task
 
 

@@ -42,7 +42,7 @@ class PooledModel(Model):
 def learn(episodes: Episodes, p_accept: Any = 1.0, rounds: int = 15) -> PooledModel:
     task, states = episodes.task, episodes.states
     accept = check_per_member("p_accept", p_accept, task.num_agents)
-    check_count("rounds", rounds, least=0)
+    rounds = check_count("rounds", rounds, least=0)
     rows = episodes.action_rows
     state_of, examples = number(row_keys(states))
     situations = states[examples]

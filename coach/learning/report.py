@@ -6,11 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from coach.learning.filtering import infer
-from coach.learning.fitting import Learner, fit
+from coach.learning.filtering import check_same_world, infer
+from coach.learning.fitting import Learner, fit, options_of
+from coach.learning.inference import NoLabelsError
 from coach.learning.model import Model
 from coach.learning.simulation import action_chances
 from teamenvs import Episodes, InputError, UnsupportedError
+from teamenvs.episodes import check_episodes
 from teamenvs.luck import Luck, Purpose
 from teamenvs.task import NONE
 
@@ -31,21 +33,32 @@ class Report:
 def report(
     model: Model,
     episodes: Episodes,
-    learner: Learner = "pooled",
+    learner: Learner | None = None,
     *,
-    p_accept: float | Sequence[float] = 1.0,
-    ignore_labels: bool = False,
+    p_accept: float | Sequence[float] | None = None,
+    ignore_labels: bool | None = None,
     seed: int = 0,
 ) -> Report:
-    """Judge a model that `fit` learned from `episodes` with these arguments.
+    """Judge a model that `fit` learned from `episodes`.
 
     The learner runs again without every fifth episode, and is scored on those. `model` itself is simulated.
+    A built-in learner's model remembers how it was fitted; for your own, pass what you gave `fit`.
     """
+    check_episodes("report", episodes)
+    check_same_world(model, episodes.task)
+    settings, options = model.settings, {}
+    p_accept = settings.get("p_accept", 1.0) if p_accept is None else p_accept
+    ignore_labels = settings.get("ignore_labels", False) if ignore_labels is None else ignore_labels
+    if learner is None:
+        if (learner := getattr(model, "learner", None)) is None:
+            raise InputError(f"pass the learner that made this {type(model).__name__}: it is needed to fit again")
+        options = {name: settings[name] for name in options_of(learner) if name in settings}
+
     is_held_out = np.arange(1, len(episodes) + 1) % _HELD_OUT_EVERY == 0
     log_likelihood = accuracy = None
-    if is_held_out.any():
-        with suppress(InputError):  # The rest may have no labels.
-            partial = fit(episodes[~is_held_out], learner, p_accept=p_accept, ignore_labels=ignore_labels)
+    if episodes.lengths[is_held_out].any() and episodes.lengths[~is_held_out].any():
+        with suppress(NoLabelsError):  # All of a member's labels may be among those held out.
+            partial = fit(episodes[~is_held_out], learner, p_accept=p_accept, ignore_labels=ignore_labels, **options)
             scored = infer(partial, episodes[is_held_out], p_accept)
             log_likelihood, accuracy = scored.log_likelihood, scored.accuracy
     try:

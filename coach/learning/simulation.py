@@ -11,23 +11,23 @@ from coach.learning.values import playable
 from teamenvs.errors import check_per_member
 from teamenvs.luck import Purpose
 from teamenvs.task import NONE
-from teamenvs.teams import ArrayTeam
+from teamenvs.teams import AllSeeingTeam
 
 
-class LearnedTeam(ArrayTeam):
+class LearnedTeam(AllSeeingTeam):
     """Samples intents and actions from a model. It reads the state of `env`, and plays only there."""
 
     def __init__(self, model: Model, env: Any, p_accept: float | Sequence[float] = 1.0) -> None:
-        super().__init__()
-        self._model, self._world = model, env.unwrapped.world
-        check_same_world(model, self._world.task)
+        super().__init__(env)
+        self._model = model
+        check_same_world(model, self.world.task)
         self._p_accept = check_per_member("p_accept", p_accept, model.task.num_agents)
-        self._before = self._world.states.copy()
-        self.intents = np.zeros(self._world.actions.shape, np.int64)
+        self._before = self.world.states.copy()
+        self.intents = np.zeros(self.world.actions.shape, np.int64)
 
     def choose(self, obs: np.ndarray, first: np.ndarray, infos: Mapping[str, Any]) -> np.ndarray:
-        model, states, luck = self._model, self._world.states, self.luck
-        onward = own_rows(model.dynamics(self._before, self._world.actions.clip(0), states), self.intents)
+        model, states, luck = self._model, self.world.states, self.luck
+        onward = own_rows(model.dynamics(self._before, self.world.actions.clip(0), states), self.intents)
         self.intents = luck.choose(Purpose.INTENT, np.where(first[:, None, None], model.first_intents, onward))
         if (advice := infos.get("advice")) is not None:
             accepts = luck.uniforms(Purpose.ACCEPTANCE, len(self._p_accept)) < self._p_accept

@@ -188,7 +188,7 @@ def test_an_agent_keeps_what_it_knows_of_each_role_across_teams():
 
 def advised(team, advice, task=TASK):
     team.reset(0)
-    obs = task.observations(np.zeros((1, 4)))[0]
+    obs = task.observations(np.zeros((1, 4), int))[0]
     return team.act(obs, {"advice": np.array([advice])})
 
 

@@ -125,3 +125,20 @@ def test_a_failed_write_keeps_the_old_file(failure, tmp_path, monkeypatch):
     with pytest.raises(type(failure)):
         teamenvs.write_episodes(EPISODES, path)
     assert list(tmp_path.iterdir()) == [path] and path.read_text() == "old"
+
+
+@pytest.mark.parametrize("header", ["intnet_1", "intent1", "intent_medic"])
+def test_a_misspelt_intent_column_is_not_dropped_silently(lines, tmp_path, header):
+    with pytest.warns(UserWarning, match=f"{header}.*did you mean 'intent_1'"):
+        read(tmp_path, [lines[0].replace("intent_1", header), *lines[1:]])
+
+
+def test_repeated_ids_are_not_written(tmp_path):
+    with pytest.raises(InputError, match="episode 3 appears more than once"):
+        teamenvs.write_episodes(EPISODES[[3, 1, 3]], tmp_path / "e.csv")
+
+
+def test_a_rewritten_file_stays_private(lines, tmp_path):
+    (tmp_path / "clean.csv").chmod(0o600)
+    teamenvs.write_episodes(EPISODES, tmp_path / "clean.csv")
+    assert (tmp_path / "clean.csv").stat().st_mode & 0o777 == 0o600

@@ -82,3 +82,12 @@ def test_bad_settings_are_named(options):
 def test_the_aec_form_is_refused_with_the_fix():
     with pytest.raises(InputError, match=r"parallel_env\(\)"):
         wrap(env=teamenvs.TeamAECEnv(teamenvs.TeamEnv(SHED)))
+
+
+def test_advice_is_charged_through_other_libraries_wrappers():
+    class Opaque:
+        def __init__(self, env):
+            self.unwrapped, self.reset, self.step = env.unwrapped, env.reset, env.step
+
+    result = coach.evaluate(Opaque(wrap("always", cost=2)), agents.scripted_team(SHED), 2)
+    np.testing.assert_array_equal(result.objective, result.reward - 2 * 3)

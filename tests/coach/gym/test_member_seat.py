@@ -76,7 +76,7 @@ def test_a_coach_is_fitted_or_loaded_and_charges_for_its_advice(tmp_path):
     ("settings", "message"),
     [
         ({"seat": 2}, "seat must be a whole number from 0 to 1"),
-        ({"teammates": len}, "expected a team"),
+        ({"teammates": len}, "a team has reset"),
         ({"strategy": "once"}, "needs coached=True"),
         ({"model": 3}, "expected a coach.Model"),
     ],

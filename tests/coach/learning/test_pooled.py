@@ -95,9 +95,25 @@ def test_the_report_tells_a_good_model_from_a_poor_one():
     episodes = scripted_episodes("flood").keep_labels(0.3)
     good, poor = (
         coach.report(fitted("flood"), episodes),
-        coach.report(coach.fit(episodes[:3], "btil"), episodes[:3], "btil"),
+        coach.report(coach.fit(episodes[:3], "btil"), episodes[:3]),
     )
     assert good.accuracy > 0.84 and -0.35 < good.log_likelihood < 0 and poor.accuracy is None
     for intent, shares in good.completions.items():
         assert sum(shares.values()) == pytest.approx(1)
         assert shares["intended"] > max(0.9, poor.completions[intent]["intended"])
+
+
+def test_the_report_refits_as_the_model_was_fitted():
+    episodes = scripted_episodes(SHED)[:50]
+    model = coach.fit(episodes, "btil", max_updates=1)
+    held_out = np.arange(50) % 5 == 4
+    expected = coach.infer(coach.fit(episodes[~held_out], "btil", max_updates=1), episodes[held_out])
+    assert coach.report(model, episodes).log_likelihood == expected.log_likelihood
+
+
+def test_a_single_label_is_no_worse_than_none():
+    episodes = scripted_episodes("flood")
+    intents = np.full_like(episodes.intents, -1)
+    intents[0] = episodes.intents[0]
+    one, none = coach.fit(replace(episodes, intents=intents)), coach.fit(episodes, ignore_labels=True)
+    assert coach.infer(one, episodes).accuracy > coach.infer(none, episodes).accuracy - 0.005
