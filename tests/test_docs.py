@@ -17,7 +17,7 @@ def page_id(page):
     return str(page.relative_to(ROOT))
 
 
-@pytest.mark.parametrize("page", filter(python_blocks, PAGES), ids=page_id)
+@pytest.mark.parametrize("page", [page for page in PAGES if python_blocks(page)], ids=page_id)
 def test_the_code_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     namespace = {}

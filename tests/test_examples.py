@@ -1,0 +1,46 @@
+"""Every example runs. Those that train do so only briefly."""
+
+import re
+import runpy
+import sys
+
+import pytest
+
+from tests.support import ROOT
+
+BRIEFLY = ["--steps", "1"]
+NUMBER = r"-?\d+\.\d\d"
+EXPECTED = {
+    "learned_coach": (BRIEFLY, rf"none: J 4\.\d\d, 0\.0 .*\nonce: J 6\.\d\d, 1\.0 .*\nplan: J 6.*\nPPO: J {NUMBER}"),
+    "mappo": (BRIEFLY, rf"MAPPO, coached: J {NUMBER}"),
+    "sb3_self_play": ([*BRIEFLY, "--task", "flood"], rf"PPO: {NUMBER}\noptimal: 7\.00"),
+    "scripted_teammate": (BRIEFLY, rf"two scripted members: 4\.\d\d\nPPO beside a scripted member: {NUMBER}"),
+    "with_supersuit": ([], r"observations: \(16, 172\)\nreward in 200 steps: -200"),
+    "with_torchrl": ([], r"steps: 30\npeople saved: \d"),
+}
+TESTED_ELSEWHERE = {"custom_task", "own_coach"}
+
+
+def run(name, arguments, monkeypatch, capsys):
+    path = str(ROOT / "examples" / f"{name}.py")
+    monkeypatch.setattr(sys, "argv", [path, *arguments])
+    runpy.run_path(path, run_name="__main__")
+    return capsys.readouterr().out
+
+
+def test_no_example_is_left_out():
+    assert {path.stem for path in ROOT.glob("examples/*.py")} - TESTED_ELSEWHERE == {*EXPECTED, "coach_neural_team"}
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+@pytest.mark.filterwarnings("ignore:PettingZoo in TorchRL is tested using version")
+def test_it_runs(name, monkeypatch, capsys):
+    arguments, pattern = EXPECTED[name]
+    assert re.search(pattern, run(name, arguments, monkeypatch, capsys))
+
+
+def test_a_neural_team_learns_its_intents_well_enough_to_gain_from_a_coach(monkeypatch, capsys):
+    output = run("coach_neural_team", ["--task", "flood", "--steps", "350000"], monkeypatch, capsys)
+    uncoached, uncoached_margin, coached, coached_margin = map(float, re.findall(NUMBER, output))
+    assert uncoached > 3.5
+    assert coached - coached_margin > uncoached + uncoached_margin + 1
