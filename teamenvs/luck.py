@@ -44,11 +44,15 @@ class Luck:
         elif not self._seeded:
             self.key = secrets.randbits(63)
 
+    def start(self, size: int) -> None:
+        """Put each of `size` slots at the first step of its first episode."""
+        self.clock = np.zeros((size, 2), np.int64)
+        self.clock[:, EPISODE] = np.arange(size)
+
     def tick(self, first: np.ndarray) -> None:
         """Move every slot on by a step, or to its next episode where `first[N]`."""
         if len(self.clock) != len(first):
-            self.clock = np.zeros((len(first), 2), np.int64)
-            self.clock[:, EPISODE] = np.arange(len(first))
+            self.start(len(first))
         else:
             _tick(self.clock, first)
 

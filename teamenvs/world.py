@@ -54,12 +54,14 @@ class World:
         """Begin an episode in every slot. Return fresh `obs[N, A, D]` and `masks[N, A, K]`."""
         luck = self.luck
         luck.reset(seed)
-        self.first.fill(True)
-        luck.tick(self.first)
+        skipped = self.size  # Each slot moves on to its next episode, unless the seed has just begun.
+        if not len(luck.clock):
+            luck.start(self.size)
+            skipped = 0
         obs, masks = np.zeros(self._obs_shape, np.float32), self._open_masks.copy()
         _begin_all(
-            luck.key, luck.clock, self._starts, self._start_bounds,
-            self.states, self.rewards, self.terminated, self.truncated, obs, self._agent_column,
+            luck.key, luck.clock, skipped, self._starts, self._start_bounds,
+            self.states, self.rewards, self.terminated, self.truncated, self.first, obs, self._agent_column,
         )  # fmt: skip
         self.task.write_observations(self.states, obs, masks)
         return obs, masks
@@ -128,12 +130,14 @@ def _stamp(obs: np.ndarray, agent_column: int, steps: np.ndarray, max_cycles: in
 
 @kernel
 def _begin_all(
-    key: int, clock: np.ndarray, starts: np.ndarray, bounds: np.ndarray, states: np.ndarray, rewards: np.ndarray,
-    terminated: np.ndarray, truncated: np.ndarray, obs: np.ndarray, agent_column: int,
+    key: int, clock: np.ndarray, skipped: int, starts: np.ndarray, bounds: np.ndarray, states: np.ndarray,
+    rewards: np.ndarray, terminated: np.ndarray, truncated: np.ndarray, first: np.ndarray,
+    obs: np.ndarray, agent_column: int,
 ) -> None:  # fmt: skip
     for slot in range(len(states)):
+        clock[slot, EPISODE], clock[slot, STEP] = clock[slot, EPISODE] + skipped, 0
         _begin(key, clock[slot, EPISODE], starts, bounds, states[slot])
-        rewards[slot], terminated[slot], truncated[slot] = 0, False, False
+        rewards[slot], terminated[slot], truncated[slot], first[slot] = 0, False, False, True
     _stamp(obs, agent_column, clock[:, STEP], 1)
 
 

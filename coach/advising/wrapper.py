@@ -62,9 +62,10 @@ class CoachWrapper(Wrapper):
         )
         self.cost = self.settings.cost
         self._decide = make_decider(model, strategy, self.settings)
-        self._tracker = Tracker(model, self.world.size, p_accept)
-        self._advice, self._gain = np.full(self.world.actions.shape, NONE), np.zeros(self.world.size)
-        self._advised = 0
+        self._tracker = tracker = Tracker(model, self.world.size, p_accept)
+        self._view = View(self.world.states, tracker.belief, tracker.steps_left, tracker.interventions, tracker.rows)
+        self._silence = np.full(self.world.actions.shape, NONE), np.zeros(self.world.size)
+        self._latest, self._advised = self._silence, 0  # The advice and gain, and how many episodes it reached.
 
     @property
     def belief(self) -> np.ndarray:
@@ -74,28 +75,29 @@ class CoachWrapper(Wrapper):
     @property
     def decision(self) -> Decision:
         """The latest decision."""
-        return Decision(*map(self._copy, (self._tracker.belief_before_advice, self._advice, self._gain)))
+        return Decision(*map(self._copy, (self._tracker.belief_before_advice, *self._latest)))
 
     def after_reset(self, seed: int | None, obs: Any, infos: Any) -> None:
         self.world.advice_cost = self.cost
-        self._consider(obs, infos, is_over=False)
+        self._consider(obs, infos)
 
     def after_step(self, obs: Any, infos: Any) -> np.ndarray | None:
         charge = -self.cost * self._tracker.is_advised if self._advised else None
-        self._consider(obs, infos, is_over=not (self.batched or self.env.agents))
+        if self.batched or self.env.agents:
+            self._consider(obs, infos)
+        else:
+            self._tracker.observe(self.world)
+            self._latest = advice, _ = self._silence
+            self.show("advice", advice, obs, infos)
         return charge
 
-    def _consider(self, obs: Any, infos: Any, is_over: bool) -> None:
-        world, tracker = self.world, self._tracker
+    def _consider(self, obs: Any, infos: Any) -> None:
+        world, tracker, first_step = self.world, self._tracker, self.settings.first_step
         tracker.observe(world)
-        if is_over:
-            advice, gain = np.full_like(self._advice, NONE), np.zeros_like(self._gain)
-        else:
-            view = View(world.states, tracker.belief, tracker.steps_left, tracker.interventions, tracker.rows)
-            advice, gain = self._decide(view)
-            if self.settings.first_step:
-                advice[world.steps < self.settings.first_step] = NONE
-        self._advice, self._gain, self._advised = advice, gain, tracker.advise(advice)
+        self._latest = advice, _ = self._decide(self._view)
+        if first_step:
+            advice[world.steps < first_step] = NONE
+        self._advised = tracker.advise(advice)
         self.show("advice", advice, obs, infos)
 
     def _copy(self, values: np.ndarray) -> np.ndarray:
