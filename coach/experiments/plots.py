@@ -7,11 +7,11 @@ from typing import Any
 import pandas as pd
 
 from coach.experiments.entrants import CENTRALIZED
+from teamenvs.drawing.scene import BLUE, GREEN, INK, ORANGE, PURPLE, SKY, VERMILION
 from teamenvs.errors import import_extra
 from teamenvs.files import PathLike, replacing
 
-# Okabe and Ito's, which readers with colour blindness can tell apart.
-COLOURS = ("#000000", "#E69F00", "#0072B2", "#009E73", "#D55E00", "#CC79A7", "#56B4E9")
+COLOURS = (INK, ORANGE, BLUE, GREEN, VERMILION, PURPLE, SKY)
 MARKERS = "xsoD^vP*"
 _MOST_COLUMNS = 8
 

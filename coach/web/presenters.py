@@ -11,7 +11,7 @@ import numpy as np
 from teamenvs import Task, UnsupportedError
 from teamenvs.drawing.scene import Point, Shape, label
 from teamenvs.hauling import picture as floor_picture
-from teamenvs.hauling.rules import HANDLE, HELD, HOME, HOME_OF, ITEMS, STAY
+from teamenvs.hauling.rules import HANDLE, HOME, HOME_OF, ITEMS, STAY
 from teamenvs.hauling.task import HaulingTask
 from teamenvs.rescue import picture as town_picture
 from teamenvs.rescue.rules import CELL, EXITS, GROUP, NEEDS, OPEN, PEOPLE, RESCUE
@@ -148,8 +148,7 @@ class HaulingPresenter(Presenter):
         return [self._nearest(np.arange(self._truck)), self._truck], [1 - self.seat] if self.task.joint else []
 
     def _load(self, state: np.ndarray) -> int:
-        held = np.flatnonzero(state[ITEMS:] == (HELD if self.task.joint else HELD + self.seat))
-        return int(held[0]) if len(held) else NONE
+        return int(self.task.loads(state[None])[0, self.seat])
 
 
 class RescuePresenter(Presenter):
