@@ -38,6 +38,9 @@ class TeamEnv(BaseEnv, ParallelEnv):
         self.agents: list[str] = []
         self._renderer = Renderer(self.task)
         self._num_actions = len(self.task.actions)
+        # Made once, since a step lasts only microseconds: each agent's index in the world's arrays, and the flags.
+        self._seats = [(agent, (0, index)) for index, agent in enumerate(self.possible_agents)]
+        self._flags = [dict.fromkeys(self.possible_agents, flag) for flag in (False, True)]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Observations, Infos]:
         obs, masks = self.world.reset(seed)
@@ -49,7 +52,7 @@ class TeamEnv(BaseEnv, ParallelEnv):
     def step(
         self, actions: Mapping[str, Any]
     ) -> tuple[Observations, dict[str, float], dict[str, bool], dict[str, bool], Infos]:
-        world, agents = self.world, self.agents
+        world, flags = self.world, self._flags
         self._take(actions)
         obs, masks, ended = world.step()
         reward = world.rewards.item()
@@ -60,8 +63,7 @@ class TeamEnv(BaseEnv, ParallelEnv):
             self.agents = []
         if self.render_mode == "human":
             self.render()
-        each = dict.fromkeys
-        return observations, each(agents, reward), each(agents, terminated), each(agents, truncated), infos
+        return observations, dict.fromkeys(infos, reward), flags[terminated].copy(), flags[truncated].copy(), infos
 
     def state(self) -> np.ndarray:
         """Each state field one-hot, then the share of time left."""
@@ -95,10 +97,10 @@ class TeamEnv(BaseEnv, ParallelEnv):
             raise InputError("the episode is over: call reset() before step()")
         taken = self.world.actions
         try:
-            for index, agent in enumerate(self.agents):
+            for agent, seat in self._seats:
                 action = actions[agent]
                 is_plain = type(action) is int and 0 <= action < self._num_actions
-                taken[0, index] = action if is_plain else self.check_action(agent, action)
+                taken[seat] = action if is_plain else self.check_action(agent, action)
         except KeyError:
             raise InputError(f"the action of {agent} is missing") from None
         except (TypeError, IndexError):
@@ -108,7 +110,7 @@ class TeamEnv(BaseEnv, ParallelEnv):
 
     def _by_agent(self, obs: np.ndarray, masks: np.ndarray, reward: float, first: bool) -> tuple[Observations, Infos]:
         observations, infos = {}, {}
-        for index, agent in enumerate(self.possible_agents):
-            observations[agent] = obs[0, index]
-            infos[agent] = {"action_mask": masks[0, index], "first": first, "task_reward": reward}
+        for agent, seat in self._seats:
+            observations[agent] = obs[seat]
+            infos[agent] = {"action_mask": masks[seat], "first": first, "task_reward": reward}
         return observations, infos
