@@ -48,7 +48,7 @@ def overview(summary: pd.DataFrame) -> str:
     lines = []
     for scenario, group in summary.groupby("scenario", sort=False):
         rows = {row["coach"]: row for _, row in group.iterrows()}
-        best = round(group["objective"][group["coach"] != CENTRALIZED].max(), 2)
+        best = group["objective"][group["coach"] != CENTRALIZED].max()
         entries = [_entry(name, rows[name], best) for name in coaches]
         lines.append([_escape(scenario), *entries, *(_figure(rows[first], key) for key in ("over_once", "over_rival"))])
     leads = f"`{first}` over `{BRIEFING}`", "over the best other"
@@ -92,7 +92,7 @@ def _entry(name: str, row: pd.Series, best: float) -> str:
     if math.isnan(row["objective"]):
         return "n/a"
     text = f"{row['objective']:z.2f}"
-    if name != CENTRALIZED and round(row["objective"], 2) == best:
+    if name != CENTRALIZED and text == f"{best:z.2f}":
         text = f"**{text}**"
     return text if name in (NOBODY, BRIEFING, CENTRALIZED) else f"{text} ({row['interventions']:.1f})"
 

@@ -51,3 +51,8 @@ def test_the_page_ranks_coaches_and_keeps_users_text_as_text():
     ranking = [line.split("`")[1] for line in text.split("## a\\|b")[1].splitlines() if line.startswith("| `")]
     assert ranking == ["centralized", "a+b", "pooled+plan", "once", "none", "btil+value"]
     assert "`btil+value` did not enter: needs \\<b\\>labels\\</b\\>" in text
+
+
+def test_a_best_score_halfway_between_two_hundredths_is_still_marked():
+    cells = results().query("training_set == 0").replace({"objective": {4.0: 6.835}})
+    assert "**6.83**" in overview(summarise(cells))
