@@ -22,7 +22,7 @@ class Solution(NamedTuple):
 def value_iteration(table: Table, discount: float, tolerance: float = 1e-9, max_sweeps: int = 100_000) -> Solution:
     """Solve for the best joint actions with no deadline. Raise RuntimeError if the values do not settle."""
     check_number("discount", discount, 0, 1)
-    values, best = np.zeros(len(table.states)), np.empty(len(table.states), np.int32)
+    values, best = np.zeros(len(table.states)), np.zeros(len(table.states), np.int32)
     for _ in range(check_count("max_sweeps", max_sweeps)):
         previous, values = values, np.empty_like(values)
         _sweep(table.successors, table.chances, table.rewards, float(discount), previous, values, best)
@@ -36,10 +36,11 @@ def backward_induction(table: Table, horizon: int) -> tuple[np.ndarray, np.ndarr
     """Return the best undiscounted values [S] over `horizon` steps, and the best joint actions [H, S].
 
     Row k - 1 is for k steps left. Once the values stop changing, the last row holds for any more steps.
+    Ties go to the action for one step fewer, so a team with time to spare does not dawdle.
     """
-    values, policy = np.zeros(len(table.states)), []
+    values, best, policy = np.zeros(len(table.states)), np.zeros(len(table.states), np.int32), []
     for _ in range(horizon):
-        previous, values, best = values, np.empty_like(values), np.empty(len(values), np.int32)
+        previous, values, best = values, np.empty_like(values), best.copy()
         _sweep(table.successors, table.chances, table.rewards, 1.0, previous, values, best)
         policy.append(best)
         if np.abs(values - previous).max() < 1e-12:
@@ -73,7 +74,7 @@ def _sweep(
             for outcome in range(chances.shape[2]):
                 expected += chances[state, joint, outcome] * previous[successors[state, joint, outcome]]
             value = rewards[state, joint] + discount * expected
-            if value > top + 1e-12:
+            if value > top + (-1e-12 if joint == best[state] else 1e-12):
                 top, choice = value, joint
         values[state], best[state] = top, choice
 

@@ -22,7 +22,7 @@ from coach.experiments.leaderboard import MEASURES, interval, markdown_table
 from coach.experiments.workers import DEFAULT_JOBS, run_all
 from teamenvs.files import replacing
 
-HAULING_DELTAS, RESCUE_DELTAS = (0, 1, 2, 5, 10, 20, 50), (0, 0.05, 0.1, 0.2, 0.5, 1, 2)
+HAULING_DELTAS, RESCUE_DELTAS = (0, 1, 2, 5, 10, 20, 50), (0, 0.05, 0.1, 0.3, 0.5, 1, 2)
 DELTAS = {"movers": HAULING_DELTAS, "cleanup": HAULING_DELTAS, "flood": RESCUE_DELTAS, "blackout": RESCUE_DELTAS}
 THETAS = (0.1, 0.3, 0.5, 0.7, 0.9)
 DATA = {"150, all labelled": (150, 1.0), "500, 30% labelled": (500, 0.3), "500, all labelled": (500, 1.0)}

@@ -29,6 +29,13 @@ def test_the_teams_score_as_the_authors_do(name):
     assert (teamenvs.record(env, agents.CentralizedTeam(env), 8).returns == optimum).all()
 
 
+def test_the_centralized_team_does_not_dawdle_when_time_is_free():
+    env = teamenvs.make_vec("flood", 1)
+    (steps,) = teamenvs.record(env, agents.CentralizedTeam(env), 1).lengths
+    hurried = teamenvs.make_vec("flood", 1, max_cycles=int(steps) - 1)
+    assert teamenvs.record(hurried, agents.CentralizedTeam(hurried), 1).returns[0] < 7
+
+
 def test_value_iteration_matches_a_closed_form_and_reports_failure():
     table = teamenvs.tabulate(SHED)
     steps = -agents.optimal_value(SHED)
