@@ -47,12 +47,11 @@ def test_demo_and_play_run_from_a_read_only_install(source, tmp_path):
     pip = venv / "bin" / "pip"
     if source == "wheel":
         run(pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, ROOT)
-    location = next(tmp_path.glob("*.whl")).as_uri() if source == "wheel" else f"git+{ROOT.as_uri()}"
-    run(pip, "install", f"teamcoach @ {location}")
+    run(pip, "install", next(tmp_path.glob("*.whl")) if source == "wheel" else f"git+{ROOT.as_uri()}")
     assert "torch" not in run(pip, "list")
     without_extra = subprocess.run([venv / "bin" / "teamcoach", "play", "--no-browser"], capture_output=True, text=True)
     assert without_extra.returncode == 2 and "teamcoach[web]" in without_extra.stderr
-    run(pip, "install", f"teamcoach[web] @ {location}")
+    run(pip, "install", "teamcoach[web]")  # The installed copy satisfies the name, so this adds only the extra.
 
     teamcoach = [*OBEYING_PERMISSIONS, venv / "bin" / "teamcoach"]
     options = {"cwd": work, "env": {"HOME": str(home), "PATH": os.environ["PATH"]}}
