@@ -28,9 +28,10 @@ def test_envs_and_the_coach_work_beside_another_agents_package(tmp_path):
     (tmp_path / "agents" / "__init__.py").write_text("OWNER = 'theirs'")
     source = f"""
 import agents, coach, teamenvs
-model = coach.load({str(ROOT / "tests/samples/valley_pooled.npz")!r})
+task, team = coach.load({str(ROOT / "tests/samples/valley_pooled.npz")!r}).task, teamenvs.policy_team(lambda obs: 0)
+model = coach.fit(teamenvs.record(task, team, 5))
 env = coach.CoachWrapper(teamenvs.TeamEnv(model.task), model)
-print(agents.OWNER, len(coach.evaluate(env, teamenvs.policy_team(lambda obs: 0), 3).reward))
+print(agents.OWNER, len(coach.evaluate(env, team, 3).reward))
 """
     assert run(source, tmp_path) == ["theirs", "3"]
 
