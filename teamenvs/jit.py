@@ -46,5 +46,8 @@ def copy_state(source: np.ndarray, target: np.ndarray) -> None:
 
 def in_threads(function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
     """Map a function that spends its time in kernels. No thread outlives the call, so forking stays safe."""
+    first, *rest = items
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
-        return list(pool.map(function, items))
+        others = pool.map(function, rest)
+        # This thread takes a share: starting another can last as long as a small task's whole sweep.
+        return [function(first), *others]

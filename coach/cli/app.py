@@ -1,5 +1,7 @@
 """The table of commands, and how their errors reach the user."""
 
+import atexit
+import gc
 import sys
 import warnings
 from collections.abc import Sequence
@@ -35,6 +37,7 @@ app.add_typer(study.app, name="study")
 
 
 def main(args: Sequence[str] | None = None) -> None:
+    atexit.register(gc.freeze)  # Spares the exit a slow search of Numba's many objects for garbage.
     with warnings.catch_warnings(), install_listener("numba:compile", CompilationNotice()):
         warnings.showwarning = lambda message, *_: say(f"warning: {message}")
         try:
