@@ -74,7 +74,8 @@ def _sweep(
             for outcome in range(chances.shape[2]):
                 expected += chances[state, joint, outcome] * previous[successors[state, joint, outcome]]
             value = rewards[state, joint] + discount * expected
-            if value > top + (-1e-12 if joint == best[state] else 1e-12):
+            margin = -1e-12 if joint == best[state] else 1e-12  # The last sweep's choice wins ties.
+            if value > top + margin:
                 top, choice = value, joint
         values[state], best[state] = top, choice
 
