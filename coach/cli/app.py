@@ -37,7 +37,9 @@ app.add_typer(study.app, name="study")
 
 
 def main(args: Sequence[str] | None = None) -> None:
-    atexit.register(gc.freeze)  # Spares the exit a slow search of Numba's many objects for garbage.
+    # Searching Numba's many objects for garbage is slow: do it seldom, and not at exit.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     with warnings.catch_warnings(), install_listener("numba:compile", CompilationNotice()):
         warnings.showwarning = lambda message, *_: say(f"warning: {message}")
         try:

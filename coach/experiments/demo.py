@@ -1,8 +1,9 @@
 """The main job from end to end: record, fit, coach, compare."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,24 +33,31 @@ def run_demo(task: teamenvs.Task, episodes: int, seed: int, replay: PathLike, st
         training = teamenvs.record(task, team, TRAINING_EPISODES, seed, LABELLED, advance)
     with stage("Fitting a team model", None):
         model = coach.fit(training)
+        _ = model.backup  # Built once, before two threads want it.
 
     env = teamenvs.make_vec(task, min(episodes, BATCH_SIZE))
-    contenders = {
-        "uncoached": (env, team),
-        "once": (coach.CoachWrapper(env, model, "once"), team),
-        "coached": (coach.CoachWrapper(env, model), team),
-        "centralized": (env, agents.CentralizedTeam(env)),
-    }
-    results = {}
-    for name, (own_env, own_team) in contenders.items():
-        with stage(f"Playing: {name}", episodes) as advance:
-            results[name] = coach.evaluate(own_env, own_team, episodes, seed + 1, advance)
 
-    with stage("Drawing a replay", None):
-        coached = results["coached"]
-        # A typical episode, of those with at least the usual amount of advice.
-        candidates = np.flatnonzero(coached.interventions >= coached.interventions.mean())
-        typical = candidates[np.abs(coached.objective[candidates] - coached.objective.mean()).argmin()]
-        save_replay(coached.episodes[typical], replay, model)
-    accuracy = coach.infer(model, results["uncoached"].episodes[:TRAINING_EPISODES]).accuracy
-    return DemoResult(accuracy, {name: result.summary() for name, result in results.items()})
+    def play(name: str, own_env: Any, own_team: teamenvs.Team) -> coach.Evaluation:
+        with stage(f"Playing: {name}", episodes) as advance:
+            return coach.evaluate(own_env, own_team, episodes, seed + 1, advance)
+
+    # The values that `once` needs, and then the replay, are made while other rows play.
+    with ThreadPoolExecutor(1) as spare_core:
+        values = spare_core.submit(lambda: model.value_table)
+        uncoached = play("uncoached", env, team)
+        coached = play("coached", coach.CoachWrapper(env, model), team)
+        drawing = spare_core.submit(save_replay, _typical_episode(coached), replay, model)
+        values.result()
+        once = play("once", coach.CoachWrapper(env, model, "once"), team)
+        centralized = play("centralized", env, agents.CentralizedTeam(env))
+        accuracy = coach.infer(model, uncoached.episodes[:TRAINING_EPISODES]).accuracy
+        with stage("Drawing a replay", None):
+            drawing.result()
+    rows = {"uncoached": uncoached, "once": once, "coached": coached, "centralized": centralized}
+    return DemoResult(accuracy, {name: row.summary() for name, row in rows.items()})
+
+
+def _typical_episode(coached: coach.Evaluation) -> teamenvs.Episodes:
+    """Of the episodes with at least the usual amount of advice, return the one nearest the mean objective."""
+    candidates = np.flatnonzero(coached.interventions >= coached.interventions.mean())
+    return coached.episodes[candidates[np.abs(coached.objective[candidates] - coached.objective.mean()).argmin()]]
