@@ -8,9 +8,11 @@ import subprocess
 import sys
 import tempfile
 import time
+from statistics import median
 
 TASKS = ("movers", "cleanup", "flood", "blackout")
 SIZES = (500, 5000, 50_000)
+REPEATS = 5  # One run of a few seconds says more about the machine's other work than about ours.
 
 FIT = """
 import sys, time, coach, teamenvs
@@ -45,15 +47,16 @@ def run(*arguments: str, **environment: str) -> tuple[float, float, str]:
     return time.perf_counter() - start, usage.ru_maxrss / 1000, output
 
 
-def command(line: str, **environment: str) -> str:
-    seconds, megabytes, _ = run("-m", "coach", *line.split(), **environment)
-    return f"{seconds:.1f} s, {megabytes:.0f} MB"
+def command(line: str, repeats: int = 1, **environment: str) -> str:
+    runs = [run("-m", "coach", *line.split(), **environment) for _ in range(repeats)]
+    seconds, megabytes, _ = zip(*runs, strict=True)
+    return f"{median(seconds):.1f} s, {max(megabytes):.0f} MB"
 
 
 def script(source: str, *arguments: str) -> str:
     """The script prints the time of the part that counts."""
-    _, megabytes, output = run("-c", source, *arguments)
-    return f"{float(output):.2f} s, {megabytes:.0f} MB"
+    _, megabytes, outputs = zip(*(run("-c", source, *arguments) for _ in range(REPEATS)), strict=True)
+    return f"{median(map(float, outputs)):.2f} s, {max(megabytes):.0f} MB"
 
 
 def print_row(*cells: str) -> None:
@@ -67,7 +70,7 @@ def speed() -> None:
         cold = [command(f"demo {task}", NUMBA_CACHE_DIR=f"{cache}/{task}") for task in TASKS]
     for task in "movers", "flood":  # Warm the usual cache.
         command(f"demo {task} -n 2")
-    print_row("`teamcoach demo`", *(command(f"demo {task}") for task in TASKS))
+    print_row("`teamcoach demo`", *(command(f"demo {task}", REPEATS) for task in TASKS))
     print_row("The same, first run (compiles)", *cold)
     for task in TASKS:
         command(f"record {task} -o {task}.csv")
