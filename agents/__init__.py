@@ -1,12 +1,12 @@
 """Who acts: planners and scripted members."""
 
-from agents.ceiling import ceiling_beliefs
-from agents.centralized import CentralizedTeam, optimal_value
-from agents.intent_wrapper import IntentWrapper
-from agents.mind import Mind, register_mind
-from agents.planning import value_iteration
-from agents.potentials import OptimalPotential
-from agents.scripted import scripted_team
+from agents.planning.centralized import CentralizedTeam, optimal_value
+from agents.planning.potentials import OptimalPotential
+from agents.planning.solvers import value_iteration
+from agents.scripted.ceiling import ceiling_beliefs
+from agents.scripted.intent_wrapper import IntentWrapper
+from agents.scripted.mind import Mind, register_mind
+from agents.scripted.team import scripted_team
 
 __all__ = [
     "CentralizedTeam",

@@ -18,7 +18,7 @@ from ppo_report import draw_curves, print_tables
 from ppo_runs import Settings, coaching, measure_yardsticks, train
 
 import teamenvs
-from teamenvs.files import replacing
+from teamenvs._core.files import replacing
 
 TASKS = ("movers", "cleanup", "flood", "blackout")
 GRIDS = {

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from teamenvs.errors import import_extra
-from teamenvs.files import replacing
+from teamenvs._core.errors import import_extra
+from teamenvs._core.files import replacing
 
 Yardsticks = dict[str, dict[str, float]]
 Runs = dict[tuple[str, str], list[dict[str, Any]]]

@@ -17,10 +17,10 @@ import coach
 import teamenvs
 from agents import triage
 from teamenvs import triage_v0
+from teamenvs._core.errors import import_extra
+from teamenvs._core.files import check_writable, replacing
+from teamenvs._core.jit import in_threads
 from teamenvs.drawing.scene import BLUE, GREEN, GREY, INK, ORANGE, VERMILION
-from teamenvs.errors import import_extra
-from teamenvs.files import check_writable, replacing
-from teamenvs.jit import in_threads
 
 TEAMS = {"GG": ("generalist", "generalist"), "SG": ("specialist", "generalist"), "SS": ("specialist", "specialist")}
 # Each learner's class, consultation mode and colour.

@@ -1,18 +1,18 @@
 """The worlds: rules, layouts, environments and episodes."""
 
-from teamenvs.aec import TeamAECEnv
+from teamenvs._core.errors import InputError, TooBigError, UnsupportedError
 from teamenvs.catalog import load_task, task_names
-from teamenvs.episode_files import read_episodes, write_episodes
-from teamenvs.episodes import Episodes
-from teamenvs.errors import InputError, TooBigError, UnsupportedError
-from teamenvs.parallel import TeamEnv
-from teamenvs.recording import record
-from teamenvs.registration import register_environments
-from teamenvs.shaping import ShapingWrapper
+from teamenvs.data.episode_files import read_episodes, write_episodes
+from teamenvs.data.episodes import Episodes
+from teamenvs.data.recording import record
+from teamenvs.envs.aec import TeamAECEnv
+from teamenvs.envs.parallel import TeamEnv
+from teamenvs.envs.registration import register_environments
+from teamenvs.envs.shaping import ShapingWrapper
+from teamenvs.envs.vector import VecEnv, make_vec
 from teamenvs.tabular import Table, tabulate
 from teamenvs.task import Context, Outcomes, Task
 from teamenvs.teams import Team, policy_team
-from teamenvs.vector import VecEnv, make_vec
 
 __all__ = [
     "Context",

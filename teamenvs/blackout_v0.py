@@ -1,6 +1,6 @@
 """Blackout: three responders have 15 steps to save five people at three sites."""
 
-from teamenvs.env_module import constructors
+from teamenvs.envs.constructors import constructors
 
 __all__ = ["env", "parallel_env"]
 

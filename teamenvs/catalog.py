@@ -6,20 +6,20 @@ import pkgutil
 from importlib import resources
 from pathlib import Path
 
-from teamenvs.declaration import check_declaration
-from teamenvs.errors import InputError, unknown
-from teamenvs.files import PathLike, read_text
-from teamenvs.settings import Section
+from teamenvs._core.errors import InputError, unknown
+from teamenvs._core.files import PathLike, read_text
+from teamenvs._core.settings import Section
 from teamenvs.task import Task
+from teamenvs.task_checks import check_declaration
 
 TaskLike = Task | PathLike
 
 # Each is built from its layout's text and top-level table.
 FAMILIES = {
-    "hauling": "teamenvs.hauling.task:HaulingTask",
-    "rescue": "teamenvs.rescue.task:RescueTask",
-    "triage": "teamenvs.triage.task:TriageTask",
-    "legibility": "teamenvs.legibility.task:LegibilityTask",
+    "hauling": "teamenvs.families.hauling.task:HaulingTask",
+    "rescue": "teamenvs.families.rescue.task:RescueTask",
+    "triage": "teamenvs.families.triage.task:TriageTask",
+    "legibility": "teamenvs.families.legibility.task:LegibilityTask",
 }
 # The layouts that have an environment module, `teamenvs.NAME_v0`.
 ENVIRONMENTS = ("movers", "cleanup", "flood", "blackout", "triage", "legibility")

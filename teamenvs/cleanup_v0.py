@@ -1,6 +1,6 @@
 """Cleanup: two agents carry four bags to a truck, one bag each, through narrow corridors."""
 
-from teamenvs.env_module import constructors
+from teamenvs.envs.constructors import constructors
 
 __all__ = ["env", "parallel_env"]
 

@@ -1,6 +1,6 @@
 """Flood: two responders have 30 steps to save seven people, four of them only by working together."""
 
-from teamenvs.env_module import constructors
+from teamenvs.envs.constructors import constructors
 
 __all__ = ["env", "parallel_env"]
 

@@ -1,10 +1,10 @@
 """Legibility: one agent walks to either of two goals on slippery ground, at -1 a step or for a given function."""
 
-from teamenvs.aec import TeamAECEnv
-from teamenvs.legibility.layouts import GridLike, LegibilityLike, gridworld
-from teamenvs.parallel import TeamEnv
+from teamenvs.envs.aec import TeamAECEnv
+from teamenvs.envs.parallel import TeamEnv
+from teamenvs.envs.vector import make_vec
+from teamenvs.families.legibility.layouts import GridLike, LegibilityLike, gridworld
 from teamenvs.single_agent import SingleAgentEnv, SingleAgentVectorEnv
-from teamenvs.vector import make_vec
 
 __all__ = ["env", "gridworld", "gym_env", "gym_vector_env", "parallel_env"]
 

@@ -1,6 +1,6 @@
 """Movers: two agents carry three boxes to a truck, and each box needs both."""
 
-from teamenvs.env_module import constructors
+from teamenvs.envs.constructors import constructors
 
 __all__ = ["env", "parallel_env"]
 

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from teamenvs.errors import InputError, check_count, import_extra
-from teamenvs.luck import Purpose
+from teamenvs._core.errors import InputError, check_count, import_extra
+from teamenvs._core.rng import Purpose
+from teamenvs.envs.vector import VecEnv
 from teamenvs.single_agent import SingleAgentVectorEnv
 from teamenvs.task import NONE
 from teamenvs.teams import ArrayTeam, Team
-from teamenvs.vector import VecEnv
 
 if not TYPE_CHECKING:
     import_extra("stable_baselines3", "sb3")
@@ -155,10 +155,10 @@ class SB3Team(ArrayTeam):
         policies = self._policies if isinstance(self._policies, dict) else dict.fromkeys(range(members), self._policies)
         if max(policies) >= members or (self._teammates is None and len(policies) != members):
             raise InputError(f"the models take the seats {list(policies)}, but the task has {members} agents")
-        chances = np.ones(masks.shape)
+        probs = np.ones(masks.shape)
         for seat, policy in policies.items():
-            chances[:, seat] = self._chances(seat, policy, obs[:, seat], masks[:, seat], first)
-        actions = chances.argmax(axis=2) if self._deterministic else self.luck.choose(Purpose.ACTION, chances)
+            probs[:, seat] = self._probs(seat, policy, obs[:, seat], masks[:, seat], first)
+        actions = probs.argmax(axis=2) if self._deterministic else self.rng.choose(Purpose.ACTION, probs)
         if self._teammates is None:
             return actions
         is_model = np.isin(np.arange(members), list(policies))
@@ -168,7 +168,7 @@ class SB3Team(ArrayTeam):
         return actions
 
     @torch.no_grad()
-    def _chances(self, seat: int, policy: Any, obs: np.ndarray, masks: np.ndarray, first: np.ndarray) -> np.ndarray:
+    def _probs(self, seat: int, policy: Any, obs: np.ndarray, masks: np.ndarray, first: np.ndarray) -> np.ndarray:
         """Return one member's chance [N, K] of each action."""
         if policy.observation_space.shape != obs.shape[1:]:
             raise InputError(

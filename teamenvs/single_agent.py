@@ -7,9 +7,9 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from teamenvs.drawing.renderer import RENDER_MODES, Renderer
-from teamenvs.errors import InputError, check_choice
-from teamenvs.luck import EPISODE, STEP
+from teamenvs._core.errors import InputError, check_choice
+from teamenvs._core.rng import EPISODE, STEP
+from teamenvs.envs.renderer import RENDER_MODES, Renderer
 from teamenvs.task import NONE
 
 _BATCH_RENDER_MODES = ("rgb_array", "ansi")
@@ -86,7 +86,7 @@ class SingleAgentVectorEnv(VectorEnv):
         actions[waiting] = 0
         # The batch has already restarted the envs that wait. Winding their clocks back to the last step of the
         # episode before makes it start the same episodes again, in a way that every wrapper understands.
-        clock = self._world.luck.clock
+        clock = self._world.rng.clock
         clock[waiting, EPISODE] -= self.num_envs
         clock[waiting, STEP] = self._world.max_cycles - 1
         try:
@@ -110,7 +110,7 @@ class SingleAgentVectorEnv(VectorEnv):
             raise InputError(f"make the env with a render_mode to render it: {', '.join(_BATCH_RENDER_MODES)}")
         self.batch.unwrapped.require_reset("render")
         states, renderer = self._world.states.copy(), Renderer(self.task)
-        states[self._ended] = self._world.arrivals[self._ended]
+        states[self._ended] = self._world.next_states[self._ended]
         return tuple(renderer.render(self.render_mode, state, None) for state in states)
 
     def close_extras(self, **kwargs: Any) -> None:

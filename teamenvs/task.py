@@ -12,8 +12,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from teamenvs._core.errors import InputError, UnsupportedError
 from teamenvs.drawing.scene import Point, Scene
-from teamenvs.errors import InputError, UnsupportedError
 
 NONE = -1  # No action, intent or advice.
 

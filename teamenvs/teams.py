@@ -6,12 +6,12 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from teamenvs.base_env import BaseEnv
-from teamenvs.errors import InputError
-from teamenvs.luck import Luck
+from teamenvs._core.errors import InputError
+from teamenvs._core.rng import CounterRNG
+from teamenvs.envs.base import BaseEnv
+from teamenvs.envs.world import World
+from teamenvs.envs.wrapper import stacked
 from teamenvs.task import Task
-from teamenvs.world import World
-from teamenvs.wrapper import stacked
 
 Policy = Callable[..., Any]
 
@@ -29,12 +29,12 @@ class ArrayTeam(ABC):
     """A team written once, for arrays. A single env reaches it as a batch of one."""
 
     def __init__(self) -> None:
-        self.luck = Luck()
-        self.luck.reset(None)
+        self.rng = CounterRNG()
+        self.rng.reset(None)
         self._is_fresh = True
 
     def reset(self, seed: int | None = None) -> None:
-        self.luck.reset(seed)
+        self.rng.reset(seed)
         self._is_fresh = True
 
     def act(self, obs: Any, infos: Any) -> Any:
@@ -47,11 +47,11 @@ class ArrayTeam(ABC):
         return dict(zip(agents, actions[0].tolist(), strict=True))
 
     def _act(self, obs: np.ndarray, infos: Mapping[str, Any]) -> np.ndarray:
-        if not self._is_fresh and len(obs) != len(self.luck.clock):
-            raise InputError(f"the team is playing {len(self.luck.clock)} envs, not {len(obs)}: reset it first")
+        if not self._is_fresh and len(obs) != len(self.rng.clock):
+            raise InputError(f"the team is playing {len(self.rng.clock)} envs, not {len(obs)}: reset it first")
         first = np.ones(len(obs), bool) if self._is_fresh else infos["first"]
         self._is_fresh = False
-        self.luck.tick(first)
+        self.rng.tick(first)
         return self.choose(obs, first, infos)
 
     @abstractmethod

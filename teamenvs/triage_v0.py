@@ -3,10 +3,10 @@
 import json
 from collections.abc import Sequence
 
-from teamenvs.aec import TeamAECEnv
+from teamenvs._core.errors import InputError
 from teamenvs.catalog import TaskLike, parse_layout
-from teamenvs.errors import InputError
-from teamenvs.parallel import TeamEnv
+from teamenvs.envs.aec import TeamAECEnv
+from teamenvs.envs.parallel import TeamEnv
 
 __all__ = ["env", "parallel_env"]
 

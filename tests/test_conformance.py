@@ -38,7 +38,7 @@ def name(request):
 @pytest.mark.parametrize("coached", [False, True], ids=["bare", "coached"])
 def test_pettingzoos_tests(name, coached, monkeypatch):
     module = Module(name, coached)
-    monkeypatch.setattr("teamenvs.drawing.renderer.Renderer.FRAMES_PER_SECOND", 1000)
+    monkeypatch.setattr("teamenvs.envs.renderer.Renderer.FRAMES_PER_SECOND", 1000)
     official.parallel_api_test(module.parallel_env(), num_cycles=200)
     official.api_test(module.env(), num_cycles=200)
     official.parallel_seed_test(module.parallel_env)
@@ -47,7 +47,7 @@ def test_pettingzoos_tests(name, coached, monkeypatch):
     official.render_test(module.env)
     # This one needs an unseeded episode to last four random steps. Most Triage actions close the case at once,
     # and a gridworld start must not be near a goal.
-    monkeypatch.setattr("teamenvs.luck.secrets.randbits", lambda bits: 0)
+    monkeypatch.setattr("teamenvs._core.rng.secrets.randbits", lambda bits: 0)
     if name != "triage":
         official.max_cycles_test(module)
 

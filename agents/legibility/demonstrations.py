@@ -7,10 +7,10 @@ import numpy as np
 
 from agents.legibility.process import Process, process_of
 from teamenvs import Episodes
-from teamenvs.errors import InputError, check_choice, check_count, unknown
-from teamenvs.legibility.grid import Grid
-from teamenvs.legibility.layouts import GridLike
-from teamenvs.legibility.task import LegibilityTask
+from teamenvs._core.errors import InputError, check_choice, check_count, unknown
+from teamenvs.families.legibility.grid import Grid
+from teamenvs.families.legibility.layouts import GridLike
+from teamenvs.families.legibility.task import LegibilityTask
 from teamenvs.task import NONE
 
 Trajectory = Iterable[tuple[Any, Any]]

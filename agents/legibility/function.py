@@ -3,9 +3,9 @@
 import numpy as np
 
 from agents.legibility.process import process_of
-from teamenvs.errors import InputError, check_number
-from teamenvs.legibility.layouts import GridLike, LegibilityLike, cell_values
-from teamenvs.legibility.task import LegibilityTask
+from teamenvs._core.errors import InputError, check_number
+from teamenvs.families.legibility.layouts import GridLike, LegibilityLike, cell_values
+from teamenvs.families.legibility.task import LegibilityTask
 
 DEFAULT_DISCOUNT = 0.9
 MAX_DISCOUNT = 0.999

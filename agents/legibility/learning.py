@@ -6,10 +6,10 @@ import numpy as np
 
 from agents.legibility.function import Legibility, check_legibility
 from agents.legibility.process import first_best
-from agents.planning import value_iteration
-from teamenvs.errors import check_count, check_number
-from teamenvs.jit import kernel, subkernel
-from teamenvs.luck import Luck, Purpose, pick, uniform
+from agents.planning.solvers import value_iteration
+from teamenvs._core.errors import check_count, check_number
+from teamenvs._core.jit import kernel, subkernel
+from teamenvs._core.rng import CounterRNG, Purpose, pick, uniform
 
 _START, _OUTCOME, _ACTION = int(Purpose.START), int(Purpose.OUTCOME), int(Purpose.ACTION)
 _STEP_SIZE_DECAY = 0.6
@@ -27,12 +27,12 @@ def q_learning(
     legibility: Legibility, episodes: int = 20_000, epsilon: float = 0.3, seed: int | None = 0
 ) -> np.ndarray:
     """Return the greedy policy [S] after epsilon-greedy episodes, with step size (visits to the pair)^-0.6."""
-    process, luck = check_legibility(legibility).process, Luck()
-    luck.reset(seed)
+    process, rng = check_legibility(legibility).process, CounterRNG()
+    rng.reset(seed)
     table, values = process.table, np.where(process.allowed, 0, -np.inf)
     values[process.finished] = legibility.rewards[process.finished, None]
     _learn(
-        luck.key, check_count("episodes", episodes), process.task.horizon, check_number("epsilon", epsilon, 0, 1),
+        rng.key, check_count("episodes", episodes), process.task.horizon, check_number("epsilon", epsilon, 0, 1),
         table.start_chances(), table.successors, table.chances, table.finished,
         process.allowed / process.allowed.sum(axis=1, keepdims=True), legibility.values, legibility.discount,
         np.zeros(values.shape), values,
@@ -52,7 +52,7 @@ def _greedy(values: np.ndarray) -> int:
 @kernel
 def _learn(
     key: int, episodes: int, horizon: int, epsilon: float,
-    starts: np.ndarray, successors: np.ndarray, chances: np.ndarray, finished: np.ndarray,
+    starts: np.ndarray, successors: np.ndarray, probs: np.ndarray, finished: np.ndarray,
     random_policy: np.ndarray, payoffs: np.ndarray, discount: float,
     visits: np.ndarray, values: np.ndarray,
 ) -> None:  # fmt: skip
@@ -64,7 +64,7 @@ def _learn(
                 break
             draw = uniform(key, episode, step, _ACTION, 0)
             action = pick(random_policy[state], draw / epsilon) if draw < epsilon else _greedy(values[state])
-            after = successors[state, action, pick(chances[state, action], uniform(key, episode, step, _OUTCOME, 0))]
+            after = successors[state, action, pick(probs[state, action], uniform(key, episode, step, _OUTCOME, 0))]
             target = payoffs[state] + discount * values[after, _greedy(values[after])]
             visits[state, action] += 1
             values[state, action] += visits[state, action] ** -_STEP_SIZE_DECAY * (target - values[state, action])

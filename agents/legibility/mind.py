@@ -3,8 +3,8 @@
 import numpy as np
 
 from agents.legibility.steps import goal_values
-from agents.mind import Mind
-from teamenvs.legibility.task import LegibilityTask
+from agents.scripted.mind import Mind
+from teamenvs.families.legibility.task import LegibilityTask
 
 
 class GoalMind(Mind):

@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike
 from agents.legibility.steps import goal_values
 from agents.legibility.walking import walker
 from teamenvs import Episodes, InputError, record
-from teamenvs.legibility.layouts import GridLike, gridworld
-from teamenvs.legibility.rules import GOAL
+from teamenvs.families.legibility.layouts import GridLike, gridworld
+from teamenvs.families.legibility.rules import GOAL
 from teamenvs.task import NONE
 
 

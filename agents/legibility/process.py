@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from teamenvs import InputError, Task, UnsupportedError, load_task, tabulate
-from teamenvs.legibility.layouts import GridLike, gridworld
-from teamenvs.legibility.task import LegibilityTask
+from teamenvs.families.legibility.layouts import GridLike, gridworld
+from teamenvs.families.legibility.task import LegibilityTask
 from teamenvs.tabular import tabulate_everything
 from teamenvs.task import NONE
 
@@ -26,10 +26,10 @@ class Process:
         if task.num_agents != 1:
             raise UnsupportedError(f"legibility is learned for one agent, but {task.name} has {task.num_agents}")
         table = tabulate_everything(task) if isinstance(task, LegibilityTask) else tabulate(task)
-        successors, chances, ends = table.successors.copy(), table.chances.copy(), np.flatnonzero(table.finished)
-        successors[ends, :, 0], chances[ends, :, 0] = ends[:, None], 1
+        successors, probs, ends = table.successors.copy(), table.chances.copy(), np.flatnonzero(table.finished)
+        successors[ends, :, 0], probs[ends, :, 0] = ends[:, None], 1
         self.task = task
-        self.table = replace(table, successors=successors, chances=chances)
+        self.table = replace(table, successors=successors, chances=probs)
         self.size = len(table.states)
         self.finished = table.finished  # [S]
         self.allowed = task.observations(table.states)[1][:, 0].astype(bool) | self.finished[:, None]  # [S, K]

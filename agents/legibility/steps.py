@@ -5,9 +5,9 @@ from functools import lru_cache
 import numpy as np
 
 from agents.legibility.process import process_of
-from teamenvs.legibility.grid import FREE
-from teamenvs.legibility.layouts import gridworld
-from teamenvs.legibility.task import LegibilityTask
+from teamenvs.families.legibility.grid import FREE
+from teamenvs.families.legibility.layouts import gridworld
+from teamenvs.families.legibility.task import LegibilityTask
 
 
 def step_values(task: LegibilityTask) -> np.ndarray:

@@ -9,10 +9,10 @@ from agents.legibility.function import Legibility
 from agents.legibility.process import first_best, process_of
 from agents.legibility.steps import step_values
 from teamenvs import Team, policy_team
-from teamenvs.errors import check_count
-from teamenvs.legibility import picture
-from teamenvs.legibility.layouts import GridLike, LegibilityLike, cell_values, gridworld
-from teamenvs.legibility.rules import COLUMN, FORWARD, LEFT, RIGHT
+from teamenvs._core.errors import check_count
+from teamenvs.families.legibility import render
+from teamenvs.families.legibility.layouts import GridLike, LegibilityLike, cell_values, gridworld
+from teamenvs.families.legibility.rules import COLUMN, FORWARD, LEFT, RIGHT
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -41,7 +41,7 @@ def walker(task: GridLike, policy: ArrayLike) -> Team:
 def arrows(task: GridLike, policy: ArrayLike) -> str:
     """The map as text, with `^`, `<` or `>` wherever the policy is known."""
     world = gridworld(task)
-    return picture.policy_text(world.grid, process_of(world).check_policy(policy))
+    return render.policy_text(world.grid, process_of(world).check_policy(policy))
 
 
 def draw(
@@ -58,4 +58,4 @@ def draw(
         legibility = legibility.values
     values = None if legibility is None else cell_values(world.grid, legibility)
     actions = None if policy is None else process_of(world).check_policy(policy)
-    return paint(picture.chart(world.grid, values, actions), None if size is None else check_count("size", size))
+    return paint(render.chart(world.grid, values, actions), None if size is None else check_count("size", size))

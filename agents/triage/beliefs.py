@@ -5,10 +5,10 @@ Readings and reports count from 0 here, with -1 for none.
 
 import numpy as np
 
-from teamenvs.jit import subkernel
+from teamenvs._core.jit import subkernel
+from teamenvs.families.triage.pomdp import CLOSED, Pomdp
+from teamenvs.families.triage.task import TriageTask
 from teamenvs.task import NONE
-from teamenvs.triage.tables import CLOSED, Tables
-from teamenvs.triage.task import TriageTask
 
 TIE = 1e-9
 _LEAST_INTENT = 1e-6  # A teammate may always do what it has never done.
@@ -44,41 +44,41 @@ def diagnosis(belief: np.ndarray) -> int:
 
 
 @subkernel
-def forget(tables: Tables, belief: np.ndarray) -> None:
+def forget(pomdp: Pomdp, belief: np.ndarray) -> None:
     for condition in range(CLOSED):
-        belief[condition] = tables.prior[condition]
+        belief[condition] = pomdp.prior[condition]
 
 
 @subkernel
-def filter_jointly(tables: Tables, actions: np.ndarray, readings: np.ndarray, belief: np.ndarray) -> None:
+def filter_jointly(pomdp: Pomdp, actions: np.ndarray, readings: np.ndarray, belief: np.ndarray) -> None:
     """The exact filter, which knows both `actions[A]` and both `readings[A]`."""
-    before, change = (belief[0], belief[1], belief[2]), tables.changes[actions[0], actions[1]]
+    before, change = (belief[0], belief[1], belief[2]), pomdp.changes[actions[0], actions[1]]
     for after in range(CLOSED):
-        belief[after] = _arrivals(before, change, after)
+        belief[after] = _predicted(before, change, after)
         for agent in range(len(readings)):
-            belief[after] *= tables.likelihoods[agent, after, readings[agent]]
-    _normalise(belief, tables.likelihoods[0, :, readings[0]])
+            belief[after] *= pomdp.likelihoods[agent, after, readings[agent]]
+    _normalise(belief, pomdp.likelihoods[0, :, readings[0]])
 
 
 @subkernel
 def filter_alone(
-    tables: Tables, agent: int, action: int, reading: int, report: int,
+    pomdp: Pomdp, agent: int, action: int, reading: int, report: int,
     expected: np.ndarray, knowledge: np.ndarray, credibility: float, belief: np.ndarray,
 ) -> None:  # fmt: skip
     """One agent's filter. It projects its teammate's action from `expected[K]`, and discounts any report."""
-    before, likelihoods = (belief[0], belief[1], belief[2]), tables.likelihoods[agent, :, reading]
+    before, likelihoods = (belief[0], belief[1], belief[2]), pomdp.likelihoods[agent, :, reading]
     for after in range(CLOSED):
-        chance = 0.0
+        prob = 0.0
         for mates in range(len(expected)):
-            chance += (expected[mates] + _LEAST_INTENT) * _arrivals(before, tables.changes[action, mates], after)
+            prob += (expected[mates] + _LEAST_INTENT) * _predicted(before, pomdp.changes[action, mates], after)
         if report != NONE:
-            chance *= credibility * knowledge[after, report] + (1 - credibility) / knowledge.shape[1]
-        belief[after] = chance * likelihoods[after]
+            prob *= credibility * knowledge[after, report] + (1 - credibility) / knowledge.shape[1]
+        belief[after] = prob * likelihoods[after]
     _normalise(belief, likelihoods)
 
 
 @subkernel
-def _arrivals(belief: tuple[float, float, float], change: np.ndarray, after: int) -> float:
+def _predicted(belief: tuple[float, float, float], change: np.ndarray, after: int) -> float:
     return belief[0] * change[0, after] + belief[1] * change[1, after] + belief[2] * change[2, after]
 
 

@@ -24,12 +24,12 @@ from agents.triage.practice import (
     prepare,
     whim,
 )
-from teamenvs.errors import check_number
-from teamenvs.jit import kernel, subkernel
-from teamenvs.luck import Purpose, uniform
+from teamenvs._core.errors import check_number
+from teamenvs._core.jit import kernel, subkernel
+from teamenvs._core.rng import Purpose, uniform
+from teamenvs.families.triage.pomdp import CLOSED, Pomdp
+from teamenvs.families.triage.task import UNDECIDED, TriageTask
 from teamenvs.task import NONE
-from teamenvs.triage.tables import CLOSED, Tables
-from teamenvs.triage.task import UNDECIDED, TriageTask
 
 _FRESH_CREDIBILITY = 0.5
 _INTENT_RATE = 0.05
@@ -49,7 +49,7 @@ class Maps(NamedTuple):
     @classmethod
     def of(cls, task: TriageTask, members: Sequence[HCMAgent]) -> "Maps":
         """A member who has never met its teammate's role takes the task's table for it, and half believes it."""
-        mates = zip(members, task.roles[::-1], task.tables.likelihoods[::-1], strict=True)
+        mates = zip(members, task.roles[::-1], task.pomdp.likelihoods[::-1], strict=True)
         rows = [
             (
                 member.values,
@@ -78,7 +78,7 @@ def play(
     course, diary, episodes, key, tally = prepare(task, episodes, seed)
     beliefs, utilities = np.empty((task.num_agents + 1, CLOSED)), np.empty(len(task.actions))
     _play(
-        task.tables,
+        task.pomdp,
         course,
         maps,
         diary,
@@ -106,11 +106,11 @@ def project(maps: Maps, agent: int, intent: int, utilities: np.ndarray) -> None:
 
 @subkernel
 def reconsider(
-    tables: Tables, maps: Maps, agent: int, intent: int, action: int, reading: int, report: int, belief: np.ndarray
+    pomdp: Pomdp, maps: Maps, agent: int, intent: int, action: int, reading: int, report: int, belief: np.ndarray
 ) -> int:
     """Update `belief` after `action`, which was taken with `intent`, and return the new intent."""
     expected, knowledge = maps.intent_maps[agent, intent], maps.knowledge[agent]
-    filter_alone(tables, agent, action, reading, report, expected, knowledge, maps.credibility[agent], belief)
+    filter_alone(pomdp, agent, action, reading, report, expected, knowledge, maps.credibility[agent], belief)
     return diagnosis(belief)
 
 
@@ -144,7 +144,7 @@ def _debrief(
 
 @kernel
 def _play(
-    tables: Tables, course: Course, maps: Maps, diary: Diary, episodes: int, key: int,
+    pomdp: Pomdp, course: Course, maps: Maps, diary: Diary, episodes: int, key: int,
     trains: bool, learns_credibility: bool, noise: float,
     beliefs: np.ndarray, utilities: np.ndarray, tally: np.ndarray,
 ) -> None:  # fmt: skip
@@ -155,7 +155,7 @@ def _play(
         curiosity = exploration(episode, episodes) if trains else 0.0
         state, step = first_state(course, key, episode), 0
         for belief in beliefs:
-            forget(tables, belief)
+            forget(pomdp, belief)
         for agent in range(agents):
             diary.intents[0, agent], diary.reports[0, agent] = UNDECIDED, NONE
         while True:
@@ -173,16 +173,14 @@ def _play(
             if course.finished[state] or step == horizon:
                 break
 
-            filter_jointly(tables, actions, course.readings[state], shadow)
+            filter_jointly(pomdp, actions, course.readings[state], shadow)
             tally[CONSULTATIONS] += course.reports[state, 0] != NONE
             for agent in range(agents):
                 reading, report = course.readings[state, agent], course.reports[state, agent]
                 garbled = whim(noise, maps.knowledge.shape[2], uniform(key, episode, step, _NOISE, agent))
                 if report != NONE and garbled != NONE:
                     report = garbled
-                intent = reconsider(
-                    tables, maps, agent, intents[agent], actions[agent], reading, report, beliefs[agent]
-                )
+                intent = reconsider(pomdp, maps, agent, intents[agent], actions[agent], reading, report, beliefs[agent])
                 diary.intents[step, agent], diary.reports[step, agent] = intent, report
                 tally[OBSERVED] += 1
                 tally[RIGHT] += intent - 1 == course.conditions[state]

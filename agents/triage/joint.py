@@ -23,12 +23,12 @@ from agents.triage.practice import (
     prepare,
     triage_task,
 )
+from teamenvs._core.jit import kernel
 from teamenvs.catalog import TaskLike
-from teamenvs.jit import kernel
+from teamenvs.families.triage.pomdp import CLOSED, Pomdp
+from teamenvs.families.triage.task import UNDECIDED
 from teamenvs.task import NONE
 from teamenvs.teams import ArrayTeam
-from teamenvs.triage.tables import CLOSED, Tables
-from teamenvs.triage.task import UNDECIDED
 
 
 class JointTeam(ArrayTeam):
@@ -63,7 +63,7 @@ class JointTeam(ArrayTeam):
         if len(self._beliefs) != len(obs):
             self._begin(len(obs))
         readings, _ = heard(self.task, obs)
-        _choose(self.task.tables, self._values, readings, first, self._beliefs, self.intents, self._actions)
+        _choose(self.task.pomdp, self._values, readings, first, self._beliefs, self.intents, self._actions)
         return self._actions.copy()
 
     def _begin(self, size: int) -> None:
@@ -73,36 +73,36 @@ class JointTeam(ArrayTeam):
     def _play(self, episodes: int, seed: int | None, trains: bool) -> Score:
         course, diary, episodes, key, tally = prepare(self.task, episodes, seed)
         _play(
-            self.task.tables, course, self._values, self._updates, diary, episodes, key, trains, np.empty(CLOSED), tally
+            self.task.pomdp, course, self._values, self._updates, diary, episodes, key, trains, np.empty(CLOSED), tally
         )
         return Score.of(tally, episodes)
 
 
 @kernel
 def _choose(
-    tables: Tables, values: np.ndarray, readings: np.ndarray, first: np.ndarray,
+    pomdp: Pomdp, values: np.ndarray, readings: np.ndarray, first: np.ndarray,
     beliefs: np.ndarray, intents: np.ndarray, actions: np.ndarray,
 ) -> None:  # fmt: skip
     for env in range(len(beliefs)):
         if first[env]:
-            forget(tables, beliefs[env])
+            forget(pomdp, beliefs[env])
         elif readings[env, 0] != NONE:
-            filter_jointly(tables, actions[env], readings[env], beliefs[env])
+            filter_jointly(pomdp, actions[env], readings[env], beliefs[env])
         intent = UNDECIDED if first[env] else diagnosis(beliefs[env])
         intents[env, 0] = intents[env, 1] = intent
-        actions[env, 0], actions[env, 1] = divmod(first_best(values[intent]), len(tables.payoffs))
+        actions[env, 0], actions[env, 1] = divmod(first_best(values[intent]), len(pomdp.payoffs))
 
 
 @kernel
 def _play(
-    tables: Tables, course: Course, values: np.ndarray, updates: np.ndarray, diary: Diary,
+    pomdp: Pomdp, course: Course, values: np.ndarray, updates: np.ndarray, diary: Diary,
     episodes: int, key: int, trains: bool, belief: np.ndarray, tally: np.ndarray,
 ) -> None:  # fmt: skip
-    horizon, choices, intents = len(diary.rewards), len(tables.payoffs), diary.intents[:, 0]
+    horizon, choices, intents = len(diary.rewards), len(pomdp.payoffs), diary.intents[:, 0]
     for episode in range(episodes):
         curiosity = exploration(episode, episodes) if trains else 0.0
         state, steps = first_state(course, key, episode), 0
-        forget(tables, belief)
+        forget(pomdp, belief)
         intents[0] = UNDECIDED
         while True:
             joint = explore(curiosity, values.shape[1], key, episode, steps, 0)
@@ -117,7 +117,7 @@ def _play(
             if course.finished[state] or steps == horizon:
                 break
 
-            filter_jointly(tables, actions, course.readings[state], belief)
+            filter_jointly(pomdp, actions, course.readings[state], belief)
             intents[steps] = diagnosis(belief)
             tally[CONSULTATIONS] += course.reports[state, 0] != NONE
             tally[OBSERVED] += 1

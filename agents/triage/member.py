@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from teamenvs.errors import InputError, check_number
-from teamenvs.files import PathLike, is_gzipped, read_text, replacing
-from teamenvs.settings import Section
-from teamenvs.triage.tables import ACTIONS, CONDITIONS, READINGS
-from teamenvs.triage.task import TriageTask
+from teamenvs._core.errors import InputError, check_number
+from teamenvs._core.files import PathLike, is_gzipped, read_text, replacing
+from teamenvs._core.settings import Section
+from teamenvs.families.triage.pomdp import ACTIONS, CONDITIONS, READINGS
+from teamenvs.families.triage.task import TriageTask
 
 FORMAT, VERSION = "teamcoach HCM agent", 1
 _INTENTS = TriageTask.intents
@@ -40,14 +40,14 @@ class HCMAgent:
             raise InputError(f"role must be the name of a role, not {self.role!r}")
         checked = {
             "knowledge": {
-                role: _chances(f"knowledge of {role!r}", table, (len(CONDITIONS), len(READINGS)))
+                role: _probs(f"knowledge of {role!r}", table, (len(CONDITIONS), len(READINGS)))
                 for role, table in _by_role("knowledge", self.knowledge).items()
             },
             "credibility": {
                 role: check_number(f"credibility of {role!r}", value, 0, 1)
                 for role, value in _by_role("credibility", self.credibility).items()
             },
-            "intent_map": _chances("intent_map", self.intent_map, _VALUES_SHAPE[:2]),
+            "intent_map": _probs("intent_map", self.intent_map, _VALUES_SHAPE[:2]),
             "values": _numbers("values", self.values, _VALUES_SHAPE, -_LARGEST, _LARGEST),
             "updates": _numbers("updates", self.updates, _VALUES_SHAPE, 0, _LARGEST),
         }
@@ -121,7 +121,7 @@ def _numbers(name: str, value: Any, shape: tuple[int, ...], least: float, most: 
     return array
 
 
-def _chances(name: str, value: Any, shape: tuple[int, ...]) -> np.ndarray:
+def _probs(name: str, value: Any, shape: tuple[int, ...]) -> np.ndarray:
     array = _numbers(name, value, shape, 0, 1)
     if len(wrong := np.flatnonzero(abs(array.sum(axis=1) - 1) > 1e-6)):
         raise InputError(f"row {wrong[0] + 1} of {name} must sum to 1, not {array[wrong[0]].sum():.7g}")

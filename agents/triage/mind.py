@@ -4,15 +4,15 @@ from functools import lru_cache
 
 import numpy as np
 
-from agents.mind import Mind
+from agents.scripted.mind import Mind
 from agents.triage import hcm
 from agents.triage.beliefs import forget, heard
 from agents.triage.hcm import Maps, project, reconsider
 from agents.triage.member import HCMAgent
-from teamenvs.jit import kernel
+from teamenvs._core.jit import kernel
+from teamenvs.families.triage.pomdp import CLOSED, Pomdp
+from teamenvs.families.triage.task import UNDECIDED, TriageTask
 from teamenvs.task import NONE
-from teamenvs.triage.tables import CLOSED, Tables
-from teamenvs.triage.task import UNDECIDED, TriageTask
 
 _TRAINING_EPISODES, _TRAINING_SEED = 20_000, 0
 
@@ -24,13 +24,13 @@ class HCMMind(Mind):
 
     def __init__(self, task: TriageTask, size: int, maps: Maps) -> None:
         super().__init__(task, size)
-        self.beliefs = np.tile(task.tables.prior, (size, task.num_agents, 1))
+        self.beliefs = np.tile(task.pomdp.prior, (size, task.num_agents, 1))
         self._maps = maps
         self._intents = np.full((size, task.num_agents), UNDECIDED)
-        self._belief_of_intent = np.vstack([task.tables.prior, np.eye(CLOSED)])
+        self._belief_of_intent = np.vstack([task.pomdp.prior, np.eye(CLOSED)])
 
     def perceive(self, obs: np.ndarray, actions: np.ndarray, first: np.ndarray) -> None:
-        _perceive(self.task.tables, self._maps, *heard(self.task, obs), actions, first, self.beliefs, self._intents)
+        _perceive(self.task.pomdp, self._maps, *heard(self.task, obs), actions, first, self.beliefs, self._intents)
 
     def intent_chances(self, intents: np.ndarray, first: np.ndarray) -> np.ndarray:
         return np.eye(len(self.task.intents)).take(self._intents, axis=0)
@@ -62,18 +62,18 @@ def _trained_maps(task: TriageTask) -> Maps:
 
 @kernel
 def _perceive(
-    tables: Tables, maps: Maps, readings: np.ndarray, reports: np.ndarray, actions: np.ndarray, first: np.ndarray,
+    pomdp: Pomdp, maps: Maps, readings: np.ndarray, reports: np.ndarray, actions: np.ndarray, first: np.ndarray,
     beliefs: np.ndarray, intents: np.ndarray,
 ) -> None:  # fmt: skip
     for env in range(len(beliefs)):
         for agent in range(beliefs.shape[1]):
             belief, reading = beliefs[env, agent], readings[env, agent]
             if first[env]:
-                forget(tables, belief)
+                forget(pomdp, belief)
                 intents[env, agent] = UNDECIDED
             elif reading != NONE:
                 intents[env, agent] = reconsider(
-                    tables, maps, agent, intents[env, agent], actions[env, agent], reading, reports[env, agent], belief
+                    pomdp, maps, agent, intents[env, agent], actions[env, agent], reading, reports[env, agent], belief
                 )
 
 

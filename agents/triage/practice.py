@@ -11,13 +11,13 @@ import numpy as np
 
 from agents.triage.beliefs import heard
 from teamenvs import InputError, load_task, tabulate
+from teamenvs._core.errors import check_count
+from teamenvs._core.jit import subkernel
+from teamenvs._core.rng import CounterRNG, Purpose, pick, uniform
 from teamenvs.catalog import TaskLike
-from teamenvs.errors import check_count
-from teamenvs.jit import subkernel
-from teamenvs.luck import Luck, Purpose, pick, uniform
+from teamenvs.families.triage.rules import CONDITION
+from teamenvs.families.triage.task import TriageTask
 from teamenvs.task import NONE
-from teamenvs.triage.rules import CONDITION
-from teamenvs.triage.task import TriageTask
 
 MAX_EPISODES = 10**8  # A kernel cannot be interrupted, and this many take about a minute.
 REWARD, OBSERVED, RIGHT, SHADOW_RIGHT, CONSULTATIONS = range(5)  # Columns of a tally.
@@ -29,9 +29,9 @@ _LEAST_LEARNING_RATE = 0.02
 class Course(NamedTuple):
     """The task's `Table`, as kernels read it."""
 
-    start_chances: np.ndarray  # [S]
+    start_probs: np.ndarray  # [S]
     successors: np.ndarray  # [S, J, O]
-    chances: np.ndarray  # [S, J, O]
+    probs: np.ndarray  # [S, J, O]
     rewards: np.ndarray  # [S, J]
     finished: np.ndarray  # [S]
     conditions: np.ndarray  # [S]
@@ -75,12 +75,12 @@ def triage_task(task: TaskLike) -> TriageTask:
 
 def prepare(task: TriageTask, episodes: int, seed: int | None) -> tuple[Course, Diary, int, int, np.ndarray]:
     """Return what a kernel needs to play: the course, an empty diary, the episodes, the seed's key and a tally."""
-    luck = Luck()
-    luck.reset(seed)
+    rng = CounterRNG()
+    rng.reset(seed)
     intents, actions, reports = np.zeros((3, task.horizon, task.num_agents), np.int64)
     diary = Diary(np.zeros(task.horizon, np.int64), intents, actions, reports, np.zeros(task.horizon))
     episodes = check_count("episodes", episodes, most=MAX_EPISODES)
-    return _course(task), diary, episodes, luck.key, np.zeros(CONSULTATIONS + 1)
+    return _course(task), diary, episodes, rng.key, np.zeros(CONSULTATIONS + 1)
 
 
 @lru_cache(maxsize=32)
@@ -99,12 +99,12 @@ def _course(task: TriageTask) -> Course:
 
 @subkernel
 def first_state(course: Course, key: int, episode: int) -> int:
-    return pick(course.start_chances, uniform(key, episode, 0, _START, 0))
+    return pick(course.start_probs, uniform(key, episode, 0, _START, 0))
 
 
 @subkernel
 def next_state(course: Course, state: int, joint: int, key: int, episode: int, step: int) -> int:
-    outcome = pick(course.chances[state, joint], uniform(key, episode, step, _OUTCOME, 0))
+    outcome = pick(course.probs[state, joint], uniform(key, episode, step, _OUTCOME, 0))
     return course.successors[state, joint, outcome]
 
 
@@ -114,14 +114,14 @@ def exploration(episode: int, episodes: int) -> float:
 
 
 @subkernel
-def whim(chance: float, choices: int, draw: float) -> int:
+def whim(prob: float, choices: int, draw: float) -> int:
     """With `chance`, return one of `choices` at random, and otherwise -1."""
-    return min(int(draw / chance * choices), choices - 1) if draw < chance else NONE
+    return min(int(draw / prob * choices), choices - 1) if draw < prob else NONE
 
 
 @subkernel
-def explore(chance: float, choices: int, key: int, episode: int, step: int, member: int) -> int:
-    return whim(chance, choices, uniform(key, episode, step, _ACTION, member))
+def explore(prob: float, choices: int, key: int, episode: int, step: int, member: int) -> int:
+    return whim(prob, choices, uniform(key, episode, step, _ACTION, member))
 
 
 @subkernel

@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from agents.triage.practice import triage_task
+from teamenvs._core.errors import InputError, check_count
 from teamenvs.catalog import TaskLike
-from teamenvs.errors import InputError, check_count
-from teamenvs.layout_task import MAX_HORIZON
-from teamenvs.triage.tables import ACTIONS, CLOSED, Tables
+from teamenvs.families.layout_task import MAX_HORIZON
+from teamenvs.families.triage.pomdp import ACTIONS, CLOSED, Pomdp
 
 _MOST_DECENTRALIZED_STEPS = 2
 _SEARCH_DEPTH = 3  # Steps whose readings are all enumerated, which takes 48 times the work for each.
@@ -32,8 +32,8 @@ class Bounds(NamedTuple):
 
 def observed_value(task: TaskLike = "triage", horizon: int | None = None) -> float:
     """The optimum for a team that sees the condition. `horizon` defaults to the task's, here and below."""
-    tables, steps = _problem(task, horizon)
-    return float(tables.prior @ _observed_values(tables, steps)[-1])
+    pomdp, steps = _problem(task, horizon)
+    return float(pomdp.prior @ _observed_values(pomdp, steps)[-1])
 
 
 def blind_value(task: TaskLike = "triage", horizon: int | None = None) -> float:
@@ -52,15 +52,15 @@ def joint_value(task: TaskLike = "triage", horizon: int | None = None) -> Bounds
     The first steps are searched in full. For the rest, values on a grid of beliefs give an upper bound by
     interpolation, since the true value is convex, and the policies found on that grid give a lower one.
     """
-    tables, steps = _problem(task, horizon)
-    changes = tables.changes[..., :CLOSED]
+    pomdp, steps = _problem(task, horizon)
+    changes = pomdp.changes[..., :CLOSED]
     closes = ~changes.any(axis=(2, 3))
     goes_on = np.triu(~closes)  # Swapping the agents' actions changes nothing.
-    moves = np.einsum("jcd,dr,ds->jrscd", changes[goes_on], *tables.likelihoods)
+    moves = np.einsum("jcd,dr,ds->jrscd", changes[goes_on], *pomdp.likelihoods)
     moves = moves.reshape(len(moves), -1, CLOSED, CLOSED)
-    back_up = partial(_back_up, tables.payoffs[closes], tables.payoffs[goes_on], moves)
+    back_up = partial(_back_up, pomdp.payoffs[closes], pomdp.payoffs[goes_on], moves)
 
-    valuer: Valuer = partial(_best_payoff, tables.payoffs.reshape(-1, CLOSED))
+    valuer: Valuer = partial(_best_payoff, pomdp.payoffs.reshape(-1, CLOSED))
     grid, uppers = _grid(), np.array(np.inf)
     for _ in range(steps - 1 - _SEARCH_DEPTH):
         earlier, (uppers, earnings) = uppers, back_up(valuer, grid)
@@ -69,50 +69,50 @@ def joint_value(task: TaskLike = "triage", horizon: int | None = None) -> Bounds
             break
     for _ in range(min(steps - 1, _SEARCH_DEPTH)):
         valuer = partial(back_up, valuer)
-    upper, earning = valuer(tables.prior[None])
-    lower = float(earning[0] @ tables.prior)
+    upper, earning = valuer(pomdp.prior[None])
+    lower = float(earning[0] @ pomdp.prior)
     return Bounds(lower, lower if steps <= _SEARCH_DEPTH + 1 else max(lower, float(upper[0])))
 
 
 def decentralized_value(task: TaskLike = "triage", horizon: int = 2) -> float:
     """The optimum for agents who never share a reading, whatever the task's `consult`, for a horizon of 1 or 2."""
-    tables, steps = _problem(task, horizon)
+    pomdp, steps = _problem(task, horizon)
     if steps > _MOST_DECENTRALIZED_STEPS:
         raise InputError(
             f"the decentralized optimum is solved up to a horizon of {_MOST_DECENTRALIZED_STEPS}, not {steps}; "
             "joint_value bounds it from above"
         )
-    values = tables.payoffs @ tables.prior
+    values = pomdp.payoffs @ pomdp.prior
     if steps == 2:
         # Try each of agent 0's rules from reading to action. Agent 1 then answers each of its readings on its own.
-        one, other = tables.likelihoods
+        one, other = pomdp.likelihoods
         rules = np.array(list(itertools.product(range(len(ACTIONS)), repeat=one.shape[1])))
-        arrivals = np.einsum("c,ijcd->ijd", tables.prior, tables.changes[..., :CLOSED])
-        answers = np.einsum("ijd,dr,ds,nrbd->ijnsb", arrivals, one, other, tables.payoffs[rules], optimize=True)
+        next_states = np.einsum("c,ijcd->ijd", pomdp.prior, pomdp.changes[..., :CLOSED])
+        answers = np.einsum("ijd,dr,ds,nrbd->ijnsb", next_states, one, other, pomdp.payoffs[rules], optimize=True)
         values = values + answers.max(axis=4).sum(axis=3).max(axis=2)
     return float(values.max())
 
 
-def _problem(task: TaskLike, horizon: int | None) -> tuple[Tables, int]:
+def _problem(task: TaskLike, horizon: int | None) -> tuple[Pomdp, int]:
     task = triage_task(task)
-    return task.tables, task.horizon if horizon is None else check_count("horizon", horizon, most=MAX_HORIZON)
+    return task.pomdp, task.horizon if horizon is None else check_count("horizon", horizon, most=MAX_HORIZON)
 
 
-def _observed_values(tables: Tables, steps: int) -> list[np.ndarray]:
+def _observed_values(pomdp: Pomdp, steps: int) -> list[np.ndarray]:
     """The value [C] of each condition, for 0 to `steps` steps left."""
     values = [np.zeros(CLOSED)]
     for _ in range(steps):
-        values.append((tables.payoffs + tables.changes[..., :CLOSED] @ values[-1]).max(axis=(0, 1)))
+        values.append((pomdp.payoffs + pomdp.changes[..., :CLOSED] @ values[-1]).max(axis=(0, 1)))
     return values
 
 
-def _search_blind(tables: Tables, steps: int) -> tuple[float, list[tuple[str, str]]]:
+def _search_blind(pomdp: Pomdp, steps: int) -> tuple[float, list[tuple[str, str]]]:
     """Lengthen all plans step by step, dropping those that could not win even if the condition came into view."""
     pairs = list(itertools.combinations_with_replacement(range(len(ACTIONS)), 2))
-    payoffs, changes = (np.array([table[pair] for pair in pairs]) for table in (tables.payoffs, tables.changes))
+    payoffs, changes = (np.array([table[pair] for pair in pairs]) for table in (pomdp.payoffs, pomdp.changes))
     best, best_plan = -np.inf, np.empty(0, int)
-    plans, earned, beliefs = np.empty((1, 0), int), np.zeros(1), tables.prior[None]
-    for ceiling in _observed_values(tables, steps - 1)[::-1]:
+    plans, earned, beliefs = np.empty((1, 0), int), np.zeros(1), pomdp.prior[None]
+    for ceiling in _observed_values(pomdp, steps - 1)[::-1]:
         plans = np.column_stack([plans.repeat(len(pairs), axis=0), np.tile(np.arange(len(pairs)), len(plans))])
         earned = (earned[:, None] + beliefs @ payoffs.T).ravel()
         beliefs = np.einsum("bc,jcd->bjd", beliefs, changes[..., :CLOSED]).reshape(-1, CLOSED)

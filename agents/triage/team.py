@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from agents.scripted import PerMember, ScriptedTeam
+from agents.scripted.team import PerMember, ScriptedTeam
 from agents.triage import hcm
 from agents.triage.beliefs import TIE
 from agents.triage.hcm import Maps
@@ -16,7 +16,7 @@ from agents.triage.mind import HCMMind
 from agents.triage.practice import Score, triage_task
 from teamenvs import InputError
 from teamenvs.catalog import TaskLike
-from teamenvs.triage.task import TriageTask
+from teamenvs.families.triage.task import TriageTask
 
 
 class HCMTeam(ScriptedTeam):

@@ -13,8 +13,8 @@ from coach.advising.contract import Settings, View
 from coach.learning.filtering import TIE
 from coach.learning.model import Model, Recomputes
 from coach.learning.values import LANES, parts
-from teamenvs.jit import in_threads, kernel
-from teamenvs.limits import check_memory
+from teamenvs._core.jit import in_threads, kernel
+from teamenvs._core.limits import check_memory
 from teamenvs.tabular import joint_choices
 from teamenvs.task import NONE
 
@@ -57,12 +57,12 @@ class Plan(Recomputes):
     def _solve(self) -> _Layers:
         backup, task = self.model.backup, self.model.task
         states, joint_intents = backup.shape
-        after, chances = _effects_of_advice(len(task.intents), self._p_accept)
+        after, probs = _effects_of_advice(len(task.intents), self._p_accept)
         is_live = ~self.model.chain.table.finished
 
         def advise(values: np.ndarray, part: tuple[int, int]) -> None:
             scratch = np.empty((joint_intents + 2, LANES))
-            _advise_where_it_pays(*part, after, chances, self._price, is_live, scratch, values)
+            _advise_where_it_pays(*part, after, probs, self._price, is_live, scratch, values)
 
         # Grown as needed; pages that are never touched take no memory.
         stored, count = np.empty((min(task.horizon, 64) * states, joint_intents), np.float32), 0
@@ -84,13 +84,13 @@ def _effects_of_advice(intents: int, p_accept: np.ndarray) -> tuple[np.ndarray, 
     """Return the joint intent [Y, offers, C] after each offer, for each of C sets of takers, and each set's chance."""
     members = len(p_accept)
     takers = joint_choices(2, members).astype(bool)
-    chances = np.where(takers, p_accept, 1 - p_accept).prod(axis=1)
-    takers, chances = takers[chances > 0], chances[chances > 0]
+    probs = np.where(takers, p_accept, 1 - p_accept).prod(axis=1)
+    takers, probs = takers[probs > 0], probs[probs > 0]
     joint = joint_choices(intents, members)
     offers = joint[(joint[:, p_accept == 0] == 0).all(axis=1)]
     check_memory("the table of possible advice", 16 * members * len(joint) * len(offers) * len(takers))
     after = np.where(takers, offers[:, None], joint[:, None, None])
-    return after @ intents ** np.arange(members)[::-1], chances
+    return after @ intents ** np.arange(members)[::-1], probs
 
 
 @kernel
@@ -110,7 +110,7 @@ def _store_changes(values: np.ndarray, rows: np.ndarray, stored: np.ndarray, cou
 
 @kernel
 def _advise_where_it_pays(
-    start: int, stop: int, after: np.ndarray, chances: np.ndarray, price: float, is_live: np.ndarray,
+    start: int, stop: int, after: np.ndarray, probs: np.ndarray, price: float, is_live: np.ndarray,
     scratch: np.ndarray, values: np.ndarray,
 ) -> None:  # fmt: skip
     """Turn Q into W, in place."""
@@ -122,14 +122,14 @@ def _advise_where_it_pays(
                 scratch[index, lane] = values[block + lane, index]
         for index in range(joint_intents):
             # When all take advice, what they intended before makes no difference to it.
-            if index == 0 or len(chances) > 1 or after.shape[1] < joint_intents:
+            if index == 0 or len(probs) > 1 or after.shape[1] < joint_intents:
                 best[:] = -np.inf
                 for offer in range(after.shape[1]):
                     expected[:] = 0
-                    for takers in range(len(chances)):
-                        chance, result = chances[takers], scratch[after[index, offer, takers]]
+                    for takers in range(len(probs)):
+                        prob, result = probs[takers], scratch[after[index, offer, takers]]
                         for lane in range(lanes):
-                            expected[lane] += chance * result[lane]
+                            expected[lane] += prob * result[lane]
                     for lane in range(lanes):
                         best[lane] = max(best[lane], expected[lane])
             for lane in range(lanes):

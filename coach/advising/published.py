@@ -9,7 +9,7 @@ from coach.advising.contract import CERTAINTIES, Decide, Settings, View
 from coach.learning.filtering import TIE
 from coach.learning.model import Model, Recomputes
 from teamenvs import InputError
-from teamenvs.jit import kernel, subkernel
+from teamenvs._core.jit import kernel, subkernel
 from teamenvs.tabular import joint_choices
 from teamenvs.task import NONE
 
@@ -72,9 +72,9 @@ class Rule(_Comparison):
         self._fits(model.task.starts()[0])  # Refuse now a task that has no rule.
 
     def __call__(self, view: View) -> tuple[np.ndarray, np.ndarray]:
-        own_chances = (view.belief[:, member, intents] for member, intents in enumerate(self._joint_intents.T))
+        own_probs = (view.belief[:, member, intents] for member, intents in enumerate(self._joint_intents.T))
         # Among the sets that fit, the one with the likeliest single intent scores best, but never by the margin.
-        scores = np.ascontiguousarray(self._fits(view.state) * (1 + 0.25 * reduce(np.maximum, own_chances)))
+        scores = np.ascontiguousarray(self._fits(view.state) * (1 + 0.25 * reduce(np.maximum, own_probs)))
         advice, gain = self.compare(view, scores, np.arange(len(scores)), 0.5, self.settings.certainty)
         return advice, np.zeros_like(gain)
 
@@ -100,11 +100,11 @@ def _likeliest(belief: np.ndarray) -> int:
 
 
 @subkernel
-def joint_chance(belief: np.ndarray, intents: np.ndarray) -> float:
-    chance = 1.0
+def joint_prob(belief: np.ndarray, intents: np.ndarray) -> float:
+    prob = 1.0
     for member in range(len(intents)):
-        chance *= belief[member, intents[member]]
-    return chance
+        prob *= belief[member, intents[member]]
+    return prob
 
 
 @kernel
@@ -128,13 +128,13 @@ def _compare(
         if certainty == _EXPECTATION:
             gain[env] = calling = 0.0
             for joint in range(len(scores)):
-                chance = joint_chance(belief[env], joint_intents[joint])
-                gain[env] += chance * (scores[best] - scores[joint])
-                calling += chance * (scores[best] - scores[joint] > margin)
+                prob = joint_prob(belief[env], joint_intents[joint])
+                gain[env] += prob * (scores[best] - scores[joint])
+                calling += prob * (scores[best] - scores[joint] > margin)
             advises = calling > 0.5
         else:
             gain[env] = scores[best] - scores[mode]
-            is_sure = certainty == _MODE or joint_chance(belief[env], joint_intents[mode]) > theta
+            is_sure = certainty == _MODE or joint_prob(belief[env], joint_intents[mode]) > theta
             advises = is_sure and gain[env] > margin
         for member in range(members):
             advice[env, member] = joint_intents[best, member] if advises and advisable[member] else NONE

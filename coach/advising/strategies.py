@@ -10,7 +10,7 @@ from coach.advising.plan import Plan
 from coach.advising.published import Always, Once, Rule, Silence, Value
 from coach.learning.model import Model
 from teamenvs import InputError, Task
-from teamenvs.errors import check_choice, check_count, check_number, check_per_member
+from teamenvs._core.errors import check_choice, check_count, check_number, check_per_member
 from teamenvs.task import NONE
 
 STRATEGIES: dict[str, Callable[[Model, Settings], Decide]] = {

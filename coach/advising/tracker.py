@@ -6,12 +6,12 @@ import numpy as np
 
 from coach.learning.inference import condition, predict, take_advice
 from coach.learning.model import Model
-from teamenvs.errors import check_per_member
-from teamenvs.jit import kernel
-from teamenvs.luck import STEP
+from teamenvs._core.errors import check_per_member
+from teamenvs._core.jit import kernel
+from teamenvs._core.rng import STEP
+from teamenvs.envs.world import World
 from teamenvs.tabular import state_code
 from teamenvs.task import NONE
-from teamenvs.world import World
 
 
 class Tracker:
@@ -35,7 +35,7 @@ class Tracker:
         _observe(
             table.strides, table.index_of_code, table.successors, table.chances, chain.arrival_of,
             self.model.first_intents, chain.policy, chain.dynamics,
-            world.states, world.actions, world.luck.clock, world.max_cycles,
+            world.states, world.actions, world.rng.clock, world.max_cycles,
             self.belief, self.belief_before_advice, self.rows, self.steps_left, self.interventions,
         )  # fmt: skip
 
@@ -46,7 +46,7 @@ class Tracker:
 
 @kernel
 def _observe(
-    strides: np.ndarray, index_of_code: np.ndarray, successors: np.ndarray, chances: np.ndarray,
+    strides: np.ndarray, index_of_code: np.ndarray, successors: np.ndarray, probs: np.ndarray,
     arrival_of: np.ndarray, first_intents: np.ndarray, policy: np.ndarray, dynamics: np.ndarray,
     states: np.ndarray, actions: np.ndarray, clock: np.ndarray, max_cycles: int,
     belief: np.ndarray, prior: np.ndarray, rows: np.ndarray, steps_left: np.ndarray, interventions: np.ndarray,
@@ -63,7 +63,7 @@ def _observe(
             for member in range(members):
                 joint = joint * policy.shape[3] + actions[env, member]
             for outcome in range(successors.shape[2]):
-                if successors[before, joint, outcome] == rows[env] and chances[before, joint, outcome] > 0:
+                if successors[before, joint, outcome] == rows[env] and probs[before, joint, outcome] > 0:
                     arrival = arrival_of[before, joint, outcome]
             for member in range(members):
                 condition(belief[env, member], policy[before, member], actions[env, member])

@@ -10,9 +10,9 @@ from coach.advising.strategies import make_decider, make_settings
 from coach.advising.tracker import Tracker
 from coach.learning.filtering import check_same_world
 from coach.learning.model import Model
+from teamenvs.envs.wrapper import Wrapper
 from teamenvs.tabular import check_size
 from teamenvs.task import NONE
-from teamenvs.wrapper import Wrapper
 
 
 class Decision(NamedTuple):

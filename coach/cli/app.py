@@ -11,7 +11,7 @@ from numba.core.event import install_listener
 
 from coach.cli import bench, coaching, episodes, models, play, study, tune
 from coach.cli.output import CompilationNotice, say
-from teamenvs.errors import InputError, MissingExtraError
+from teamenvs._core.errors import InputError, MissingExtraError
 
 app = typer.Typer(
     help="Learn how a team behaves, infer its members' intents, and advise when that pays.",

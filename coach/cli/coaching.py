@@ -10,8 +10,8 @@ import teamenvs
 from coach.cli import options
 from coach.cli.output import print_json, print_scores, progress_bar
 from coach.cli.scripted import team_from_options
-from teamenvs.files import check_writable
-from teamenvs.recording import BATCH_SIZE
+from teamenvs._core.files import check_writable
+from teamenvs.data.recording import BATCH_SIZE
 
 
 def demo(

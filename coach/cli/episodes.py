@@ -10,9 +10,9 @@ import teamenvs
 from coach.cli import options
 from coach.cli.output import print_json, progress_bar, say
 from coach.cli.scripted import team_from_options
-from teamenvs.errors import InputError, check_number, unknown
-from teamenvs.files import check_writable
-from teamenvs.recording import BATCH_SIZE
+from teamenvs._core.errors import InputError, check_number, unknown
+from teamenvs._core.files import check_writable
+from teamenvs.data.recording import BATCH_SIZE
 
 
 def record(

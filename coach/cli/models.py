@@ -12,9 +12,9 @@ from coach.cli import options
 from coach.cli.output import print_json, print_table, progress_bar, say
 from coach.learning.fitting import LEARNERS
 from coach.learning.report import RUNS, STEPS, Report
-from teamenvs import spreadsheets
-from teamenvs.errors import InputError, check_choice
-from teamenvs.files import check_writable, replacing
+from teamenvs._core.errors import InputError, check_choice
+from teamenvs._core.files import check_writable, replacing
+from teamenvs.data import spreadsheets
 
 
 def fit(
@@ -94,7 +94,7 @@ def _print_report(report: Report) -> None:
 
 def _write_beliefs(episodes: teamenvs.Episodes, beliefs: Any, path: Path) -> None:
     """One row for each step: every member's likeliest intent, then its probability of each."""
-    from teamenvs.sheet import named, write_sheet
+    from teamenvs.data.sheet import named, write_sheet
 
     rows, intents = episodes.action_rows, episodes.task.intents
     ids = [spreadsheets.quote(name) for name in episodes.ids]

@@ -9,7 +9,7 @@ from typer import Argument, Option
 from coach.cli.options import Json
 from coach.cli.output import print_json, print_table, progress_bar, say
 from coach.cli.play import Port
-from teamenvs.errors import MissingExtraError, import_extra
+from teamenvs._core.errors import MissingExtraError, import_extra
 
 app = typer.Typer(help="Run a study with people in the browser.", no_args_is_help=True, rich_markup_mode=None)
 

@@ -11,8 +11,8 @@ import agents
 import coach
 import teamenvs
 from coach.experiments.replay import save_replay
-from teamenvs.files import PathLike
-from teamenvs.recording import BATCH_SIZE
+from teamenvs._core.files import PathLike
+from teamenvs.data.recording import BATCH_SIZE
 from teamenvs.tabular import check_size
 
 TRAINING_EPISODES, LABELLED = 500, 0.3

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from coach.advising.strategies import STRATEGIES
 from coach.learning.fitting import LEARNERS
 from teamenvs import InputError
-from teamenvs.errors import unknown
+from teamenvs._core.errors import unknown
 
 NOBODY, BRIEFING, CENTRALIZED = "none", "once", "centralized"
 DEFAULT_COACHES = ("pooled+plan", "pooled+value", "btil+value")

@@ -7,9 +7,9 @@ from typing import Any
 import pandas as pd
 
 from coach.experiments.entrants import CENTRALIZED
+from teamenvs._core.errors import import_extra
+from teamenvs._core.files import PathLike, replacing
 from teamenvs.drawing.scene import BLUE, GREEN, INK, ORANGE, PURPLE, SKY, VERMILION
-from teamenvs.errors import import_extra
-from teamenvs.files import PathLike, replacing
 
 COLOURS = (INK, ORANGE, BLUE, GREEN, VERMILION, PURPLE, SKY)
 MARKERS = "xsoD^vP*"

@@ -11,10 +11,10 @@ import coach
 from coach.advising.contract import Strategy, View
 from coach.advising.strategies import make_decider, make_settings
 from teamenvs import Episodes, Task
+from teamenvs._core.errors import check_count
+from teamenvs._core.files import PathLike, replacing
 from teamenvs.drawing.raster import paint
 from teamenvs.drawing.scene import GREY, INK, WHITE, YELLOW, Scene, Shape, agent_colour, circle, label, placed, rect
-from teamenvs.errors import check_count
-from teamenvs.files import PathLike, replacing
 from teamenvs.task import NONE
 
 _BOARD, _PANEL, _PIXELS = 10.0, 6.0, 720

@@ -14,9 +14,9 @@ from coach.experiments.entrants import BRIEFING, CENTRALIZED, DEFAULT_COACHES, N
 from coach.experiments.scenarios import SCENARIOS, Scenario
 from coach.experiments.workers import run_all
 from teamenvs import InputError, load_task
-from teamenvs.errors import check_count
-from teamenvs.files import PathLike, check_writable, replacing
-from teamenvs.spreadsheets import quote
+from teamenvs._core.errors import check_count
+from teamenvs._core.files import PathLike, check_writable, replacing
+from teamenvs.data.spreadsheets import quote
 from teamenvs.tabular import check_size
 
 if TYPE_CHECKING:

@@ -6,9 +6,9 @@ from fnmatch import fnmatchcase
 from types import MappingProxyType
 
 import agents
-from agents.scripted import PerMember, ScriptedTeam
+from agents.scripted.team import PerMember, ScriptedTeam
 from teamenvs import InputError, Task
-from teamenvs.errors import unknown
+from teamenvs._core.errors import unknown
 
 
 @dataclass(frozen=True)

@@ -16,8 +16,8 @@ from coach import CoachWrapper, Evaluation, LearnedTeam, Model, evaluate
 from coach.advising.strategies import make_decider, make_settings
 from coach.experiments.workers import run_all
 from teamenvs import InputError, make_vec
-from teamenvs.errors import check_choice, check_count
-from teamenvs.recording import BATCH_SIZE
+from teamenvs._core.errors import check_choice, check_count
+from teamenvs.data.recording import BATCH_SIZE
 
 TUNABLE = ("value", "plan", "rule")
 THETAS = (0.3, 0.5, 0.7, 0.9)

@@ -10,7 +10,7 @@ from multiprocessing.connection import Connection, wait
 from typing import Any
 
 from teamenvs import InputError
-from teamenvs.errors import check_count, import_extra
+from teamenvs._core.errors import check_count, import_extra
 
 DEFAULT_JOBS = min(os.cpu_count() or 1, 4)  # Each may need over a gigabyte.
 

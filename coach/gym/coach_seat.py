@@ -13,9 +13,9 @@ from coach.advising.tracker import Tracker
 from coach.gym.one_seat import OneSeat, bare_env, team_model
 from coach.learning.filtering import check_same_world
 from teamenvs import InputError, Task, Team
+from teamenvs._core.errors import check_count, check_number
+from teamenvs._core.files import PathLike
 from teamenvs.catalog import TaskLike
-from teamenvs.errors import check_count, check_number
-from teamenvs.files import PathLike
 from teamenvs.single_agent import SingleAgentEnv, SingleAgentVectorEnv
 from teamenvs.tabular import check_size, joint_choices
 from teamenvs.task import NONE

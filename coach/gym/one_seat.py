@@ -10,11 +10,11 @@ import numpy as np
 import agents
 from coach import Model, fit, load
 from teamenvs import InputError, Task, Team, TeamEnv, make_vec, record
+from teamenvs._core.files import PathLike
+from teamenvs._core.rng import EPISODE
 from teamenvs.catalog import TaskLike
-from teamenvs.files import PathLike
-from teamenvs.luck import EPISODE
+from teamenvs.envs.wrapper import Wrapper
 from teamenvs.teams import check_team
-from teamenvs.wrapper import Wrapper
 
 
 class OneSeat(Wrapper):
@@ -34,16 +34,16 @@ class OneSeat(Wrapper):
     def _reset_all(self, seed: int | None, options: dict[str, Any] | None) -> tuple[Any, Any]:
         obs, infos = self.env.reset(seed=seed, options=options)
         self.team.reset(seed)
-        self._episodes = self.world.luck.clock[:, EPISODE].copy()
+        self._episodes = self.world.rng.clock[:, EPISODE].copy()
         return obs, infos
 
     def _step_all(self, actions: Any) -> tuple[Any, Any, Any, Any, Any]:
         results = self.env.step(actions)
         if self.batched:
             # Next-step autoreset begins each episode twice. The team's luck must count it once, as the world's does.
-            episodes = self.world.luck.clock[:, EPISODE].copy()
-            if (luck := getattr(self.team, "luck", None)) is not None:
-                luck.clock[self.world.first & (episodes == self._episodes), EPISODE] -= len(episodes)
+            episodes = self.world.rng.clock[:, EPISODE].copy()
+            if (rng := getattr(self.team, "rng", None)) is not None:
+                rng.clock[self.world.first & (episodes == self._episodes), EPISODE] -= len(episodes)
             self._episodes = episodes
         return results
 

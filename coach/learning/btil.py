@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from coach.learning.chain import check_distributions
-from coach.learning.inference import Evidence, NoLabelsError, Tables, add_expected_counts, expected_counts
-from coach.learning.keys import KeyIndex, number, row_keys
+from coach.learning.inference import Evidence, NoLabelsError, Parameters, add_expected_counts, expected_counts
+from coach.learning.keys import KeyIndex, factorize, row_keys
 from coach.learning.model import Model
 from teamenvs import Episodes, InputError, Task
-from teamenvs.errors import check_count, check_number, check_per_member
-from teamenvs.jit import in_threads, kernel, subkernel
+from teamenvs._core.errors import check_count, check_number, check_per_member
+from teamenvs._core.jit import in_threads, kernel, subkernel
 from teamenvs.task import NONE
 
 PRIOR = 0.01
@@ -123,15 +123,15 @@ def _fit(
     linked = rows[actions[rows + 1, 0] != NONE]  # An episode's last step has no next intent.
     moves = np.hstack([actions[linked], states[linked + 1]])
     contexts = np.zeros((2, len(states)), np.int64)
-    contexts[0, rows], state_examples = number(row_keys(states[rows]))
-    contexts[1, linked], move_examples = number(row_keys(moves))
+    contexts[0, rows], state_examples = factorize(row_keys(states[rows]))
+    contexts[1, linked], move_examples = factorize(row_keys(moves))
     accept = check_per_member("p_accept", p_accept, members)
     evidence = Evidence(offsets, contexts[0], contexts[1], actions.T.copy(), labels.T.copy(), advice.T.copy(), accept)
 
     # Under equal weights, the posterior is one-hot where labelled and uniform elsewhere.
-    weights = Tables.filled(1, members, (len(state_examples), len(move_examples)), num_intents, num_actions)
+    weights = Parameters.filled(1, members, (len(state_examples), len(move_examples)), num_intents, num_actions)
     counts = expected_counts(evidence, weights)
-    previous = Tables(*(np.full_like(table, np.inf) for table in counts))
+    previous = Parameters(*(np.full_like(table, np.inf) for table in counts))
 
     def update(member: int) -> float:
         for name in ("policy", "dynamics"):

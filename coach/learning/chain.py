@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from coach.learning.keys import number, row_keys
+from coach.learning.keys import factorize, row_keys
 from teamenvs import InputError, tabulate
-from teamenvs.jit import kernel
-from teamenvs.limits import check_memory
+from teamenvs._core.jit import kernel
+from teamenvs._core.limits import check_memory
 from teamenvs.tabular import joint_actions
 from teamenvs.task import NONE
 
@@ -34,7 +34,7 @@ class Chain:
         reads_action = np.zeros(table.rewards.shape, bool)
         actions, after = model.action_contexts()
         reads_action[table.index(after), np.ravel_multi_index(actions.T, [len(task.actions)] * members)] = True
-        summaries = number(row_keys(model.summary(table.states)))[0]
+        summaries = factorize(row_keys(model.summary(table.states)))[0]
         self.arrival_of = np.zeros(table.successors.shape, np.int32)
         # Sized for the worst case; pages that are never touched take no memory.
         arrivals = np.empty((table.successors.size, 5), np.int32)
@@ -69,14 +69,14 @@ _SOURCE, _JOINT, _TARGET, _READ, _PREVIOUS = range(5)
 
 @kernel
 def _find_arrivals(
-    successors: np.ndarray, chances: np.ndarray, summaries: np.ndarray, reads_action: np.ndarray,
+    successors: np.ndarray, probs: np.ndarray, summaries: np.ndarray, reads_action: np.ndarray,
     newest: np.ndarray, arrivals: np.ndarray, arrival_of: np.ndarray,
 ) -> int:  # fmt: skip
     count = 0
     for source in range(len(successors)):
         for joint in range(successors.shape[1]):
             for outcome in range(successors.shape[2]):
-                if chances[source, joint, outcome] > 0:
+                if probs[source, joint, outcome] > 0:
                     target = successors[source, joint, outcome]
                     read = joint if reads_action[target, joint] else NONE
                     found = newest[target]

@@ -10,9 +10,9 @@ from coach.learning.chain import check_distributions
 from coach.learning.inference import condition, predict, take_advice
 from coach.learning.model import Model
 from teamenvs import Episodes, InputError, Task
-from teamenvs.episodes import check_episodes
-from teamenvs.errors import check_per_member
-from teamenvs.jit import kernel
+from teamenvs._core.errors import check_per_member
+from teamenvs._core.jit import kernel
+from teamenvs.data.episodes import check_episodes
 from teamenvs.task import NONE
 
 TIE = 1e-9

@@ -8,8 +8,8 @@ from coach.learning import btil, pooled
 from coach.learning.inference import Contradiction
 from coach.learning.model import Model
 from teamenvs import Episodes, InputError
-from teamenvs.episodes import check_episodes
-from teamenvs.errors import check_choice, check_per_member
+from teamenvs._core.errors import check_choice, check_per_member
+from teamenvs.data.episodes import check_episodes
 
 Learner = str | Callable[[Episodes], Model]
 LEARNERS: dict[str, Callable[..., Model]] = {"pooled": pooled.learn, "btil": btil.learn}

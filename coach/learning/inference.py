@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from teamenvs.errors import InputError
-from teamenvs.jit import in_threads, kernel, subkernel
+from teamenvs._core.errors import InputError
+from teamenvs._core.jit import in_threads, kernel, subkernel
 from teamenvs.task import NONE
 
 
@@ -25,22 +25,22 @@ def take_advice(belief: np.ndarray, advice: int, p_accept: float) -> None:
 @subkernel
 def condition(belief: np.ndarray, policy: np.ndarray, action: int) -> float:
     """Weigh `belief[X]` by `policy[X, K]`, and return the action's chance. An impossible action changes nothing."""
-    chance = 0.0
+    prob = 0.0
     for intent in range(len(belief)):
-        chance += belief[intent] * policy[intent, action]
-    if chance > 0:
+        prob += belief[intent] * policy[intent, action]
+    if prob > 0:
         for intent in range(len(belief)):
-            belief[intent] = belief[intent] * policy[intent, action] / chance
-    return chance
+            belief[intent] = belief[intent] * policy[intent, action] / prob
+    return prob
 
 
 @subkernel
 def predict(belief: np.ndarray, dynamics: np.ndarray, predicted: np.ndarray) -> None:
     for after in range(len(belief)):
-        chance = 0.0
+        prob = 0.0
         for before in range(len(belief)):
-            chance += belief[before] * dynamics[before, after]
-        predicted[after] = chance
+            prob += belief[before] * dynamics[before, after]
+        predicted[after] = prob
 
 
 class Evidence(NamedTuple):
@@ -55,7 +55,7 @@ class Evidence(NamedTuple):
     p_accept: np.ndarray  # [A]
 
 
-class Tables(NamedTuple):
+class Parameters(NamedTuple):
     """Probabilities, weights or counts."""
 
     first: np.ndarray  # [A, X]
@@ -63,7 +63,7 @@ class Tables(NamedTuple):
     dynamics: np.ndarray  # [A, D, X, X]
 
     @classmethod
-    def filled(cls, value: float, members: int, contexts: tuple[int, int], intents: int, actions: int) -> "Tables":
+    def filled(cls, value: float, members: int, contexts: tuple[int, int], intents: int, actions: int) -> "Parameters":
         """`contexts` is (P, D)."""
         shapes = (intents,), (contexts[0], intents, actions), (contexts[1], intents, intents)
         return cls(*(np.full((members, *shape), float(value)) for shape in shapes))
@@ -84,7 +84,7 @@ class Contradiction(Exception):
         self.row = row
 
 
-def add_expected_counts(evidence: Evidence, weights: Tables, counts: Tables, member: int) -> None:
+def add_expected_counts(evidence: Evidence, weights: Parameters, counts: Parameters, member: int) -> None:
     """Run forward-backward for one member, and put its expected counts in `counts`."""
     for table in counts:
         table[member] = 0
@@ -100,8 +100,8 @@ def add_expected_counts(evidence: Evidence, weights: Tables, counts: Tables, mem
         raise Contradiction(member, row)
 
 
-def expected_counts(evidence: Evidence, weights: Tables) -> Tables:
-    counts = Tables(*(np.empty_like(table) for table in weights))
+def expected_counts(evidence: Evidence, weights: Parameters) -> Parameters:
+    counts = Parameters(*(np.empty_like(table) for table in weights))
     in_threads(lambda member: add_expected_counts(evidence, weights, counts, member), range(len(weights.first)))
     return counts
 

@@ -23,7 +23,7 @@ def row_keys(rows: np.ndarray) -> np.ndarray:
     return keys
 
 
-def number(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def factorize(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Number the distinct `keys[N]`, in linear time. Return each key's number, and a position of each number."""
     import pandas as pd
 

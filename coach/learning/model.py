@@ -9,7 +9,7 @@ import numpy as np
 from coach.learning.chain import Chain, check_distributions
 from coach.learning.values import Backup, team_values
 from teamenvs import InputError, Task
-from teamenvs.files import PathLike
+from teamenvs._core.files import PathLike
 
 
 class Recomputes:

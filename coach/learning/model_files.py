@@ -12,8 +12,8 @@ from coach.learning.filtering import wrong_layout
 from coach.learning.model import Model
 from coach.learning.pooled import PooledModel
 from teamenvs import InputError, Task, load_task
+from teamenvs._core.files import PathLike, replacing
 from teamenvs.catalog import TaskLike, parse_layout
-from teamenvs.files import PathLike, replacing
 
 FORMAT_VERSION = 1
 _KINDS: dict[str, type[BtilModel | PooledModel]] = {"btil": BtilModel, "pooled": PooledModel}

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from coach.learning.clues import gather_clues
-from coach.learning.hierarchy import Estimates, Hierarchy
-from coach.learning.inference import Evidence, Tables, expected_counts
-from coach.learning.keys import number, row_keys
+from coach.learning.backoff import BackoffEstimator, BackoffTable
+from coach.learning.inference import Evidence, Parameters, expected_counts
+from coach.learning.keys import factorize, row_keys
 from coach.learning.model import Model
+from coach.learning.pseudo_labels import pseudo_labels
 from teamenvs import Episodes, Task
-from teamenvs.errors import check_count, check_per_member
+from teamenvs._core.errors import check_count, check_per_member
 from teamenvs.task import NONE
 
 KEEP = 0.9  # With no data, the intent is kept with this probability, and otherwise drawn anew.
@@ -26,8 +26,8 @@ class PooledModel(Model):
     def __init__(self, task: Task, first_intents: np.ndarray, settings: dict[str, Any], **arrays: np.ndarray) -> None:
         super().__init__(task, first_intents, settings)
         self.arrays = arrays
-        self._policy = Estimates("policy", arrays["policy_keys"], arrays["policy"], _base_policy(task))
-        self._dynamics = Estimates("dynamics", arrays["dynamics_keys"], arrays["dynamics"], _base_dynamics(task))
+        self._policy = BackoffTable("policy", arrays["policy_keys"], arrays["policy"], _base_policy(task))
+        self._dynamics = BackoffTable("dynamics", arrays["dynamics_keys"], arrays["dynamics"], _base_dynamics(task))
 
     def policy(self, states: np.ndarray) -> np.ndarray:
         return self._policy.look_up(self.task.policy_contexts(states), _shape(self.task, states))
@@ -44,30 +44,30 @@ def learn(episodes: Episodes, p_accept: Any = 1.0, rounds: int = 15) -> PooledMo
     accept = check_per_member("p_accept", p_accept, task.num_agents)
     rounds = check_count("rounds", rounds, least=0)
     rows = episodes.action_rows
-    state_of, examples = number(row_keys(states))
+    state_of, examples = factorize(row_keys(states))
     situations = states[examples]
-    summary_of = number(row_keys(task.summary(situations)))[0]
+    summary_of = factorize(row_keys(task.summary(situations)))[0]
     move_of = np.zeros(len(states), np.int64)
-    move_of[rows], examples = number(summary_of[state_of[rows]] * len(situations) + state_of[rows + 1])
+    move_of[rows], examples = factorize(summary_of[state_of[rows]] * len(situations) + state_of[rows + 1])
     before, after = states[rows[examples]], states[rows[examples] + 1]
-    policy = Hierarchy(task.policy_contexts(situations), _shape(task, situations), _base_policy(task))
-    dynamics = Hierarchy(task.dynamics_contexts(before, after), _shape(task, after), _base_dynamics(task))
+    policy = BackoffEstimator(task.policy_contexts(situations), _shape(task, situations), _base_policy(task))
+    dynamics = BackoffEstimator(task.dynamics_contexts(before, after), _shape(task, after), _base_dynamics(task))
 
-    clues = gather_clues(episodes, accept)
+    labels = pseudo_labels(episodes, accept)
     actions, advice = episodes.actions.T.copy(), episodes.advice.T.copy()
-    evidence = Evidence(episodes.offsets, state_of, move_of, actions, clues.attempted.T.copy(), advice, accept)
-    counts = Tables.filled(0, task.num_agents, (len(situations), len(after)), len(task.intents), len(task.actions))
-    _count_guesses(evidence, clues.guessed.T, counts)
+    evidence = Evidence(episodes.offsets, state_of, move_of, actions, labels.attempted.T.copy(), advice, accept)
+    counts = Parameters.filled(0, task.num_agents, (len(situations), len(after)), len(task.intents), len(task.actions))
+    _count_guesses(evidence, labels.guessed.T, counts)
     middle = len(episodes) // 2
     halves = episodes.offsets[: middle + 1], episodes.offsets[middle:]
     for round_ in range(rounds):
-        estimates = Tables(_first(counts), policy.estimate(counts.policy), dynamics.estimate(counts.dynamics))
+        estimates = Parameters(_first(counts), policy.estimate(counts.policy), dynamics.estimate(counts.dynamics))
         if round_ == min(TUNING_ROUND, rounds - 1) and middle:
             one, other = (expected_counts(evidence._replace(offsets=half), estimates) for half in halves)
             policy.tune([one.policy, other.policy])
             dynamics.tune([one.dynamics, other.dynamics])
         if round_ == ANCHORED_ROUNDS:
-            evidence = evidence._replace(labels=clues.certain.T.copy())
+            evidence = evidence._replace(labels=labels.certain.T.copy())
         counts = expected_counts(evidence, estimates)
 
     settings = {"rounds": rounds, "policy_strengths": policy.strengths, "dynamics_strengths": dynamics.strengths}
@@ -75,7 +75,7 @@ def learn(episodes: Episodes, p_accept: Any = 1.0, rounds: int = 15) -> PooledMo
     return PooledModel(task, _first(counts), settings, **dict(zip(PooledModel.array_names, tables, strict=True)))
 
 
-def _count_guesses(evidence: Evidence, guesses: np.ndarray, counts: Tables) -> None:
+def _count_guesses(evidence: Evidence, guesses: np.ndarray, counts: Parameters) -> None:
     for member, intents in enumerate(guesses):
         rows = np.flatnonzero(intents != NONE)
         np.add.at(
@@ -88,7 +88,7 @@ def _count_guesses(evidence: Evidence, guesses: np.ndarray, counts: Tables) -> N
         np.add.at(counts.dynamics[member], (evidence.dynamics_contexts[rows], intents[rows], intents[rows + 1]), 1)
 
 
-def _first(counts: Tables) -> np.ndarray:
+def _first(counts: Parameters) -> np.ndarray:
     return (counts.first + FIRST_PRIOR) / (counts.first + FIRST_PRIOR).sum(axis=1, keepdims=True)
 
 

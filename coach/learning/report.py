@@ -10,10 +10,10 @@ from coach.learning.filtering import check_same_world, infer
 from coach.learning.fitting import Learner, fit, options_of
 from coach.learning.inference import NoLabelsError
 from coach.learning.model import Model
-from coach.learning.simulation import action_chances
+from coach.learning.simulation import action_probs
 from teamenvs import Episodes, InputError, UnsupportedError
-from teamenvs.episodes import check_episodes
-from teamenvs.luck import Luck, Purpose
+from teamenvs._core.rng import CounterRNG, Purpose
+from teamenvs.data.episodes import check_episodes
 from teamenvs.task import NONE
 
 RUNS, STEPS = 1000, 20
@@ -79,27 +79,27 @@ def _completions(
     ).any(1)
     rows = rows[begins[rows]]
     weights = infer(model, episodes, p_accept).beliefs[rows].sum(axis=1) + 1e-12
-    luck = Luck()
-    luck.reset(seed)
-    generator = np.random.default_rng(luck.key)
+    rng = CounterRNG()
+    rng.reset(seed)
+    generator = np.random.default_rng(rng.key)
     shares = {}
     for intent, name in enumerate(task.intents):
         starts = generator.choice(rows, RUNS, p=weights[:, intent] / weights[:, intent].sum())
-        intended, other = _simulate(model, episodes.states[starts], intent, luck)
+        intended, other = _simulate(model, episodes.states[starts], intent, rng)
         shares[name] = {"intended": intended / RUNS, "other": other / RUNS, "none": (RUNS - intended - other) / RUNS}
     return shares
 
 
-def _simulate(model: Model, states: np.ndarray, intent: int, luck: Luck) -> tuple[int, int]:
+def _simulate(model: Model, states: np.ndarray, intent: int, rng: CounterRNG) -> tuple[int, int]:
     """Count the runs whose first completed sub-task is the intended one, and those where it is another."""
     task, runs = model.task, np.arange(len(states))
     intents = np.full((len(states), task.num_agents), intent)
     is_open, intended = np.ones(len(states), bool), 0
     for step in range(STEPS):
-        luck.tick(np.full(len(states), step == 0))
-        actions = luck.choose(Purpose.ACTION, action_chances(model, states, intents, task.observations(states)[1]))
+        rng.tick(np.full(len(states), step == 0))
+        actions = rng.choose(Purpose.ACTION, action_probs(model, states, intents, task.observations(states)[1]))
         outcomes = task.outcomes(states, actions)
-        after = outcomes.successors[runs, luck.choose(Purpose.OUTCOME, outcomes.chances[:, None])[:, 0]]
+        after = outcomes.successors[runs, rng.choose(Purpose.OUTCOME, outcomes.chances[:, None])[:, 0]]
         completed = task.completions(states, actions, after)
         intended += int((is_open & (completed == intent).any(axis=1)).sum())
         states, is_open = after, is_open & (completed == NONE).all(axis=1)

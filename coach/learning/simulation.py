@@ -8,8 +8,8 @@ import numpy as np
 from coach.learning.filtering import check_same_world
 from coach.learning.model import Model
 from coach.learning.values import playable
-from teamenvs.errors import check_per_member
-from teamenvs.luck import Purpose
+from teamenvs._core.errors import check_per_member
+from teamenvs._core.rng import Purpose
 from teamenvs.task import NONE
 from teamenvs.teams import AllSeeingTeam
 
@@ -26,14 +26,14 @@ class LearnedTeam(AllSeeingTeam):
         self.intents = np.zeros(self.world.actions.shape, np.int64)
 
     def choose(self, obs: np.ndarray, first: np.ndarray, infos: Mapping[str, Any]) -> np.ndarray:
-        model, states, luck = self._model, self.world.states, self.luck
+        model, states, rng = self._model, self.world.states, self.rng
         onward = own_rows(model.dynamics(self._before, self.world.actions.clip(0), states), self.intents)
-        self.intents = luck.choose(Purpose.INTENT, np.where(first[:, None, None], model.first_intents, onward))
+        self.intents = rng.choose(Purpose.INTENT, np.where(first[:, None, None], model.first_intents, onward))
         if (advice := infos.get("advice")) is not None:
-            accepts = luck.uniforms(Purpose.ACCEPTANCE, len(self._p_accept)) < self._p_accept
+            accepts = rng.uniforms(Purpose.ACCEPTANCE, len(self._p_accept)) < self._p_accept
             self.intents = np.where(accepts & (advice != NONE), advice, self.intents)
         self._before = states.copy()
-        return luck.choose(Purpose.ACTION, action_chances(model, states, self.intents, infos["action_mask"]))
+        return rng.choose(Purpose.ACTION, action_probs(model, states, self.intents, infos["action_mask"]))
 
 
 def own_rows(tables: np.ndarray, intents: np.ndarray) -> np.ndarray:
@@ -41,6 +41,6 @@ def own_rows(tables: np.ndarray, intents: np.ndarray) -> np.ndarray:
     return tables[np.arange(len(tables))[:, None], np.arange(tables.shape[1]), intents]
 
 
-def action_chances(model: Model, states: np.ndarray, intents: np.ndarray, masks: np.ndarray) -> np.ndarray:
+def action_probs(model: Model, states: np.ndarray, intents: np.ndarray, masks: np.ndarray) -> np.ndarray:
     """Return each member's policy [N, A, K] over the actions that exist."""
     return playable(own_rows(model.policy(states), intents)[:, :, None], masks)[:, :, 0]

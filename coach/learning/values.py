@@ -6,8 +6,8 @@ A joint intent is one of Y = X ** A, counted with agent 0 slowest.
 import numpy as np
 
 from coach.learning.chain import Chain
-from teamenvs.jit import in_threads, kernel
-from teamenvs.limits import check_memory
+from teamenvs._core.jit import in_threads, kernel
+from teamenvs._core.limits import check_memory
 from teamenvs.tabular import joint_actions
 from teamenvs.task import NONE
 
@@ -38,11 +38,11 @@ class Backup:
             joint_intents * (4 * edges + 8 * arrivals + 32 * states),
         )
         self._arrivals = np.zeros(edges, np.uint32)
-        self._chances, self._rewards = np.zeros((edges, joint_intents), np.float32), np.zeros(self.shape)
+        self._probs, self._rewards = np.zeros((edges, joint_intents), np.float32), np.zeros(self.shape)
         in_threads(
             lambda part: _weigh_edges(
                 *part, table.chances, table.rewards, chain.arrival_of, joints, policy, masks, self._ends,
-                np.full(arrivals, NONE), np.empty(joint_intents), self._arrivals, self._chances, self._rewards,
+                np.full(arrivals, NONE), np.empty(joint_intents), self._arrivals, self._probs, self._rewards,
             ),
             parts(states),
         )  # fmt: skip
@@ -61,9 +61,7 @@ class Backup:
             parts(len(self._dynamics)),
         )
         in_threads(
-            lambda part: _sum_edges(
-                *part, self._ends, self._arrivals, self._chances, self._rewards, on_arrival, values
-            ),
+            lambda part: _sum_edges(*part, self._ends, self._arrivals, self._probs, self._rewards, on_arrival, values),
             parts(len(values)),
         )
         return values
@@ -90,13 +88,13 @@ def parts(size: int) -> list[tuple[int, int]]:
 
 
 @kernel
-def _count_edges(chances: np.ndarray, arrival_of: np.ndarray, seen_from: np.ndarray, ends: np.ndarray) -> None:
+def _count_edges(probs: np.ndarray, arrival_of: np.ndarray, seen_from: np.ndarray, ends: np.ndarray) -> None:
     count = 0
-    for state in range(len(chances)):
-        for joint in range(chances.shape[1]):
-            for outcome in range(chances.shape[2]):
+    for state in range(len(probs)):
+        for joint in range(probs.shape[1]):
+            for outcome in range(probs.shape[2]):
                 arrival = arrival_of[state, joint, outcome]
-                if chances[state, joint, outcome] > 0 and seen_from[arrival] != state:
+                if probs[state, joint, outcome] > 0 and seen_from[arrival] != state:
                     seen_from[arrival] = state
                     count += 1
         ends[state + 1] = count
@@ -104,9 +102,9 @@ def _count_edges(chances: np.ndarray, arrival_of: np.ndarray, seen_from: np.ndar
 
 @kernel
 def _weigh_edges(
-    start: int, stop: int, chances: np.ndarray, rewards: np.ndarray, arrival_of: np.ndarray, joints: np.ndarray,
+    start: int, stop: int, probs: np.ndarray, rewards: np.ndarray, arrival_of: np.ndarray, joints: np.ndarray,
     policy: np.ndarray, masks: np.ndarray, ends: np.ndarray, edge_of: np.ndarray, taken: np.ndarray,
-    edge_arrivals: np.ndarray, edge_chances: np.ndarray, expected_rewards: np.ndarray,
+    edge_arrivals: np.ndarray, edge_probs: np.ndarray, expected_rewards: np.ndarray,
 ) -> None:  # fmt: skip
     members, intents = policy.shape[1:3]
     for state in range(start, stop):
@@ -121,21 +119,21 @@ def _weigh_edges(
             taken[0], size = 1, 1
             for member in range(members - 1, -1, -1):
                 for intent in range(intents - 1, -1, -1):
-                    chance = policy[state, member, intent, joints[joint, member]]
+                    prob = policy[state, member, intent, joints[joint, member]]
                     for rest in range(size):
-                        taken[intent * size + rest] = chance * taken[rest]
+                        taken[intent * size + rest] = prob * taken[rest]
                 size *= intents
             for index in range(size):
                 expected_rewards[state, index] += taken[index] * rewards[state, joint]
-            for outcome in range(chances.shape[2]):
-                chance, arrival = chances[state, joint, outcome], arrival_of[state, joint, outcome]
-                if chance > 0:
+            for outcome in range(probs.shape[2]):
+                prob, arrival = probs[state, joint, outcome], arrival_of[state, joint, outcome]
+                if prob > 0:
                     if edge_of[arrival] < ends[state]:
                         edge_of[arrival], edge_arrivals[count] = count, arrival
                         count += 1
-                    edge = edge_chances[edge_of[arrival]]
+                    edge = edge_probs[edge_of[arrival]]
                     for index in range(size):
-                        edge[index] += chance * taken[index]
+                        edge[index] += prob * taken[index]
 
 
 @kernel
@@ -160,9 +158,9 @@ def _expect_intents(
                 for lane in range(lanes):
                     total[lane] = 0
                 for after in range(intents):
-                    chances, values = dynamics[block, member, before, after], source[index + (after - before) * stride]
+                    probs, values = dynamics[block, member, before, after], source[index + (after - before) * stride]
                     for lane in range(lanes):
-                        total[lane] += chances[lane] * values[lane]
+                        total[lane] += probs[lane] * values[lane]
             source, result = result, source
         for lane in range(lanes):
             values = on_arrival[block * lanes + lane]
@@ -172,7 +170,7 @@ def _expect_intents(
 
 @kernel
 def _sum_edges(
-    start: int, stop: int, ends: np.ndarray, arrivals: np.ndarray, chances: np.ndarray, rewards: np.ndarray,
+    start: int, stop: int, ends: np.ndarray, arrivals: np.ndarray, probs: np.ndarray, rewards: np.ndarray,
     on_arrival: np.ndarray, values: np.ndarray,
 ) -> None:  # fmt: skip
     for state in range(start, stop):
@@ -180,6 +178,6 @@ def _sum_edges(
         for index in range(len(total)):
             total[index] = rewards[state, index]
         for edge in range(ends[state], ends[state + 1]):
-            edge_chances, edge_values = chances[edge], on_arrival[arrivals[edge]]
+            edge_probs, edge_values = probs[edge], on_arrival[arrivals[edge]]
             for index in range(len(total)):
-                total[index] += edge_chances[index] * edge_values[index]
+                total[index] += edge_probs[index] * edge_values[index]

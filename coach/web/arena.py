@@ -10,7 +10,7 @@ import coach
 import teamenvs
 from coach.advising.strategies import make_settings
 from coach.web.presenters import presenter_for
-from teamenvs.errors import check_count, check_number
+from teamenvs._core.errors import check_count, check_number
 from teamenvs.tabular import check_size
 from teamenvs.task import NONE, Task
 

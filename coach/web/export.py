@@ -8,9 +8,10 @@ from coach.web.records import Participant, Trial, to_episodes
 from coach.web.results import Results
 from coach.web.stages import study_stages
 from coach.web.study_file import file_stem
-from teamenvs import spreadsheets, write_episodes
-from teamenvs.files import replacing
-from teamenvs.sheet import write_sheet
+from teamenvs import write_episodes
+from teamenvs._core.files import replacing
+from teamenvs.data import spreadsheets
+from teamenvs.data.sheet import write_sheet
 
 _SCORE_COLUMNS = (
     *("participant", "simulated", "group", "task", "role", "number", "episode", "finished", "steps", "reward"),

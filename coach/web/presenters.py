@@ -10,12 +10,12 @@ import numpy as np
 
 from teamenvs import Task, UnsupportedError
 from teamenvs.drawing.scene import Point, Shape, label
-from teamenvs.hauling import picture as floor_picture
-from teamenvs.hauling.rules import HANDLE, HOME, HOME_OF, ITEMS, STAY
-from teamenvs.hauling.task import HaulingTask
-from teamenvs.rescue import picture as town_picture
-from teamenvs.rescue.rules import CELL, EXITS, GROUP, NEEDS, OPEN, PEOPLE, RESCUE
-from teamenvs.rescue.task import RescueTask
+from teamenvs.families.hauling import render as floor_picture
+from teamenvs.families.hauling.rules import HANDLE, HOME, HOME_OF, ITEMS, STAY
+from teamenvs.families.hauling.task import HaulingTask
+from teamenvs.families.rescue import render as town_picture
+from teamenvs.families.rescue.rules import CELL, EXITS, GROUP, NEEDS, OPEN, PEOPLE, RESCUE
+from teamenvs.families.rescue.task import RescueTask
 from teamenvs.task import NONE
 
 _FAINT = "#22272e80"

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from coach.web.records import Participant, Step, Trial
 from teamenvs import InputError
-from teamenvs.files import check_writable
+from teamenvs._core.files import check_writable
 
 SCHEMA_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"TmCo")

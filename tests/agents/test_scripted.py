@@ -4,7 +4,7 @@ import pytest
 import agents
 import coach
 import teamenvs
-from agents.planning import solo_action_values
+from agents.planning.solvers import solo_action_values
 from teamenvs.tabular import tabulate_everything
 from tests.support import SHED, TEAM_TASKS, VILLAGE, YARD, fitted, grouped, scripted_episodes
 

@@ -11,8 +11,8 @@ from agents.triage import HCMAgent, HCMTeam, JointTeam
 from agents.triage.hcm import Maps
 from agents.triage.mind import HCMMind
 from teamenvs import InputError, triage_v0
+from teamenvs._core.rng import CounterRNG, Purpose
 from teamenvs.catalog import parse_layout
-from teamenvs.luck import Luck, Purpose
 
 G, S = "generalist", "specialist"
 TEAMS = {"GG": (G, G), "SG": (S, G), "SS": (S, S)}
@@ -53,8 +53,8 @@ def test_a_fresh_agents_filter_with_and_without_a_report():
     [(0, 0, False, 0.631818), (1, 0, False, 0.885455), (1, 1, False, 0.810773), (1, 0, True, 0.340909)],
 )
 def test_accuracy_after_one_consultation(credibility, known_as, is_noise, expected):
-    specialist, generalist = tables = TASK.tables.likelihoods
-    agent = HCMAgent(G, {S: tables[known_as]}, {S: credibility}, intent_map=np.eye(4)[[E] * 4])
+    specialist, generalist = pomdp = TASK.pomdp.likelihoods
+    agent = HCMAgent(G, {S: pomdp[known_as]}, {S: credibility}, intent_map=np.eye(4)[[E] * 4])
     states = [[0, report, reading, 1] for report, reading in itertools.product(range(1, 5), repeat=2)]
     diagnoses = generalist_beliefs(agent, states).argmax(axis=1)
     arrivals = np.array([1, 0.9, 0.85]) / 2.75
@@ -64,20 +64,20 @@ def test_accuracy_after_one_consultation(credibility, known_as, is_noise, expect
 
 def train_plainly(episodes, seed):
     """The model, written out in NumPy and played in the single environment."""
-    env, luck, tables = triage_v0.parallel_env(), Luck(), TASK.tables
+    env, rng, pomdp = triage_v0.parallel_env(), CounterRNG(), TASK.pomdp
     values, updates = np.zeros((2, 2, 4, 4, 4))
-    intent_maps, log_odds, knowledge = np.full((2, 4, 4), 0.25), np.zeros(2), tables.likelihoods[::-1]
-    luck.reset(seed)
+    intent_maps, log_odds, knowledge = np.full((2, 4, 4), 0.25), np.zeros(2), pomdp.likelihoods[::-1]
+    rng.reset(seed)
     for episode in range(episodes):
         env.reset(seed=None if episode else seed)
         epsilon = max(0.05, 1 - 0.95 * episode / (0.8 * episodes))
         beliefs, keys, steps = np.full((2, 3), 1 / 3), [0, 0], []
         while env.agents:
-            luck.tick(np.array([not steps]))
+            rng.tick(np.array([not steps]))
             utilities = [values[i, keys[i]] @ intent_maps[i, keys[i]] for i in (0, 1)]
             actions = [
                 int(4 * draw / epsilon) if draw < epsilon else int(np.argmax(own >= own.max() - 1e-9))
-                for draw, own in zip(luck.uniforms(Purpose.ACTION, 2)[0], utilities, strict=True)
+                for draw, own in zip(rng.uniforms(Purpose.ACTION, 2)[0], utilities, strict=True)
             ]
             reward = env.step(dict(zip(env.agents, actions, strict=True)))[1]["agent_0"]
             condition, *readings, consulted = env.world.states[0] - [0, 1, 1, 0]
@@ -86,8 +86,8 @@ def train_plainly(episodes, seed):
             )
             for i in (0, 1) if env.agents else ():
                 weights, trust = intent_maps[i, keys[i]] + 1e-6, 1 / (1 + np.exp(-log_odds[i]))
-                belief = np.einsum("m,s,mst->t", weights, beliefs[i], tables.changes[actions[i], :, :, :3])
-                belief *= tables.likelihoods[i, :, readings[i]]
+                belief = np.einsum("m,s,mst->t", weights, beliefs[i], pomdp.changes[actions[i], :, :, :3])
+                belief *= pomdp.likelihoods[i, :, readings[i]]
                 belief *= trust * knowledge[i, :, readings[1 - i]] + (1 - trust) / 4 if consulted else 1
                 beliefs[i] = belief / belief.sum()
                 keys[i] = 1 + int(np.argmax(beliefs[i] >= beliefs[i].max() - 1e-9))
@@ -176,7 +176,7 @@ def test_an_agent_keeps_what_it_knows_of_each_role_across_teams():
     veteran = HCMTeam().train(2000).members[0]
     second = HCMTeam(task_of("SS"), [veteran, None])
     assert second.members[0].credibility == {G: veteran.credibility[G], S: 0.5}
-    np.testing.assert_array_equal(second.members[0].knowledge[S], TASK.tables.likelihoods[0])
+    np.testing.assert_array_equal(second.members[0].knowledge[S], TASK.pomdp.likelihoods[0])
     np.testing.assert_array_equal(second.members[0].values, veteran.values)
 
     steps = veteran.updates.sum()

@@ -121,7 +121,7 @@ def test_a_failed_write_keeps_the_old_file(failure, tmp_path, monkeypatch):
         raise failure
 
     (path := tmp_path / "episodes.csv").write_text("old")
-    monkeypatch.setattr("teamenvs.sheet.write_sheet", write_half)
+    monkeypatch.setattr("teamenvs.data.sheet.write_sheet", write_half)
     with pytest.raises(type(failure)):
         teamenvs.write_episodes(EPISODES, path)
     assert list(tmp_path.iterdir()) == [path] and path.read_text() == "old"

@@ -9,7 +9,7 @@ import pytest
 import agents
 import coach
 import teamenvs
-from coach.learning.inference import Evidence, Tables, expected_counts
+from coach.learning.inference import Evidence, Parameters, expected_counts
 from tests.support import SHED, fitted
 
 
@@ -32,7 +32,7 @@ def paths(first, likelihoods, dynamics, labels, advice, p_accept):
 @pytest.mark.parametrize("seed", range(4))
 def test_expected_counts(seed):
     rng, steps = np.random.default_rng(seed), 5
-    weights = Tables(rng.random((1, 3)), rng.random((1, 2, 3, 4)), rng.random((1, 2, 3, 3)))
+    weights = Parameters(rng.random((1, 3)), rng.random((1, 2, 3, 4)), rng.random((1, 2, 3, 3)))
     contexts, moves, actions = (rng.integers(size, size=steps + 1) for size in (2, 2, 4))
     labels, advice = (np.where(rng.random(steps + 1) < 0.35, rng.integers(3, size=steps + 1), -1) for _ in range(2))
     columns = (column[None].astype(np.int16) for column in (actions, labels, advice))
@@ -40,7 +40,7 @@ def test_expected_counts(seed):
 
     likelihoods = weights.policy[0, contexts[:steps], :, actions[:steps]]
     every = list(paths(weights.first[0], likelihoods, weights.dynamics[0, moves], labels, advice[:steps], 0.6))
-    expected, total = Tables.filled(0, 1, (2, 2), 3, 4), sum(weight for weight, *_ in every)
+    expected, total = Parameters.filled(0, 1, (2, 2), 3, 4), sum(weight for weight, *_ in every)
     for weight, before, after in every:
         expected.first[0, before[0]] += weight / total
         np.add.at(expected.policy[0], (contexts[:steps], after, actions[:steps]), weight / total)

@@ -6,7 +6,7 @@ import pytest
 import agents
 import coach
 import teamenvs
-from coach.learning.hierarchy import Estimates, Hierarchy
+from coach.learning.backoff import BackoffEstimator, BackoffTable
 from teamenvs import Context, InputError
 from tests.support import SHED, YARD, fitted, reference, scripted_episodes
 
@@ -26,8 +26,8 @@ def test_each_context_leans_on_the_coarser_one():
         return [Context(2, []), Context(4, [np.array(features)[:, None, None]])]
 
     base = np.full((1, 2), 0.5)
-    table = Hierarchy(contexts([0, 1]), (2, 1, 1), base).table(np.array([[[[6.0, 0]], [[0, 2]]]]))
-    found = Estimates("policy", *table, base).look_up(contexts([0, 1, 9]), (3, 1, 1))[:, 0, 0, 0]
+    table = BackoffEstimator(contexts([0, 1]), (2, 1, 1), base).table(np.array([[[[6.0, 0]], [[0, 2]]]]))
+    found = BackoffTable("policy", *table, base).look_up(contexts([0, 1, 9]), (3, 1, 1))[:, 0, 0, 0]
     coarse = (6 + 2 * 0.5) / (8 + 2)
     np.testing.assert_allclose(found, [(6 + 4 * coarse) / 10, 4 * coarse / 6, coarse])
 
@@ -36,7 +36,7 @@ def test_each_context_leans_on_the_coarser_one():
 def test_strengths_follow_how_much_contexts_differ(concentration, is_stronger):
     rng = np.random.default_rng(0)
     chances = rng.dirichlet([concentration] * 3, 300)
-    hierarchy = Hierarchy([Context(10, [np.arange(300)[:, None, None]])], (300, 1, 1), np.full((1, 3), 1 / 3))
+    hierarchy = BackoffEstimator([Context(10, [np.arange(300)[:, None, None]])], (300, 1, 1), np.full((1, 3), 1 / 3))
     hierarchy.tune([rng.multinomial(10, chances)[None, :, None].astype(float) for _ in range(2)])
     assert hierarchy.strengths[0] > 20 if is_stronger else hierarchy.strengths[0] < 5
 

@@ -1,0 +1,1 @@
+"""Exact planning on the tabular model."""

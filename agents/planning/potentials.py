@@ -1,0 +1,34 @@
+"""Potentials for `teamenvs.ShapingWrapper`."""
+
+import numpy as np
+
+from agents.planning.solvers import backward_induction
+from teamenvs import load_task, tabulate
+from teamenvs._core.errors import check_count
+from teamenvs.catalog import TaskLike
+
+
+class OptimalPotential:
+    """The optimal centralized team's value for the steps left.
+
+    The shaped reward is then, on average, minus the value that each joint action throws away. It is planned
+    up to `max_cycles` steps ahead, by default the task's horizon.
+    """
+
+    def __init__(self, task: TaskLike, max_cycles: int | None = None) -> None:
+        task = load_task(task)
+        table = tabulate(task)
+        horizon = task.horizon if max_cycles is None else check_count("max_cycles", max_cycles)
+        each = np.arange(len(table.states))
+        values = [np.zeros(len(each))]
+        for best in backward_induction(table, horizon)[1]:
+            expected = (table.chances[each, best] * values[-1][table.successors[each, best]]).sum(axis=1)
+            values.append(table.rewards[each, best] + expected)
+        self._values = np.array(values)  # [steps left, S]; the last row holds for any more steps.
+        # Not the whole table, which would travel with every pickled env.
+        self._strides, self._index_of_code = table.strides, table.index_of_code
+
+    def __call__(self, states: np.ndarray, steps_left: np.ndarray) -> np.ndarray:
+        """Return the values [N] of `states[N, F]` with `steps_left[N]`."""
+        rows = np.clip(steps_left, 0, len(self._values) - 1)
+        return self._values[rows, self._index_of_code[states @ self._strides]]

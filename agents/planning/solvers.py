@@ -1,0 +1,128 @@
+"""Value iteration on the tabular model."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from teamenvs import Table
+from teamenvs._core.errors import check_count, check_number
+from teamenvs._core.jit import in_threads, kernel
+from teamenvs.tabular import joint_actions
+
+SOLO_DISCOUNT = 0.95
+_SOLO_RESIDUAL = 1e-4  # Values are then within 0.002 of the limit.
+
+
+class Solution(NamedTuple):
+    values: np.ndarray  # [S]
+    action_values: np.ndarray  # [S, J]
+    residual: float  # The last sweep's largest change; values are within residual / (1 - discount) of the limit.
+
+
+def value_iteration(table: Table, discount: float, tolerance: float = 1e-9, max_sweeps: int = 100_000) -> Solution:
+    """Solve for the best joint actions with no deadline. Raise RuntimeError if the values do not settle."""
+    check_number("discount", discount, 0, 1)
+    values, best = np.zeros(len(table.states)), np.zeros(len(table.states), np.int32)
+    for _ in range(check_count("max_sweeps", max_sweeps)):
+        previous, values = values, np.empty_like(values)
+        _sweep(table.successors, table.chances, table.rewards, float(discount), previous, values, best)
+        if (residual := float(np.abs(values - previous).max())) <= tolerance:
+            expected = (table.chances * values[table.successors]).sum(axis=2)
+            return Solution(values, table.rewards + discount * expected, residual)
+    raise RuntimeError(f"value iteration still changes by {residual:.3g} after {max_sweeps} sweeps")
+
+
+def backward_induction(table: Table, horizon: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the best undiscounted values [S] over `horizon` steps, and the best joint actions [H, S].
+
+    Row k - 1 is for k steps left. Once the values stop changing, the last row holds for any more steps.
+    Ties go to the action for one step fewer, so a team with time to spare does not dawdle.
+    """
+    values, best, policy = np.zeros(len(table.states)), np.zeros(len(table.states), np.int32), []
+    for _ in range(horizon):
+        previous, values, best = values, np.empty_like(values), best.copy()
+        _sweep(table.successors, table.chances, table.rewards, 1.0, previous, values, best)
+        policy.append(best)
+        if np.abs(values - previous).max() < 1e-12:
+            break
+    return values, np.stack(policy)
+
+
+def solo_action_values(table: Table, agent: int, payoffs: np.ndarray) -> np.ndarray:
+    """Return one agent's action values [X, S, K] for `payoffs[X, S, K]`, if its teammates act at random."""
+    _, states, actions = payoffs.shape
+    joints_of = np.argsort(joint_actions(table.task)[:, agent], kind="stable").reshape(actions, -1)
+    # Sized for the worst case; pages that are never touched take no memory.
+    ends = np.empty(states * actions + 1, np.uint32)
+    targets, weights = np.empty(table.chances.size, np.uint32), np.empty(table.chances.size, np.float32)
+    _merge_teammates(table.successors, table.chances, joints_of, np.full(states, -1), ends, targets, weights)
+
+    solved = np.where(table.finished[:, None] & (payoffs > -np.inf), 0, payoffs).astype(np.float32, "C")
+    in_threads(lambda own: _solve_solo(ends, targets, weights, np.zeros(states, np.float32), own), solved)
+    return solved
+
+
+@kernel
+def _sweep(
+    successors: np.ndarray, probs: np.ndarray, rewards: np.ndarray, discount: float,
+    previous: np.ndarray, values: np.ndarray, best: np.ndarray,
+) -> None:  # fmt: skip
+    for state in range(len(values)):
+        top, choice = -np.inf, 0
+        for joint in range(rewards.shape[1]):
+            expected = 0.0
+            for outcome in range(probs.shape[2]):
+                expected += probs[state, joint, outcome] * previous[successors[state, joint, outcome]]
+            value = rewards[state, joint] + discount * expected
+            margin = -1e-12 if joint == best[state] else 1e-12  # The last sweep's choice wins ties.
+            if value > top + margin:
+                top, choice = value, joint
+        values[state], best[state] = top, choice
+
+
+@kernel
+def _merge_teammates(
+    successors: np.ndarray, probs: np.ndarray, joints_of: np.ndarray, entry_of: np.ndarray,
+    ends: np.ndarray, targets: np.ndarray, weights: np.ndarray,
+) -> None:  # fmt: skip
+    """List the distinct successors of each state and own action, with their discounted chances."""
+    count = ends[0] = 0
+    for state in range(len(successors)):
+        for action in range(len(joints_of)):
+            start = count
+            for joint in joints_of[action]:
+                for outcome in range(probs.shape[2]):
+                    if probs[state, joint, outcome] > 0:
+                        target = successors[state, joint, outcome]
+                        if entry_of[target] < start:
+                            entry_of[target], targets[count], weights[count] = count, target, 0
+                            count += 1
+                        weights[entry_of[target]] += SOLO_DISCOUNT * probs[state, joint, outcome] / joints_of.shape[1]
+            ends[state * len(joints_of) + action + 1] = count
+
+
+@kernel
+def _solve_solo(
+    ends: np.ndarray, targets: np.ndarray, weights: np.ndarray, values: np.ndarray, payoffs: np.ndarray
+) -> None:
+    """Turn `payoffs[S, K]` into action values, sweeping `values[S]` in place, to and fro."""
+    states, actions = payoffs.shape
+    backwards = is_last = False
+    while True:  # Each sweep contracts by the discount.
+        residual = 0.0
+        for position in range(states):
+            state = np.uint32(states - 1 - position if backwards else position)
+            best = np.float32(-np.inf)
+            for action in range(actions):
+                value, pair = payoffs[state, action], np.uint64(state * actions + action)
+                if value > -np.inf:
+                    for entry in range(ends[pair], ends[pair + np.uint64(1)]):
+                        value += weights[entry] * values[targets[entry]]
+                    best = max(best, value)
+                    if is_last:
+                        payoffs[state, action] = value
+            residual = max(residual, abs(best - values[state]))
+            values[state] = best
+        if is_last:
+            return
+        backwards, is_last = not backwards, residual <= _SOLO_RESIDUAL

@@ -1,0 +1,1 @@
+"""Scripted members: their minds, their intents, and the teams that they form."""

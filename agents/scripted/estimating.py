@@ -1,0 +1,72 @@
+"""Minds that keep a state estimate, a guess at the whole state, and plan on it as if it were true."""
+
+import math
+from abc import abstractmethod
+
+import numpy as np
+
+from agents.planning.solvers import solo_action_values
+from agents.scripted.mind import Mind
+from teamenvs import Task
+from teamenvs._core.jit import kernel
+from teamenvs._core.limits import check_memory
+from teamenvs.tabular import check_size, state_code, tabulate_everything
+
+_KEPT_PLANS = 4
+_plans: dict[Task | str, tuple[np.ndarray, np.ndarray]] = {}
+
+
+class EstimatingMind(Mind):
+    """Holds `state_estimates[N, A, F]`, and those `before` the last step."""
+
+    def __init__(self, task: Task, size: int) -> None:
+        super().__init__(task, size)
+        self._start = task.starts()[0][0]
+        self.state_estimates = np.tile(self._start, (size, task.num_agents, 1))
+        self.before = self.state_estimates.copy()
+
+    @abstractmethod
+    def look(self, obs: np.ndarray) -> None:
+        """Turn `self.state_estimates`, a copy of `self.before`, into what the members believe after `obs[N, A, D]`."""
+
+    @abstractmethod
+    def payoffs(self, states: np.ndarray, agent: int) -> np.ndarray:
+        """Return what each action pays [X, S, K] toward each intent: -inf where it is never chosen."""
+
+    def perceive(self, obs: np.ndarray, actions: np.ndarray, first: np.ndarray) -> None:
+        self.state_estimates[first] = self._start
+        self.before[:] = self.state_estimates
+        self.look(obs)
+
+    def action_values(self, intents: np.ndarray) -> np.ndarray:
+        values = np.empty((*intents.shape, len(self.task.actions)))
+        _look_up(*self._plan(), self.state_estimates, intents, values)
+        return values
+
+    def _plan(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return action values [A, X, S, K] for every state estimate, and the strides that find S. Teams share them."""
+        key = self.task.layout or self.task
+        if key not in _plans:
+            task = self.task
+            check_size(task)
+            entries = len(task.intents) * math.prod(task.field_sizes) * len(task.actions)
+            # Each member's float32 values twice, as they are stacked, and one member's float64 payoffs.
+            check_memory(f"the scripted members' plan for {task.name}", entries * (8 * task.num_agents + 8))
+            table = tabulate_everything(task)
+            agents = range(self.task.num_agents)
+            values = np.stack([solo_action_values(table, agent, self.payoffs(table.states, agent)) for agent in agents])
+            if len(_plans) >= _KEPT_PLANS:
+                del _plans[next(iter(_plans))]
+            _plans[key] = values, table.strides
+        return _plans[key]
+
+
+@kernel
+def _look_up(
+    plan: np.ndarray, strides: np.ndarray, state_estimates: np.ndarray, intents: np.ndarray, values: np.ndarray
+) -> None:
+    for env in range(len(state_estimates)):
+        for member in range(state_estimates.shape[1]):
+            code = state_code(state_estimates[env, member], strides)
+            for action in range(values.shape[2]):
+                values[env, member, action] = plan[member, intents[env, member], code, action]

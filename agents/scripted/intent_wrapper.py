@@ -1,0 +1,98 @@
+"""Giving any policy an intent to follow, which a coach can change."""
+
+from typing import Any
+
+import numpy as np
+
+from agents.scripted.intents import IntentKeeper
+from agents.scripted.team import PerMember
+from teamenvs._core.errors import check_number
+from teamenvs._core.jit import kernel
+from teamenvs.envs.wrapper import Wrapper, stacked
+from teamenvs.task import NONE
+
+
+class IntentWrapper(Wrapper):
+    """Runs the scripted member's mind for each agent, and shows its intent in the `intent` block and in infos.
+
+    Put it outside a `CoachWrapper`: advice then replaces the intent, with probability `p_accept`.
+
+    With a `progress_reward`, an agent earns that much for each step closer to its intent's target and for each
+    attempt at the sub-task there, even while it waits for help. It loses as much for each step away and for
+    completing another sub-task. Infos hold each agent's earnings as `intent_reward`; the team's reward gains
+    their mean. `distraction` is the chance in each step of turning to another sensible intent.
+    """
+
+    def __init__(
+        self,
+        env: Any,
+        p_accept: PerMember = 1.0,
+        *,
+        progress_reward: float = 0.0,
+        distraction: PerMember = 0.0,
+    ) -> None:
+        super().__init__(env)
+        self.claim("intent")
+        self.progress_reward = check_number("progress_reward", progress_reward, least=0)
+        if self.progress_reward:  # Refuse now a task that cannot measure progress.
+            start, idle = self.task.starts()[0][:1], np.zeros((1, self.task.num_agents), np.int64)
+            self._progress(start, idle, start, idle)
+        self._keeper = IntentKeeper(self.task, p_accept, distraction)
+        self._states = self.world.states.copy()
+
+    def after_reset(self, seed: int | None, obs: Any, infos: Any) -> None:
+        self._update(obs, infos)
+        self.report("intent_reward", np.zeros(self.world.actions.shape), infos)
+
+    def after_step(self, obs: Any, infos: Any) -> np.ndarray | None:
+        world, intents = self.world, self._keeper.intents
+        earned, means = np.zeros(intents.shape), None
+        if self.progress_reward:
+            earned, means = self._progress(self._states, world.actions, world.next_states, intents)
+        self.report("intent_reward", earned, infos)
+        if self.batched and world.first.any():
+            ended = np.flatnonzero(world.first)
+            columns = self.task.blocks["intent"].start + intents[ended]
+            infos["final_obs"][ended[:, None], np.arange(intents.shape[1]), columns] = 1
+        if self.batched or self.agents:
+            self._update(obs, infos)
+        else:
+            self.show("intent", intents, obs, infos)
+        return means
+
+    def _update(self, obs: Any, infos: Any) -> None:
+        world, agents = self.world, self.possible_agents
+        arrays = obs if self.batched else np.array([[obs[agent] for agent in agents]])
+        self._keeper.update(world.rng, arrays, world.actions, world.first, stacked(infos, "advice", agents))
+        self._states[:] = world.states
+        self.show("intent", self._keeper.intents, obs, infos)
+
+    def _progress(
+        self, before: np.ndarray, actions: np.ndarray, after: np.ndarray, intents: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return what each agent [N, A] earned, and each team's mean [N]."""
+        task, earned, means = self.task, np.empty(intents.shape), np.empty(len(intents))
+        distances = task.distances(before), task.distances(after)
+        events = task.attempts(before, actions), task.completions(before, actions, after)
+        _pay(self.progress_reward, intents, *distances, *events, earned, means)
+        return earned, means
+
+
+@kernel
+def _pay(
+    unit: float, intents: np.ndarray, distances_before: np.ndarray, distances_after: np.ndarray,
+    attempted: np.ndarray, completed: np.ndarray, earned: np.ndarray, means: np.ndarray,
+) -> None:  # fmt: skip
+    for env in range(len(intents)):
+        total = 0.0
+        for agent in range(intents.shape[1]):
+            intent = intents[env, agent]
+            if attempted[env, agent] == intent or completed[env, agent] == intent:
+                pay = unit
+            elif completed[env, agent] != NONE:  # It may have moved the agent, as a delivery does: that is no step.
+                pay = -unit
+            else:
+                pay = unit * (float(distances_before[env, agent, intent]) - distances_after[env, agent, intent])
+            earned[env, agent] = pay
+            total += pay
+        means[env] = total / intents.shape[1]

@@ -1,0 +1,58 @@
+"""How members come by their intents: from their own minds, by distraction, or from advice."""
+
+from typing import Any
+
+import numpy as np
+
+from agents.scripted.mind import Mind, MindFactory, mind_factory
+from teamenvs import InputError, Task
+from teamenvs._core.errors import check_per_member
+from teamenvs._core.rng import CounterRNG, Purpose
+from teamenvs.task import NONE
+
+
+class IntentKeeper:
+    """Keeps `intents[N, A]`, and the `mind` behind them, for a scripted team or an `IntentWrapper`."""
+
+    mind: Mind
+
+    def __init__(self, task: Task, p_accept: Any, distraction: Any, mind: MindFactory | None = None) -> None:
+        self._task = task
+        self._make_mind = mind or mind_factory(task)
+        self._p_accept = check_per_member("p_accept", p_accept, task.num_agents)
+        self._distraction = check_per_member("distraction", distraction, task.num_agents)
+        self.intents = np.empty((0, task.num_agents), np.int64)
+
+    def begin(self, size: int) -> Mind:
+        """Make, and return, a new mind for a batch of `size`."""
+        self.mind = self._make_mind(self._task, size)
+        self.intents = np.zeros((size, self._task.num_agents), np.int64)
+        return self.mind
+
+    def update(
+        self, rng: CounterRNG, obs: np.ndarray, actions: np.ndarray, first: np.ndarray, advice: np.ndarray | None
+    ) -> None:
+        """Move on to the step that `rng` is at. `actions[N, A]` led to `obs[N, A, D]`."""
+        members = self._task.num_agents
+        if obs.shape[1:] != (shape := (members, self._task.observation_size)):
+            raise InputError(f"members of {self._task.name} take observations of shape {shape}, not {obs.shape[1:]}")
+        if len(self.intents) != len(obs):
+            self.begin(len(obs))
+        self.mind.perceive(obs, actions, first)
+        self.intents = rng.choose(Purpose.INTENT, self.mind.intent_chances(self.intents, first))
+
+        if self._distraction.any():
+            self._distract(rng, first)
+        if advice is not None:
+            self._impose(advice, (advice != NONE) & (rng.uniforms(Purpose.ACCEPTANCE, members) < self._p_accept))
+
+    def _distract(self, rng: CounterRNG, first: np.ndarray) -> None:
+        others = self.mind.sensible_intents().astype(np.float64)
+        np.put_along_axis(others, self.intents[..., None], 0, axis=2)
+        chosen = rng.choose(Purpose.DISTRACTED_INTENT, others)
+        strays = rng.uniforms(Purpose.DISTRACTION, self._task.num_agents) < self._distraction
+        self._impose(chosen, strays & (chosen != NONE) & ~first[:, None])
+
+    def _impose(self, intents: np.ndarray, where: np.ndarray) -> None:
+        self.intents = np.where(where, intents, self.intents)
+        self.mind.adopt(self.intents, where)

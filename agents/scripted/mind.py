@@ -1,0 +1,62 @@
+"""What a family of tasks must supply to have scripted members, and the registry of those that do."""
+
+import pkgutil
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+import numpy as np
+
+from teamenvs import Task, UnsupportedError
+
+
+class Mind(ABC):
+    """The private knowledge of every member in a batch of N episodes, built from observations alone."""
+
+    def __init__(self, task: Task, size: int) -> None:
+        self.task = task
+        self.size = size
+
+    @abstractmethod
+    def perceive(self, obs: np.ndarray, actions: np.ndarray, first: np.ndarray) -> None:
+        """Take in `obs[N, A, D]`, which followed the members' `actions[N, A]`, or start afresh where `first[N]`."""
+
+    @abstractmethod
+    def intent_chances(self, intents: np.ndarray, first: np.ndarray) -> np.ndarray:
+        """Return weights [N, A, X] for the intent that follows `intents[N, A]`, or for a first one where `first[N]`."""
+
+    @abstractmethod
+    def sensible_intents(self) -> np.ndarray:
+        """Return which intents [N, A, X] a distracted member may turn to."""
+
+    @abstractmethod
+    def action_values(self, intents: np.ndarray) -> np.ndarray:
+        """Return the values [N, A, K] whose softmax is the policy: -inf for an action that is never chosen."""
+
+    def adopt(self, intents: np.ndarray, imposed: np.ndarray) -> None:  # noqa: B027
+        """Learn that `intents[N, A]` came from advice or distraction, where `imposed[N, A]`."""
+
+
+MindFactory = Callable[[Task, int], Mind]
+
+# By the task's class. Named rather than imported, so that each family loads only when it is used.
+_BUILT_IN = {
+    "teamenvs.families.hauling.task.HaulingTask": "agents.scripted.hauling:HaulingMind",
+    "teamenvs.families.rescue.task.RescueTask": "agents.scripted.rescue:RescueMind",
+    "teamenvs.families.triage.task.TriageTask": "agents.triage.mind:trained_mind",
+    "teamenvs.families.legibility.task.LegibilityTask": "agents.legibility.mind:GoalMind",
+}
+_registered: dict[type, MindFactory] = {}
+
+
+def register_mind(task_class: type[Task], factory: MindFactory) -> None:
+    """Give a task class scripted members. `factory(task, size)` returns their `Mind`."""
+    _registered[task_class] = factory
+
+
+def mind_factory(task: Task) -> MindFactory:
+    for task_class in type(task).__mro__:
+        if task_class in _registered:
+            return _registered[task_class]
+        if name := _BUILT_IN.get(f"{task_class.__module__}.{task_class.__name__}"):
+            return pkgutil.resolve_name(name)
+    raise UnsupportedError(f"the task {task.name!r} has no scripted members; add them with agents.register_mind")

@@ -1,0 +1,86 @@
+"""Scripted teams."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from agents.scripted.intents import IntentKeeper
+from agents.scripted.mind import MindFactory
+from teamenvs import load_task
+from teamenvs._core.errors import check_per_member
+from teamenvs._core.jit import kernel
+from teamenvs._core.rng import Purpose
+from teamenvs.catalog import TaskLike
+from teamenvs.teams import ArrayTeam
+
+PerMember = float | Sequence[float]
+DEFAULT_TEMPERATURE = 0.3
+_TIE = 1e-5  # At temperature 0, actions this close to the best are equally likely.
+
+
+class ScriptedTeam(ArrayTeam):
+    """Members who each act on their own observations and an intent, by a softmax of their mind's action values."""
+
+    def __init__(
+        self,
+        task: TaskLike,
+        p_accept: PerMember = 1.0,
+        temperature: PerMember = DEFAULT_TEMPERATURE,
+        distraction: PerMember = 0.0,
+        mind: MindFactory | None = None,
+    ) -> None:
+        super().__init__()
+        self.task = load_task(task)
+        self.keeper = IntentKeeper(self.task, p_accept, distraction, mind)
+        self._temperatures = check_per_member("temperature", temperature, self.task.num_agents, most=np.inf)
+        self._actions: np.ndarray = np.empty((0, self.task.num_agents), np.int64)
+
+    @property
+    def intents(self) -> np.ndarray:
+        """The intents [N, A] behind the latest actions."""
+        return self.keeper.intents
+
+    def choose(self, obs: np.ndarray, first: np.ndarray, infos: Mapping[str, Any]) -> np.ndarray:
+        if len(self._actions) != len(obs):
+            self._actions = np.zeros(obs.shape[:2], np.int64)
+        self.keeper.update(self.rng, obs, self._actions, first, infos.get("advice"))
+        self._actions = self.rng.choose(Purpose.ACTION, self.policy(self.intents))
+        return self._actions.copy()
+
+    def policy(self, intents: np.ndarray) -> np.ndarray:
+        """Return the chance [N, A, K] of each action now, if the members had `intents[N, A]`."""
+        values = np.ascontiguousarray(self.keeper.mind.action_values(intents), np.float64)
+        probs = np.empty(values.shape)
+        _softmax(values, self._temperatures, probs)
+        return probs
+
+
+def scripted_team(
+    task: TaskLike,
+    p_accept: PerMember = 1.0,
+    temperature: PerMember = DEFAULT_TEMPERATURE,
+    distraction: PerMember = 0.0,
+) -> ScriptedTeam:
+    """Return the task's scripted team. Each setting is one number, or one for each member.
+
+    A member takes advice with probability `p_accept`, acts more at random the higher its `temperature`, and in
+    each step turns to another sensible intent with probability `distraction`.
+    """
+    return ScriptedTeam(task, p_accept, temperature, distraction)
+
+
+@kernel
+def _softmax(values: np.ndarray, temperatures: np.ndarray, probs: np.ndarray) -> None:
+    for env in range(len(values)):
+        for member in range(values.shape[1]):
+            own, temperature = values[env, member], temperatures[member]
+            best, total = -np.inf, 0.0
+            for value in own:
+                best = max(best, value)
+            for action in range(len(own)):
+                gap = own[action] - best
+                probs[env, member, action] = np.exp(gap / temperature) if temperature > 0 else gap > -_TIE
+                total += probs[env, member, action]
+            for action in range(len(own)):
+                probs[env, member, action] /= total

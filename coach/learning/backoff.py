@@ -1,0 +1,139 @@
+"""Estimates that lean on coarser ones: (counts + strength x coarser estimate) / (total + strength)."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from coach.learning.chain import check_distributions
+from coach.learning.keys import KeyIndex, factorize, multiplier
+from teamenvs import Context
+from teamenvs._core.jit import kernel
+from teamenvs.task import NONE
+
+_STEP, _WEAKEST, _STRONGEST = 3.0, 0.5, 2000.0  # How strengths are searched.
+_WORTHWHILE = 2.0  # A smaller gain in held-out log-likelihood is noise.
+
+
+def level_keys(contexts: Sequence[Context], shape: tuple[int, int, int]) -> Iterator[np.ndarray]:
+    """Yield each level's keys for `shape` = (N, A, X), flat. A key includes the intent and all coarser features."""
+    keys = np.broadcast_to(np.arange(shape[2]) * multiplier(0), shape)
+    used = 1
+    for context in contexts:
+        added = np.full(1, multiplier(used))
+        for index, feature in enumerate(context.features, used + 1):
+            added = added + np.asarray(feature).astype(np.int64) * multiplier(index)
+        keys, used = keys + added, used + 1 + len(context.features)
+        yield keys.ravel()
+
+
+class BackoffEstimator:
+    """The contexts of N situations in training data, level by level. `base[X, W]` is what the coarsest leans on."""
+
+    def __init__(self, contexts: Sequence[Context], shape: tuple[int, int, int], base: np.ndarray) -> None:
+        self._shape, self._base = shape, base
+        self.strengths = [float(context.strength) for context in contexts]
+        self._keys: list[np.ndarray] = []
+        self._parents: list[np.ndarray] = []
+        coarser = np.broadcast_to(np.arange(shape[2]), shape).ravel()
+        for keys in level_keys(contexts, shape):
+            numbers, examples = factorize(keys)
+            self._keys.append(keys[examples])
+            self._parents.append(coarser[examples])
+            coarser = numbers
+        self._finest = coarser.reshape(shape).swapaxes(0, 1).ravel()
+
+    def estimate(self, counts: np.ndarray) -> np.ndarray:
+        """Turn `counts[A, N, X, W]` into probabilities of the same shape."""
+        return self._levels(counts)[-1].take(self._finest, axis=0).reshape(counts.shape)
+
+    def table(self, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the keys [C] and estimates [C, W] of the contexts of all levels."""
+        return np.concatenate(self._keys), np.concatenate(self._levels(counts))
+
+    def tune(self, halves: Sequence[np.ndarray]) -> None:
+        """Move each strength, level by level, to where each of two halves' counts best predicts the other's."""
+        one, other = map(self._totals, halves)
+
+        def held_out_likelihood(strengths: list[float]) -> float:
+            return sum(
+                _log_likelihood(held_out[-1], self._smoothed(known, strengths)[-1])
+                for known, held_out in ((one, other), (other, one))
+            )
+
+        best = held_out_likelihood(self.strengths)
+        for level in range(len(self.strengths)):
+            for factor in (_STEP, 1 / _STEP):
+                while _WEAKEST <= self.strengths[level] * factor <= _STRONGEST:
+                    trial = [strength * factor if n == level else strength for n, strength in enumerate(self.strengths)]
+                    if (score := held_out_likelihood(trial)) <= best + _WORTHWHILE:
+                        break
+                    best, self.strengths = score, trial
+
+    def _levels(self, counts: np.ndarray) -> list[np.ndarray]:
+        return self._smoothed(self._totals(counts), self.strengths)
+
+    def _totals(self, counts: np.ndarray) -> list[np.ndarray]:
+        """Return the counts [C, W] of each level's contexts."""
+        levels, finer, owners = [], counts.reshape(-1, counts.shape[-1]), self._finest
+        for parents in reversed(self._parents):
+            totals = np.zeros((len(parents), finer.shape[1]))
+            _add_rows(finer, owners, totals)
+            levels.append(totals)
+            finer, owners = totals, parents
+        return levels[::-1]
+
+    def _smoothed(self, totals: list[np.ndarray], strengths: list[float]) -> list[np.ndarray]:
+        levels = [self._base]
+        for counts, parents, strength in zip(totals, self._parents, strengths, strict=True):
+            levels.append(np.empty_like(counts))
+            _back_off(counts, parents, levels[-2], strength, levels[-1])
+        return levels[1:]
+
+
+class BackoffTable:
+    """A hierarchy's table, which answers for any situation with its finest context that occurred."""
+
+    def __init__(self, name: str, keys: np.ndarray, rows: np.ndarray, base: np.ndarray) -> None:
+        check_distributions(name, rows, (len(keys), base.shape[1]))
+        self._index = KeyIndex(keys)
+        self._rows = np.concatenate([rows, base])
+
+    def look_up(self, contexts: Sequence[Context], shape: tuple[int, int, int]) -> np.ndarray:
+        """Return [N, A, X, W]."""
+        rows = np.broadcast_to(np.arange(-shape[2], 0), shape).flatten()
+        known = np.arange(len(rows))
+        for keys in level_keys(contexts, shape):
+            found = self._index.find(keys[known])
+            known = known[found != NONE]  # Levels nest: an unseen context has no seen refinement.
+            rows[known] = found[found != NONE]
+        return self._rows.take(rows, axis=0).reshape(*shape, self._rows.shape[1])
+
+
+@kernel
+def _add_rows(rows: np.ndarray, owners: np.ndarray, totals: np.ndarray) -> None:
+    for row in range(len(rows)):
+        for column in range(rows.shape[1]):
+            totals[owners[row], column] += rows[row, column]
+
+
+@kernel
+def _back_off(
+    counts: np.ndarray, parents: np.ndarray, coarser: np.ndarray, strength: float, estimates: np.ndarray
+) -> None:
+    for row in range(len(counts)):
+        total = strength
+        for column in range(counts.shape[1]):
+            total += counts[row, column]
+        scale = 1 / total
+        for column in range(counts.shape[1]):
+            estimates[row, column] = (counts[row, column] + strength * coarser[parents[row], column]) * scale
+
+
+@kernel
+def _log_likelihood(counts: np.ndarray, estimates: np.ndarray) -> float:
+    total = 0.0
+    for row in range(len(counts)):
+        for column in range(counts.shape[1]):
+            if counts[row, column] > 1e-6:
+                total += counts[row, column] * np.log(estimates[row, column])
+    return total

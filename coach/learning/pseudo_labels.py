@@ -1,0 +1,52 @@
+"""What episodes say about intents before anything is learned, with or without labels."""
+
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from coach.learning.inference import NoLabelsError
+from teamenvs import Episodes, UnsupportedError
+from teamenvs.task import NONE
+
+
+class PseudoLabels(NamedTuple):
+    """Intents [R, A], or -1. Each fills gaps in the one before it."""
+
+    certain: np.ndarray  # Labels, and advice that is always taken.
+    attempted: np.ndarray  # The steps at which an attempt shows the intent.
+    guessed: np.ndarray  # The steps that lead up to those.
+
+
+def pseudo_labels(episodes: Episodes, p_accept: np.ndarray) -> PseudoLabels:
+    certain = np.where((episodes.intents == NONE) & (p_accept == 1), episodes.advice, episodes.intents)
+    is_last = episodes.actions == NONE
+    if (is_last | (certain != NONE)).all():
+        return PseudoLabels(certain, certain, certain)
+    try:
+        attempts = episodes.task.attempts(episodes.states, episodes.actions)
+    except UnsupportedError as error:
+        if (is_unlabelled := (certain == NONE).all(axis=0)).any():
+            raise NoLabelsError(f"agent_{is_unlabelled.argmax()} has no labels, and {error}") from None
+        return PseudoLabels(certain, certain, certain)
+    attempted = np.where(certain == NONE, attempts, certain).astype(np.int16)
+
+    # An attempt says nothing of the steps before the latest advice.
+    is_break = is_last | np.roll(episodes.advice != NONE, -1, axis=0)
+    guessed = _fill_backward(attempted, is_break)
+    with suppress(UnsupportedError):
+        guessed = _fill_backward(np.where(guessed == NONE, _lingering(episodes), attempted), is_break)
+    return PseudoLabels(certain, attempted, np.where(is_last, certain, guessed))
+
+
+def _fill_backward(intents: np.ndarray, is_break: np.ndarray) -> np.ndarray:
+    """Give each row [R, A] the next known intent, if that comes no later than the next break."""
+    stops = np.where((intents != NONE) | is_break, np.arange(len(intents))[:, None], len(intents))
+    return np.take_along_axis(intents, np.minimum.accumulate(stops[::-1])[::-1], axis=0)
+
+
+def _lingering(episodes: Episodes) -> np.ndarray:
+    """The target [R, A] on which a member stays, or to which it comes straight back: an attempt with nothing to do."""
+    is_there = episodes.task.distances(episodes.states) == 0
+    lingers = is_there & (np.roll(is_there, -1, axis=0) | np.roll(is_there, -2, axis=0))
+    return np.where(lingers.any(axis=2), lingers.argmax(axis=2), NONE)

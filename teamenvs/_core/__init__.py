@@ -1,0 +1,1 @@
+"""Plumbing for the whole suite: compiling, random numbers, checks, limits and files."""

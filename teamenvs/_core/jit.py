@@ -1,0 +1,56 @@
+"""How every loop in the suite is compiled.
+
+Kernels are plain loops that fill arrays which their callers allocate. They check no bounds: validate in
+Python first.
+"""
+
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any, TypeVar
+
+import numba
+import numpy as np
+
+from teamenvs._core.kernel_cache import KernelCache
+
+Result = TypeVar("Result")
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Without reference counting (_nrt) a kernel cannot allocate, but slices cost nothing and calls are cheaper.
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
+
+# Numba tests every signed index for being negative, and no unsigned one. That matters in the hottest loops.
+unsigned: Callable[[Any], int] = np.uint32  # type: ignore[assignment]
+
+
+def kernel(function: Callable[..., Result]) -> Callable[..., Result]:
+    """Compile a function that Python calls."""
+    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
+    with suppress(RuntimeError):  # Numba found no writable folder for a cache.
+        compiled._cache = KernelCache(function)
+    return compiled
+
+
+def subkernel(function: Function) -> Function:
+    """Compile a function that only kernels call."""
+    return numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+
+
+@subkernel
+def copy_state(source: np.ndarray, target: np.ndarray) -> None:
+    """States are short, and the exit in the middle keeps LLVM from setting up a vector loop for so few numbers."""
+    for field in range(len(source)):
+        target[field] = source[field]
+        if source[field] < 0:
+            break
+
+
+def in_threads(function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
+    """Map a function that spends its time in kernels. No thread outlives the call, so forking stays safe."""
+    first, *rest = items
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
+        others = pool.map(function, rest)
+        # This thread takes a share: starting another can last as long as a small task's whole sweep.
+        return [function(first), *others]

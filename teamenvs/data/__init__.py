@@ -1,0 +1,1 @@
+"""Episodes: in memory, recorded from play, and in files."""

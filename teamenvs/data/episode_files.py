@@ -1,0 +1,141 @@
+"""Episode files: CSV with one row per step, optionally gzipped."""
+
+import difflib
+import re
+import warnings
+from collections import Counter
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from teamenvs._core.errors import InputError, unknown
+from teamenvs._core.files import PathLike, replacing
+from teamenvs.catalog import TaskLike, load_task
+from teamenvs.data import spreadsheets
+from teamenvs.data.episodes import Episodes
+from teamenvs.data.validation import RuleBreach, replay
+from teamenvs.task import NONE, Task
+
+if TYPE_CHECKING:
+    from teamenvs.data.sheet import Sheet
+
+
+def write_episodes(episodes: Episodes, path: PathLike) -> None:
+    """Write a CSV file, gzipped if its name ends in .gz. Advice gets columns only if there is any."""
+    from teamenvs.data.sheet import named, write_sheet
+
+    if len(set(episodes.ids)) < len(episodes):
+        repeated = Counter(episodes.ids).most_common(1)[0][0]
+        raise InputError(f"episode {repeated} appears more than once, and the ids in a file must differ")
+    task = episodes.task
+    columns = {
+        "episode": named(episodes.row_episodes, [spreadsheets.quote(name) for name in episodes.ids]),
+        "step": episodes.row_steps,
+    }
+    for (field, values), codes in zip(task.fields.items(), episodes.states.T, strict=True):
+        columns[field] = named(codes, values)
+    groups = [("action", episodes.actions, task.actions), ("intent", episodes.intents, task.intents)]
+    if (episodes.advice != NONE).any():
+        groups.append(("advice", episodes.advice, task.intents))
+    for prefix, codes, names in groups:
+        columns |= {f"{prefix}_{agent}": named(codes[:, agent], names) for agent in range(task.num_agents)}
+    with replacing(path) as draft:
+        write_sheet(columns, draft)
+
+
+def read_episodes(path: PathLike, task: TaskLike, max_cycles: int | None = None) -> Episodes:
+    """Read a file and replay it against the rules. Episodes come in the natural order of their ids.
+
+    Pass `max_cycles` for episodes that were allowed to run past the task's horizon.
+    """
+    from teamenvs.data.sheet import Sheet
+
+    task = load_task(task)
+    sheet = Sheet(path, ("episode", "step"))
+    _check_columns(sheet, task)
+    ids, offsets = _sort_rows(sheet)
+
+    def per_agent(prefix: str, kind: str, names: tuple[str, ...]) -> np.ndarray:
+        return np.stack([sheet.codes(f"{prefix}_{agent}", kind, names) for agent in range(task.num_agents)], 1)
+
+    states = np.stack([sheet.codes(field, "value", values) for field, values in task.fields.items()], axis=1)
+    sheet.require(states != NONE, list(task.fields), "is blank; every row needs its whole state")
+    actions = per_agent("action", "action", task.actions)
+    intents, advice = per_agent("intent", "intent", task.intents), per_agent("advice", "intent", task.intents)
+
+    last_rows = offsets[1:] - 1
+    is_given = actions != NONE
+    is_given[last_rows] = True
+    columns = [f"action_{agent}" for agent in range(task.num_agents)]
+    sheet.require(is_given, columns, "is blank; only an episode's last row may lack actions")
+    _warn_of_unused(sheet, last_rows, np.concatenate([actions, intents, advice], axis=1))
+    actions[last_rows] = intents[last_rows] = advice[last_rows] = NONE
+
+    episodes = Episodes(task, ids, offsets, states, actions, intents, advice, np.empty(0))
+    try:
+        return replace(episodes, rewards=replay(episodes, max_cycles or task.horizon))
+    except RuleBreach as breach:
+        raise sheet.error(breach.row, breach.field, f"{episodes.locate(breach.row)}: {breach}") from None
+
+
+def _check_columns(sheet: "Sheet", task: Task) -> None:
+    from teamenvs.data.sheet import column_name
+
+    required = [*map(column_name, task.fields), *(f"action_{agent}" for agent in range(task.num_agents))]
+    if missing := [column for column in required if column not in sheet.header]:
+        raise InputError(
+            f"{sheet.path}, row {sheet.header_row}: no column {', '.join(missing)}, which {task.name} needs. "
+            f"Is the file from another task? Its columns are: {', '.join(sheet.header[:30])}"
+        )
+    optional = [f"{kind}_{agent}" for kind in ("intent", "advice") for agent in range(task.num_agents)]
+    absent = [column for column in optional if column not in sheet.header]
+    for column in sheet.header:
+        if column in required or column in optional:
+            continue
+        if re.fullmatch(r"(action|intent|advice)_\d+", column):
+            raise InputError(
+                f"{sheet.path}, row {sheet.header_row}, column {column}: {task.name} has only "
+                f"{task.num_agents} agents, numbered from 0. Is the file from another task?"
+            )
+        if difflib.get_close_matches(column, absent, cutoff=0.7):
+            warnings.warn(f"{sheet.path}: ignoring an {unknown('column', column, absent)}", stacklevel=3)
+
+
+def _sort_rows(sheet: "Sheet") -> tuple[tuple[str, ...], np.ndarray]:
+    """Put the sheet in order of episode and step. Return the ids, and each episode's first row."""
+    names, episodes = sheet.texts("episode")
+    sheet.require((np.array(names) != "")[episodes], ["episode"], "is blank; every row needs its episode")
+    ids = sorted({names[index] for index in np.flatnonzero(np.bincount(episodes))}, key=_natural_order)
+    rank = {name: index for index, name in enumerate(ids)}
+    episodes = np.array([rank.get(name, NONE) for name in names])[episodes]
+    steps = sheet.whole_numbers("step")
+    order = np.lexsort((steps, episodes))
+    sheet.reorder(order)
+    episodes, steps = episodes[order], steps[order]
+
+    offsets = np.concatenate([[0], np.cumsum(np.bincount(episodes))])
+    expected = np.arange(len(steps)) - offsets[episodes]
+    if len(wrong := np.flatnonzero(steps != expected)):
+        row = wrong[0]
+        if steps[row] < expected[row]:
+            problem = f"repeats step {steps[row]}, which is also in row {sheet.row_numbers[row - 1]}"
+        else:
+            problem = f"is missing step {expected[row]}; the next it has is {steps[row]}"
+        raise sheet.error(row, "step", f"episode {ids[episodes[row]]} {problem}")
+    return tuple(map(spreadsheets.unquote, ids)), offsets
+
+
+def _natural_order(name: str) -> tuple[list[tuple[int, str]], str]:
+    """Sort runs of digits by their value, so that episode 2 comes before episode 10."""
+    parts = re.split(r"0*([0-9]+)", name.lower())
+    return [(len(part) if index % 2 else 0, part) for index, part in enumerate(parts)], name
+
+
+def _warn_of_unused(sheet: "Sheet", last_rows: np.ndarray, choices: np.ndarray) -> None:
+    if len(rows := last_rows[(choices[last_rows] != NONE).any(axis=1)]):
+        warnings.warn(
+            f"{sheet.path}, row {sheet.row_numbers[rows[0]]}: an episode's last row holds only its final "
+            f"state, so the actions, intents or advice on {len(rows)} such row(s) are not used",
+            stacklevel=3,
+        )

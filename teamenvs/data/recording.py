@@ -1,0 +1,108 @@
+"""The rollout loop: a team plays, and its episodes are kept."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from pettingzoo import AECEnv
+
+from teamenvs._core.errors import InputError, check_count, check_number
+from teamenvs._core.limits import check_memory
+from teamenvs._core.rng import EPISODE, STEP
+from teamenvs.data.episodes import Episodes
+from teamenvs.envs.vector import make_vec
+from teamenvs.envs.wrapper import stacked
+from teamenvs.task import NONE
+from teamenvs.teams import Team, check_team
+
+BATCH_SIZE = 1024
+
+
+class _Rows(NamedTuple):
+    clock: np.ndarray  # [M, 2]
+    states: np.ndarray  # [M, F]
+    choices: np.ndarray  # [M, 3, A]: actions, intents, advice
+    rewards: np.ndarray  # [M]
+
+
+def record(
+    env_or_task: Any,
+    team: Team,
+    episodes: int = 500,
+    seed: int | None = 0,
+    labelled: float = 1.0,
+    progress: Callable[[int], object] | None = None,
+) -> Episodes:
+    """Let `team` play a task, or any env of it: single or batched, bare or wrapped.
+
+    Advice is taken from infos, and intents from `team.intents` or else from infos. Only the first `labelled`
+    share of the episodes keeps its intents. `progress` is told of each number of episodes that just ended.
+    """
+    count = check_count("episodes", episodes)
+    check_number("labelled", labelled, 0, 1)
+    if isinstance(env_or_task, AECEnv):
+        raise InputError("record takes a parallel_env() or a batch, not the AEC form")
+    env = env_or_task if hasattr(env_or_task, "unwrapped") else make_vec(env_or_task, min(count, BATCH_SIZE))
+    task = env.unwrapped.task
+    check_team(team, env.unwrapped.world)
+    row_size = 2 * (24 + 2 * len(task.fields) + 6 * task.num_agents)
+    check_memory(f"recording {count:,} episodes of {task.name}", count * min(task.horizon, 10) * row_size)
+
+    pieces = list(_play(env, team, count, seed, progress))
+    sizes = np.zeros(count, np.int64)
+    for piece in pieces:
+        sizes[piece.clock[:, EPISODE]] += 1
+    offsets = np.concatenate([[0], np.cumsum(sizes)])
+    states = np.empty((offsets[-1], len(task.fields)), np.int16)
+    choices = np.empty((3, offsets[-1], task.num_agents), np.int16)
+    rewards = np.empty(offsets[-1])
+    for piece in pieces:
+        rows = offsets[piece.clock[:, EPISODE]] + piece.clock[:, STEP]
+        states[rows], choices[:, rows], rewards[rows] = (
+            piece.states,
+            piece.choices.swapaxes(0, 1),
+            piece.rewards,
+        )
+    ids = tuple(map(str, range(count)))
+    return Episodes(task, ids, offsets, states, choices[0], choices[1], choices[2], rewards).keep_labels(labelled)
+
+
+def _play(
+    env: Any, team: Team, count: int, seed: int | None, progress: Callable[[int], object] | None
+) -> Iterator[_Rows]:
+    """Yield rows of episodes 0 to `count - 1`, at most one for an episode in each piece."""
+    world, agents = env.unwrapped.world, env.unwrapped.possible_agents
+    if seed is None:
+        seed = int(np.random.default_rng().integers(2**63))
+    obs, infos = env.reset(seed=seed)
+    team.reset(seed)
+    remaining = count
+    while remaining:
+        actions = team.act(obs, infos)
+        wanted = np.flatnonzero(world.rng.clock[:, EPISODE] < count)
+        clock, states = world.rng.clock.take(wanted, axis=0), world.states.take(wanted, axis=0)
+        choices = np.full((world.size, 3, len(agents)), NONE, np.int16)
+        intents = getattr(team, "intents", None)
+        if isinstance(intents, dict):
+            intents = [intents[agent] for agent in agents]
+        for column, values in (
+            (1, stacked(infos, "intent", agents) if intents is None else intents),
+            (2, stacked(infos, "advice", agents)),
+        ):
+            if values is not None:
+                choices[:, column] = values
+
+        obs, _, _, _, infos = env.step(actions)
+        choices[:, 0] = world.actions
+        yield _Rows(clock, states, choices.take(wanted, axis=0), world.rewards.take(wanted))
+
+        is_over = (world.terminated | world.truncated).take(wanted)
+        if ended := int(is_over.sum()):
+            nothing = np.full((ended, 3, len(agents)), NONE, np.int16)
+            yield _Rows(clock[is_over] + (0, 1), world.next_states[wanted[is_over]], nothing, np.zeros(ended))
+            remaining -= ended
+            if progress:
+                progress(ended)
+            if remaining and not world.restarts:
+                obs, infos = env.reset()
+                team.reset(None)

@@ -1,0 +1,124 @@
+"""CSV tables as spreadsheets save them, with errors that name the file, the row and the column."""
+
+import io
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from teamenvs._core.errors import InputError, unknown
+from teamenvs._core.files import PathLike, is_gzipped, read_text
+from teamenvs.task import NONE
+
+
+class Sheet:
+    """The rows below the first line that names all `key_columns`. Blank rows are skipped."""
+
+    def __init__(self, path: PathLike, key_columns: Sequence[str]) -> None:
+        self.path = path
+        text = read_text(path)
+        self.header_row, start, separator = self._find_header(text, key_columns)
+        try:
+            # Blank lines stand in for the title, so that the parser's line numbers are the file's.
+            table = pd.read_csv(
+                io.BytesIO(("\n" * (self.header_row - 1) + text[start:]).encode()),
+                sep=separator, skiprows=self.header_row - 1, header=None, dtype="category",
+                na_filter=False, skip_blank_lines=False, skipinitialspace=True,
+            )  # fmt: skip
+        except pd.errors.ParserError as error:
+            raise InputError(f"{path}: {str(error).strip().rpartition('error: ')[2]}") from error
+        self._columns = [_distinct_texts(table[column]) for column in table]
+        self.header = [column_name(names[codes[0]]) for names, codes in self._columns]
+        is_filled = np.logical_or.reduce([(np.array(names) != "")[codes] for names, codes in self._columns])
+        self._rows = np.flatnonzero(is_filled)[1:]
+        if not len(self._rows):
+            raise InputError(f"{path}: there are no rows below the header")
+
+    @property
+    def row_numbers(self) -> np.ndarray:
+        """Each row's number as a spreadsheet shows it."""
+        return self._rows + self.header_row
+
+    def reorder(self, order: np.ndarray) -> None:
+        self._rows = self._rows[order]
+
+    def error(self, row: int, column: str | None, problem: str) -> InputError:
+        where = f", column {column}" if column else ""
+        return InputError(f"{self.path}, row {self.row_numbers[row]}{where}: {problem}")
+
+    def require(self, holds: np.ndarray, columns: Sequence[str], problem: str) -> None:
+        """Raise for the first cell where `holds[R, columns]` is false."""
+        if not holds.all():
+            row, column = np.argwhere(~holds.reshape(len(self._rows), -1))[0]
+            raise self.error(row, columns[column], f"the cell {problem}")
+
+    def texts(self, column: str) -> tuple[list[str], np.ndarray]:
+        """Return a column's texts, trimmed, and the index [R] of each row's. An absent column is blank."""
+        column = column_name(column)
+        if column not in self.header:
+            return [""], np.zeros(len(self._rows), np.int8)
+        if self.header.count(column) > 1:
+            raise InputError(f"{self.path}, row {self.header_row}: the column {column} appears more than once")
+        names, codes = self._columns[self.header.index(column)]
+        return names, codes[self._rows]
+
+    def codes(self, column: str, kind: str, valid: Sequence[str]) -> np.ndarray:
+        """Return each row's index [R] in `valid`, whatever the letter case, or -1 for a blank."""
+        names, rows = self.texts(column)
+        known = {"": NONE} | {name.lower(): index for index, name in enumerate(valid)}
+        codes = np.array([known.get(name.lower(), NONE - 1) for name in names], np.int16)[rows]
+        if len(bad := np.flatnonzero(codes < NONE)):
+            raise self.error(bad[0], column, unknown(kind, names[rows[bad[0]]], valid))
+        return codes
+
+    def whole_numbers(self, column: str) -> np.ndarray:
+        """Return a column of counts [R], which may be written as 3, 3.0 or 3,0."""
+        names, rows = self.texts(column)
+        matches = [re.fullmatch(r"([0-9]{1,9})([.,]0*)?", name) for name in names]
+        numbers = np.array([int(match[1]) if match else NONE for match in matches])[rows]
+        if len(bad := np.flatnonzero(numbers == NONE)):
+            raise self.error(bad[0], column, f"expected a whole number from 0, found {names[rows[bad[0]]]!r}")
+        return numbers
+
+    def _find_header(self, text: str, key_columns: Sequence[str]) -> tuple[int, int, str]:
+        """Return the header's line number, where it starts in `text`, and its separator."""
+        if not text or text.isspace():
+            raise InputError(f"{self.path}: the file is empty")
+        if "\0" in text:
+            raise InputError(f"{self.path}: the text is not UTF-8 (it has zero bytes); save it as UTF-8")
+        for number, line in enumerate(re.finditer(r".*\n?", text), 1):
+            for separator in ",;\t":
+                if {cell.strip().strip('"').strip() for cell in line[0].lower().split(separator)} >= {*key_columns}:
+                    return number, line.start(), separator
+        raise InputError(
+            f"{self.path}: found no header: a row that names the columns {' and '.join(key_columns)}, "
+            "separated by commas, semicolons or tabs"
+        )
+
+
+def column_name(text: str) -> str:
+    """Read "Intent 0" as intent_0."""
+    return "_".join(text.lower().split())
+
+
+def _distinct_texts(column: pd.Series) -> tuple[list[str], np.ndarray]:
+    # A cell that a short row lacks has code -1, which finds the blank at the end.
+    names = [name.strip() for name in column.cat.categories] + [""]
+    return names, column.cat.codes.to_numpy().astype(np.int32) % len(names)
+
+
+def named(codes: np.ndarray, names: Sequence[str]) -> pd.Categorical:
+    """Make a column of names from their indices, blank for -1."""
+    return pd.Categorical.from_codes(codes, list(names))
+
+
+def write_sheet(columns: Mapping[str, Any], path: Path) -> None:
+    # With no name and no time in its header, a gzipped file depends on its rows alone.
+    compression = {"method": "gzip", "compresslevel": 3, "mtime": 0, "filename": ""} if is_gzipped(path) else None
+    with path.open("wb") as file:
+        pd.DataFrame(columns).to_csv(
+            file, index=False, lineterminator="\n", float_format="%.6g", compression=compression
+        )

@@ -1,0 +1,71 @@
+"""Replaying recorded rows against a task's rules."""
+
+import numpy as np
+
+from teamenvs.data.episodes import Episodes
+from teamenvs.task import Outcomes, Task
+
+_CHUNK = 1 << 16
+
+
+class RuleBreach(Exception):
+    """The `row` of some episodes that the rules forbid, and the state field at fault if there is one."""
+
+    def __init__(self, row: int, field: str | None, problem: str) -> None:
+        super().__init__(problem)
+        self.row = row
+        self.field = field
+
+
+def replay(episodes: Episodes, max_cycles: int) -> np.ndarray:
+    """Return each row's reward [R], or raise a `RuleBreach`."""
+    task = episodes.task
+    _check_starts(episodes)
+    if len(late := np.flatnonzero(episodes.lengths > max_cycles)):
+        row = episodes.offsets[late[0]] + max_cycles + 1
+        raise RuleBreach(row, "step", f"{task.name} ends after {max_cycles} steps")
+
+    rewards, action_rows = np.zeros(len(episodes.states)), episodes.action_rows
+    for start in range(0, len(action_rows), _CHUNK):
+        rows = action_rows[start : start + _CHUNK]
+        outcomes, after = (
+            task.outcomes(episodes.states[rows], episodes.actions[rows]),
+            episodes.states[rows + 1],
+        )
+        matches = (outcomes.successors == after[:, None]).all(axis=2) & (outcomes.chances > 0)
+        happened = np.arange(len(rows)), matches.argmax(axis=1)
+        is_forbidden = ~matches[happened]
+        plays_on = outcomes.finished[happened] & (episodes.actions[rows + 1, 0] >= 0)
+        if len(faults := np.flatnonzero(is_forbidden | plays_on)):
+            fault = faults[0]
+            if is_forbidden[fault]:
+                raise _forbidden_move(episodes, rows[fault], outcomes, fault)
+            raise RuleBreach(rows[fault] + 1, None, "the task is finished here, so the episode must end")
+        rewards[rows] = outcomes.rewards[happened]
+    return rewards
+
+
+def _check_starts(episodes: Episodes) -> None:
+    starts, probs = episodes.task.starts()
+    starts = np.asarray(starts)[np.asarray(probs) > 0]
+    legal = set(map(tuple, starts.tolist()))
+    for row, state in zip(episodes.offsets[:-1], episodes.states[episodes.offsets[:-1]].tolist(), strict=True):
+        if tuple(state) not in legal:
+            field, difference = _nearest(episodes.task, starts, np.array(state))
+            raise RuleBreach(row, field, f"{episodes.task.name} does not start like this: {difference}")
+
+
+def _forbidden_move(episodes: Episodes, row: int, outcomes: Outcomes, index: int) -> RuleBreach:
+    task = episodes.task
+    possible = outcomes.successors[index][outcomes.chances[index] > 0]
+    field, difference = _nearest(task, possible, episodes.states[row + 1])
+    actions = ", ".join(task.actions[action] for action in episodes.actions[row])
+    return RuleBreach(row + 1, field, f"the rules forbid this after the step before ({actions}): {difference}")
+
+
+def _nearest(task: Task, possible: np.ndarray, found: np.ndarray) -> tuple[str, str]:
+    """Name the first field in which `found[F]` differs from the nearest of `possible[M, F]`, and how."""
+    expected = possible[(possible != found).sum(axis=1).argmin()]
+    index = int(np.argmax(expected != found))
+    field, values = list(task.fields.items())[index]
+    return field, f"expected {values[expected[index]]!r}, found {values[found[index]]!r}"

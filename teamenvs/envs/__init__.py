@@ -1,0 +1,1 @@
+"""Environments: the episodes in play, the APIs in front of them, and wrappers."""

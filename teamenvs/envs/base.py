@@ -1,0 +1,52 @@
+"""What the single and the batched environment share."""
+
+import numpy as np
+from gymnasium import spaces
+
+from teamenvs._core.errors import InputError, check_count
+from teamenvs.catalog import TaskLike, load_task
+from teamenvs.envs.world import World
+
+
+class BaseEnv:
+    """Holds the `task`, the `world` in play, and the spaces."""
+
+    def __init__(self, task: TaskLike, size: int, max_cycles: int | None, restarts: bool) -> None:
+        self.task = load_task(task)
+        self.world = World(self.task, size, max_cycles, restarts)
+        self.possible_agents = [f"agent_{index}" for index in range(self.task.num_agents)]
+        self.observation_spaces = {
+            agent: spaces.Box(0, 1, (self.task.observation_size,), np.float32) for agent in self.possible_agents
+        }
+        self.action_spaces: dict[str, spaces.Discrete] = {
+            agent: spaces.Discrete(len(self.task.actions)) for agent in self.possible_agents
+        }
+        self.state_space = spaces.Box(0, 1, (self.world.state_size,), np.float32)
+
+    @property
+    def max_cycles(self) -> int:
+        return self.world.max_cycles
+
+    @max_cycles.setter
+    def max_cycles(self, steps: int) -> None:
+        self.world.max_cycles = check_count("max_cycles", steps)
+
+    def observation_space(self, agent: str) -> spaces.Box:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Discrete:
+        return self.action_spaces[agent]
+
+    def require_reset(self, call: str) -> None:
+        if not self.world.is_reset:
+            raise InputError(f"call reset() before {call}()")
+
+    def _encoded_states(self) -> np.ndarray:
+        self.require_reset("state")
+        return self.world.encode(self.world.states, self.world.steps)
+
+    def _action_error(self, whose: str, action: object) -> InputError:
+        names = self.task.actions
+        return InputError(
+            f"the action of {whose} must be an integer from 0 to {len(names) - 1} ({', '.join(names)}), not {action!r}"
+        )

@@ -1,0 +1,112 @@
+"""Many episodes at a time, as arrays."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from teamenvs._core.errors import InputError, check_count
+from teamenvs._core.jit import kernel
+from teamenvs._core.limits import check_memory
+from teamenvs.catalog import TaskLike
+from teamenvs.envs.base import BaseEnv
+
+BatchInfos = dict[str, np.ndarray]
+
+
+class VecEnv(BaseEnv):
+    """N envs of A agents. An env whose episode ends starts the next in the same step.
+
+    Infos hold `action_mask[N, A, K]`, `first[N]`, `task_reward[N]`, and `final_obs[N, A, D]` and
+    `final_state[N, S]`, which are zero but where an episode ended. In a step where none did, those two
+    are one shared, read-only array of zeros.
+    """
+
+    def __init__(self, task: TaskLike, num_envs: int, max_cycles: int | None = None) -> None:
+        self.num_envs = check_count("num_envs", num_envs)
+        check_memory(f"a batch of {num_envs:,} envs", 256 * self.num_envs)
+        super().__init__(task, self.num_envs, max_cycles, restarts=True)
+        self.single_observation_space = self.observation_spaces["agent_0"]
+        self.single_action_space = self.action_spaces["agent_0"]
+        self._nothing_final: BatchInfos = {}
+
+    @property
+    def unwrapped(self) -> Self:
+        return self
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[np.ndarray, BatchInfos]:
+        obs, masks = self.world.reset(seed)
+        return obs, self._infos(obs, masks, ended=0)
+
+    def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, BatchInfos]:
+        """Play `actions[N, A]`. Return `obs[N, A, D]`, `reward[N]`, `terminated[N]`, `truncated[N]` and infos."""
+        world = self.world
+        self._take(actions)
+        obs, masks, ended = world.step()
+        infos = self._infos(obs, masks, ended)
+        return obs, world.rewards.copy(), world.terminated.copy(), world.truncated.copy(), infos
+
+    def state(self) -> np.ndarray:
+        """[N, S]: each state field one-hot, then the share of time left."""
+        return self._encoded_states()
+
+    def close(self) -> None:
+        """A batch holds nothing that needs closing."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A copy would make the shared zeros writable.
+        return {**self.__dict__, "_nothing_final": {}}
+
+    def _take(self, actions: Any) -> None:
+        self.require_reset("step")
+        actions, taken = np.asarray(actions), self.world.actions
+        if actions.shape != taken.shape:
+            raise InputError(f"actions must have shape {taken.shape}, envs by agents, not {actions.shape}")
+        if actions.dtype.kind not in "iu":
+            raise InputError(f"actions must be integers, not {actions.dtype}")
+        if not _copy_if_valid(np.ascontiguousarray(actions, np.int64), len(self.task.actions), taken):
+            env, agent = np.argwhere((actions < 0) | (actions >= len(self.task.actions)))[0]
+            raise self._action_error(f"agent_{agent} in env {env}", int(actions[env, agent]))
+
+    def _infos(self, obs: np.ndarray, masks: np.ndarray, ended: int) -> BatchInfos:
+        world = self.world
+        finals = self._finals(obs.shape) if ended else self._no_finals(obs.shape)
+        return {
+            "action_mask": masks,
+            "first": world.first.copy(),
+            "task_reward": world.rewards.copy(),
+            **finals,
+        }
+
+    def _zero_finals(self, obs_shape: tuple[int, ...]) -> BatchInfos:
+        return {
+            "final_obs": np.zeros(obs_shape, np.float32),
+            "final_state": np.zeros((self.num_envs, self.world.state_size), np.float32),
+        }
+
+    def _no_finals(self, obs_shape: tuple[int, ...]) -> BatchInfos:
+        if not self._nothing_final:
+            self._nothing_final = self._zero_finals(obs_shape)
+            for zeros in self._nothing_final.values():
+                zeros.flags.writeable = False
+        return self._nothing_final
+
+    def _finals(self, obs_shape: tuple[int, ...]) -> BatchInfos:
+        finals = self._zero_finals(obs_shape)
+        self.world.write_finals(finals["final_obs"], finals["final_state"])
+        return finals
+
+
+def make_vec(task: TaskLike, num_envs: int = 1024, max_cycles: int | None = None) -> VecEnv:
+    """Make a batch of envs from a task, a built-in name or a layout file."""
+    return VecEnv(task, num_envs, max_cycles)
+
+
+@kernel
+def _copy_if_valid(actions: np.ndarray, num_actions: int, taken: np.ndarray) -> bool:
+    is_valid = True
+    for action in actions.flat:
+        is_valid &= 0 <= action < num_actions
+    if is_valid:
+        for index in range(actions.size):
+            taken.flat[index] = actions.flat[index]
+    return is_valid

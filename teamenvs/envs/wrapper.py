@@ -1,0 +1,108 @@
+"""The base of wrappers that take either kind of environment."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from pettingzoo import AECEnv
+from pettingzoo.utils import BaseParallelWrapper
+
+from teamenvs._core.errors import InputError
+from teamenvs.envs.base import BaseEnv
+from teamenvs.task import NONE
+
+
+def stacked(infos: Mapping[str, Any], key: str, agents: list[str]) -> np.ndarray | None:
+    """Return a per-agent entry of single or batched infos as [N, A, ...], or None if they lack it."""
+    if agents[0] not in infos:
+        return infos.get(key)
+    return np.array([[infos[agent][key] for agent in agents]]) if key in infos[agents[0]] else None
+
+
+class Wrapper(BaseParallelWrapper):
+    """Wraps a parallel env or a batch, and keeps that one's API and spaces.
+
+    A subclass reads `self.world`, in which a single env is a batch of one, and overrides the two hooks.
+    """
+
+    def __init__(self, env: Any) -> None:
+        if isinstance(env, AECEnv) or not isinstance(getattr(env, "unwrapped", None), BaseEnv):
+            raise InputError(
+                f"{type(self).__name__} wraps a parallel_env() or a make_vec() batch of teamenvs, "
+                f"not {type(env).__name__}"
+            )
+        super().__init__(env)
+        self.world = env.unwrapped.world
+        self.task = self.world.task
+        self.batched = self.world.restarts
+        self._names = env.unwrapped.possible_agents
+
+    @property
+    def agents(self) -> list[str]:
+        return self.env.agents
+
+    @property
+    def max_cycles(self) -> int:
+        return self.world.max_cycles
+
+    @max_cycles.setter
+    def max_cycles(self, steps: int) -> None:
+        self.unwrapped.max_cycles = steps
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, Any]:
+        obs, infos = self.env.reset(seed=seed, options=options)
+        self.after_reset(seed, obs, infos)
+        return obs, infos
+
+    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, Any]:
+        obs, rewards, terminated, truncated, infos = self.env.step(actions)
+        extra = self.after_step(obs, infos)
+        if extra is not None:
+            if self.batched:
+                rewards += extra
+            else:
+                for agent in rewards:
+                    rewards[agent] += extra.item()
+        return obs, rewards, terminated, truncated, infos
+
+    def render(self, *mode: str) -> Any:
+        return self.env.render(*mode)
+
+    def claim(self, block: str, *later_blocks: str) -> None:
+        """Declare that this wrapper writes `block`, which the writers of `later_blocks` must be able to read."""
+        claims: dict[str, str] = getattr(self.env, "claims", {})
+        own = type(self).__name__
+        if block in claims:
+            raise InputError(f"{own} cannot wrap this env: its {claims[block]} would also write the {block} block")
+        for later in later_blocks:
+            if later in claims:
+                raise InputError(f"{claims[later]} would never see the {block}: put it outside the {own}, not inside")
+        self.claims = claims | {block: own}
+
+    def after_reset(self, seed: int | None, obs: Any, infos: Any) -> None:
+        """Add to the first observations and infos, in place."""
+
+    def after_step(self, obs: Any, infos: Any) -> np.ndarray | None:
+        """Add to the observations and infos, in place. Return any extra team reward [N]."""
+        return None
+
+    def show(self, block: str, intents: np.ndarray, obs: Any, infos: Any) -> None:
+        """Write `intents[N, A]` into infos and, where not -1, one-hot into the observation block of that name."""
+        start = self.task.blocks[block].start
+        if self.batched:
+            infos[block] = intents.copy()
+            envs, agents = np.nonzero(intents != NONE)
+            obs[envs, agents, start + intents[envs, agents]] = 1
+        else:
+            for agent, intent in zip(self._names, intents.tolist()[0], strict=True):
+                infos[agent][block] = intent
+                if intent != NONE:
+                    obs[agent][start + intent] = 1
+
+    def report(self, key: str, values: np.ndarray, infos: Any) -> None:
+        """Write `values[N]` or `values[N, A]` into infos."""
+        if self.batched:
+            infos[key] = values.copy()
+        else:
+            for index, agent in enumerate(self._names):
+                infos[agent][key] = values.item(index if values.ndim == 2 else 0)

@@ -1,0 +1,1 @@
+"""The built-in families of tasks. Each has a layout reader, rules, a `Task` and a drawing."""

@@ -1,0 +1,72 @@
+"""A hauling map, read and checked."""
+
+from string import ascii_uppercase
+
+import numpy as np
+
+from teamenvs._core.settings import Section
+from teamenvs.families.graphs import UNREACHABLE, cell_name, steps_from
+from teamenvs.families.hauling.rules import HANDLE, HOME_OF
+from teamenvs.task import NONE
+
+MAX_SIDE = 100
+WALL, TRUCK = "#", "T"
+ITEM_LETTERS = ascii_uppercase[: ascii_uppercase.index(TRUCK)]
+_OFFSETS = ((-1, 0), (1, 0), (0, -1), (0, 1), (0, 0), (0, 0))  # Of each action, as (row, column).
+
+
+class Floor:
+    """The cells that are no wall, numbered row by row. `cells` is the table that the kernels read."""
+
+    def __init__(self, section: Section) -> None:
+        self.rows = tuple(section.grid("map", f"{WALL}.{TRUCK}01{ITEM_LETTERS}", MAX_SIDE))
+        self.height, self.width = len(self.rows), len(self.rows[0])
+        self.spots = [(r, c) for r, row in enumerate(self.rows) for c, symbol in enumerate(row) if symbol != WALL]
+        self.names = tuple(cell_name(row, column) for row, column in self.spots)
+
+        self.truck = self._find(section, TRUCK, "truck")
+        self.starts = tuple(self._find(section, str(agent), f"start of agent_{agent}") for agent in range(2))
+        self.letters = "".join(letter for letter in ITEM_LETTERS if any(letter in row for row in self.rows))
+        if not self.letters:
+            raise section.error("the map has no items; mark their homes A, B, ...")
+        self.homes = np.array([self._find(section, letter, f"item {letter}") for letter in self.letters])
+
+        index = {spot: cell for cell, spot in enumerate(self.spots)}
+        self.cells = np.array(
+            [
+                [
+                    *(index.get((row + down, column + right), cell) for down, right in _OFFSETS),
+                    NONE,
+                    row,
+                    column,
+                ]
+                for cell, (row, column) in enumerate(self.spots)
+            ]
+        )
+        self.cells[self.homes, HOME_OF] = np.arange(len(self.homes))
+
+        moves = self.cells[:, :HANDLE]
+        walks = [steps_from(home, moves, barred=(self.truck,)) for home in self.homes]
+        self.distances = np.stack([*walks, steps_from(self.truck, moves)], axis=1)  # [C, X]
+        # Nobody walks through the truck, but a carrier may stand on it.
+        self.distances[self.truck, :-1] = self.distances[self.homes, -1]
+
+    def check_reachable(self, section: Section, joint: bool) -> None:
+        """Refuse a map on which some item could never be delivered."""
+        for item, letter in enumerate(self.letters):
+            where = f"item {letter} on {self.names[self.homes[item]]}"
+            cut_off = [agent for agent in range(2) if self.distances[self.starts[agent], item] == UNREACHABLE]
+            if len(cut_off) == 2 or (joint and cut_off):
+                whom = "either agent" if len(cut_off) == 2 else f"agent_{cut_off[0]}"
+                raise section.error(f"{where} cannot be reached by {whom}: walls or the truck are in the way")
+            if self.distances[self.homes[item], -1] == UNREACHABLE:
+                raise section.error(f"the truck cannot be reached from {where}")
+
+    def _find(self, section: Section, symbol: str, what: str) -> int:
+        found = [cell for cell, (row, column) in enumerate(self.spots) if self.rows[row][column] == symbol]
+        if not found:
+            raise section.error(f"the map has no {what}; mark one cell {symbol!r}")
+        if len(found) > 1:
+            cells = ", ".join(self.names[cell] for cell in found[:5])
+            raise section.error(f"the map has more than one {what} ({symbol!r}): on {cells}")
+        return found[0]

@@ -1,0 +1,156 @@
+"""The hauling family as a `Task`."""
+
+from typing import Any
+
+import numpy as np
+
+from teamenvs._core.settings import Section
+from teamenvs.drawing.scene import Point, Scene
+from teamenvs.families.hauling import render, rules
+from teamenvs.families.hauling.floor import Floor
+from teamenvs.families.hauling.rules import COLUMN, DELIVERED, HANDLE, HOME, HOME_OF, ITEMS, ROW
+from teamenvs.families.layout_task import LayoutTask
+from teamenvs.task import NONE, Context, Outcomes
+
+
+class HaulingTask(LayoutTask):
+    """Two agents bring every item to the truck, at -1 a step. If `joint`, an item needs both to carry it.
+
+    An agent sees the 3 x 3 cells around it. Its observation blocks, all one-hot or flags:
+
+    - `row`, `column`: where it is;
+    - `load`: the item that it holds;
+    - `teammate`: the teammate's cell among the nine, row by row;
+    - `teammate_load`: the item that a teammate in view holds;
+    - `items`: the items in view that lie on their homes.
+    """
+
+    keys = ("map", "agents", "item", "carriers")
+    actions = ("up", "down", "left", "right", "stay", "handle")
+    max_outcomes = 2
+    horizon = 150
+    advice_cost = 1.0
+
+    def __init__(self, text: str, section: Section) -> None:
+        super().__init__(text, section)
+        self.agent_names = tuple(section.texts("agents", ["Alice", "Rob"]))
+        if len(self.agent_names) != 2:
+            raise section.error(f"agents must name the two agents, not {len(self.agent_names)}")
+        self.joint = section.count("carriers", most=2) == 2
+        self.item = section.choice("item", ("box", "bag"), "box" if self.joint else "bag")
+        self.floor = floor = Floor(section)
+        floor.check_reachable(section, self.joint)
+
+        items = [f"{self.item}_{letter.lower()}" for letter in floor.letters]
+        statuses = ("home", "delivered", *(["carried"] if self.joint else ["agent_0", "agent_1"]))
+        self.intents = (*items, "truck")
+        self.fields = {"pos_0": floor.names, "pos_1": floor.names, **dict.fromkeys(items, statuses)}
+        self.sight = {
+            "row": floor.height,
+            "column": floor.width,
+            "load": len(items),
+            "teammate": 9,
+            "teammate_load": len(items),
+            "items": len(items),
+        }
+        self._rules = floor.cells, floor.truck, *floor.starts, self.joint
+        self._home_in_view = self._in_view(np.arange(len(floor.cells))[:, None], floor.homes)  # [C, items]
+        self._observation_data = (
+            floor.cells,
+            self._home_in_view.astype(np.float32),
+            floor.height,
+            floor.width,
+            self.joint,
+        )
+
+    def starts(self) -> tuple[np.ndarray, np.ndarray]:
+        return np.array([[*self.floor.starts, *[HOME] * len(self.floor.homes)]], np.int16), np.ones(1)
+
+    def write_outcomes(self, states: np.ndarray, actions: np.ndarray, outcomes: Outcomes) -> None:
+        rules.write_outcomes(*self._rules, states, actions, *outcomes)
+
+    def write_observations(self, states: np.ndarray, obs: np.ndarray, masks: np.ndarray) -> None:
+        rules.write_observations(*self._observation_data, states, obs)
+
+    def policy_contexts(self, states: np.ndarray) -> list[Context]:
+        own_cell, member = states[:, :ITEMS, None], np.arange(2)[:, None]
+        return [
+            Context(2, [own_cell, self.loaded(states)]),
+            Context(30, [self._target_gone(states), self._teammate_in_view(states)]),
+            Context(100, [member]),
+            Context(100, [*states[:, ITEMS:].T[..., None, None]]),
+            Context(100, [own_cell[:, ::-1]]),
+        ]
+
+    def dynamics_contexts(self, before: np.ndarray, after: np.ndarray) -> list[Context]:
+        own_cell, member = after[:, :ITEMS, None], np.arange(2)[:, None]
+        return [
+            Context(1, [self.loaded(before), self.loaded(after), self._target_gone(after)]),
+            Context(2, [*(after[:, ITEMS:] == HOME).T[..., None, None]]),
+            Context(10, [own_cell, self._teammate_in_view(after)]),
+            Context(20, [member]),
+            Context(30, [*before[:, ITEMS:].T[..., None, None], *after.T[..., None, None]]),
+        ]
+
+    def summary(self, states: np.ndarray) -> np.ndarray:
+        return states[:, ITEMS:]
+
+    def attempts(self, states: np.ndarray, actions: np.ndarray) -> np.ndarray:
+        cells = states[:, :ITEMS]
+        targets = np.where(cells == self.floor.truck, len(self.intents) - 1, self.floor.cells[cells, HOME_OF])
+        return np.where(actions == HANDLE, targets, NONE)
+
+    def completions(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray) -> np.ndarray:
+        held, holds = self.loads(before), self.loads(after)
+        delivered = (held != NONE) & (after[np.arange(len(after))[:, None], ITEMS + held] == DELIVERED)
+        return np.where(held == NONE, holds, np.where(delivered, len(self.intents) - 1, NONE))
+
+    def distances(self, states: np.ndarray) -> np.ndarray:
+        return self.floor.distances.clip(0).take(states[:, :ITEMS], axis=0)
+
+    def compatible(self, states: np.ndarray) -> np.ndarray:
+        """Both want the same item at home, or both want the truck while they carry."""
+        if not self.joint:
+            return super().compatible(states)
+        carrying = self.loaded(states)[:, 0]
+        sensible = np.concatenate([(states[:, ITEMS:] == HOME) & ~carrying, carrying], axis=1)
+        return sensible[:, :, None] & np.eye(len(self.intents), dtype=bool)
+
+    def scene(self, state: np.ndarray, viewer: int | None = None) -> Scene:
+        return render.scene(self.floor, self.item, self.agent_names, self.joint, state, viewer)
+
+    def target(self, intent: int) -> Point:
+        return render.centre(self.floor, [*self.floor.homes, self.floor.truck][intent])
+
+    def describe(self, state: np.ndarray, viewer: int | None = None) -> str:
+        return render.text(self.floor, self.intents, self.agent_names, self.joint, state, viewer)
+
+    def _identity(self) -> tuple[Any, ...]:
+        return *super()._identity(), self.floor.rows
+
+    def loads(self, states: np.ndarray) -> np.ndarray:
+        """[N, A]: the item that each agent holds, or -1."""
+        loads = np.empty((len(states), 2), np.int64)
+        rules.write_loads(self.joint, np.ascontiguousarray(states, np.int16), loads)
+        return loads
+
+    def loaded(self, states: np.ndarray) -> np.ndarray:
+        """[N, A, 1]: whether each agent holds anything."""
+        return self.loads(states)[..., None] != NONE
+
+    def _in_view(self, cells: np.ndarray, others: np.ndarray) -> np.ndarray:
+        rows, columns = self.floor.cells[:, ROW], self.floor.cells[:, COLUMN]
+        return (abs(rows[cells] - rows[others]) <= 1) & (abs(columns[cells] - columns[others]) <= 1)
+
+    def _teammate_in_view(self, states: np.ndarray) -> np.ndarray:
+        """[N, 1, 1]"""
+        return self._in_view(states[:, 0], states[:, 1])[:, None, None]
+
+    def _target_gone(self, states: np.ndarray) -> np.ndarray:
+        """[N, A, X]: whether a member can see that an intent's item is not at home."""
+        home_in_view = self._home_in_view[states[:, :ITEMS]]
+        in_teammates_hands = (
+            self.loads(states)[:, ::-1, None] == np.arange(len(self.floor.homes))
+        ) & self._teammate_in_view(states)
+        gone = (home_in_view & (states[:, None, ITEMS:] != HOME)) | in_teammates_hands
+        return np.pad(gone, ((0, 0), (0, 0), (0, 1)))

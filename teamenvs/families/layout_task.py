@@ -1,0 +1,24 @@
+"""What all tasks that come from a layout file share."""
+
+from teamenvs._core.settings import Section
+from teamenvs.task import Task
+
+MAX_HORIZON = 100_000
+
+
+class LayoutTask(Task):
+    """Reads the keys that every layout has. A family lists its own `keys`, and the defaults of the common ones."""
+
+    keys: tuple[str, ...]
+    is_trusted = True
+
+    def __init__(self, text: str, section: Section) -> None:
+        section.allow("family", "name", "horizon", "advice_cost", "value_delta", "plan_delta", *self.keys)
+        self.layout = text
+        self.name = section.text("name", section.text("family"))
+        self.horizon = section.count("horizon", self.horizon, most=MAX_HORIZON)
+        self.advice_cost = section.number("advice_cost", self.advice_cost, least=0)
+        self.default_deltas = {
+            strategy: section.number(f"{strategy}_delta", self.default_deltas.get(strategy, 0.0))
+            for strategy in ("value", "plan")
+        }

@@ -1,0 +1,107 @@
+"""Drawing the gridworld, as a scene or as text."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from teamenvs.drawing import sprites
+from teamenvs.drawing.scene import (
+    GREEN,
+    INK,
+    PAPER,
+    WHITE,
+    Point,
+    Scene,
+    Shape,
+    agent_colour,
+    label,
+    line,
+    placed,
+    polygon,
+    rect,
+)
+from teamenvs.families.legibility.grid import OFFSETS, Grid
+from teamenvs.families.legibility.rules import GOAL
+from teamenvs.task import NONE
+
+_OBSTACLE, _GRID_LINE = "#5b6470", "#e2ded4"
+_NEGATIVE, _ZERO, _POSITIVE = np.array([[86, 180, 233], [247, 245, 240], [236, 140, 20]])
+_AGENT, _ARROWS = "@", "^<>"
+
+
+def centre(grid: Grid, cell: int) -> Point:
+    row, column = grid.spot(cell)
+    return column + 0.5, row + 0.5
+
+
+def scene(grid: Grid, legibility: np.ndarray | None, name: str, cell: int) -> Scene:
+    agent = placed(sprites.person(agent_colour(0), name[:1]), *centre(grid, cell))
+    return chart(grid, legibility, None)._replace(figures=tuple(agent))
+
+
+def chart(grid: Grid, legibility: np.ndarray | None, policy: np.ndarray | None) -> Scene:
+    """The map, with `legibility[C]` as a heat map and `policy[C]` as arrows."""
+    arrows: list[Shape] = []
+    for cell, action in _shown_actions(grid, policy):
+        arrows += placed(_arrow(*OFFSETS[action]), *centre(grid, cell))
+    backdrop = _backdrop(grid, None if legibility is None else tuple(legibility.tolist()))
+    return Scene(grid.width, grid.height, backdrop, tuple(arrows))
+
+
+def text(grid: Grid, name: str, cell: int) -> str:
+    """The layout's map with `@` for the agent, then the agent's cell."""
+    return f"{_marked(grid, {cell: _AGENT})}\n{_AGENT} {name}: {grid.names[cell]}"
+
+
+def policy_text(grid: Grid, policy: np.ndarray) -> str:
+    return _marked(grid, {cell: _ARROWS[action] for cell, action in _shown_actions(grid, policy)})
+
+
+def _shown_actions(grid: Grid, policy: np.ndarray | None) -> list[tuple[int, int]]:
+    if policy is None:
+        return []
+    return [(cell, policy[cell]) for cell in np.flatnonzero((policy != NONE) & (grid.cells[:, GOAL] == NONE)).tolist()]
+
+
+def _marked(grid: Grid, marks: dict[int, str]) -> str:
+    return "\n".join(
+        "".join(marks.get(cell, symbol) for cell, symbol in zip(cells, row, strict=True))
+        for cells, row in zip(grid.cell_at.tolist(), grid.rows, strict=True)
+    )
+
+
+@lru_cache(maxsize=8)
+def _backdrop(grid: Grid, legibility: tuple[float, ...] | None) -> tuple[Shape, ...]:
+    colours = [PAPER] * len(grid.cells) if legibility is None else _heat(np.array(legibility))
+    shapes = [rect(0, 0, grid.width, grid.height, _GRID_LINE)]
+    for (row, column), cell in np.ndenumerate(grid.cell_at):
+        colour = _OBSTACLE if cell == NONE else colours[cell]
+        shapes.append(rect(column + 0.02, row + 0.02, column + 0.98, row + 0.98, colour, 0.05))
+    for digit, cell in zip(grid.digits, grid.goals, strict=True):
+        shapes += placed(_flag(digit), *centre(grid, cell))
+    return tuple(shapes)
+
+
+def _heat(values: np.ndarray) -> list[str]:
+    """Pale at 0; orange at the largest magnitude, or blue where that is negative."""
+    shares = values[:, None] / (np.abs(values).max() or 1)
+    colours = _ZERO + np.abs(shares) * (np.where(shares < 0, _NEGATIVE, _POSITIVE) - _ZERO)
+    return ["#" + bytes(colour).hex() for colour in colours.round().astype(np.uint8)]
+
+
+def _flag(digit: str) -> list[Shape]:
+    return [
+        rect(-0.28, -0.38, 0.38, 0.1, GREEN, 0.03),
+        rect(-0.33, -0.41, -0.26, 0.41, INK, 0.02),
+        label(0.06, -0.14, digit, 0.42, WHITE),
+    ]
+
+
+def _arrow(down: int, right: int) -> list[Shape]:
+    def point(ahead: float, aside: float) -> Point:
+        return ahead * right + aside * down, ahead * down + aside * right
+
+    return [
+        line([point(-0.26, 0), point(0.1, 0)], INK, 0.07),
+        polygon([point(0.3, 0), point(0.04, 0.15), point(0.04, -0.15)], INK),
+    ]

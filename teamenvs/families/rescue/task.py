@@ -1,0 +1,112 @@
+"""The rescue family as a `Task`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from teamenvs._core.settings import Section
+from teamenvs.drawing.scene import Point, Scene
+from teamenvs.families.layout_task import LayoutTask
+from teamenvs.families.rescue import render, rules
+from teamenvs.families.rescue.rules import CELL, DONE, GROUP, NEEDS, OPEN, RESCUE, SITE
+from teamenvs.families.rescue.town import Town
+from teamenvs.task import NONE, Context, Outcomes
+
+
+class RescueTask(LayoutTask):
+    """Any number of agents save people at sites, some of which need several agents at once. A person pays 1.
+
+    Observation blocks, all one-hot or flags:
+
+    - `cell`: where the agent is;
+    - `teammates`: the cell of each other agent in order, if it is this agent's cell or a landmark;
+    - `sites`: the sites that are done.
+    """
+
+    keys = ("agents", "places", "roads", "sites", "join_chance")
+    actions = ("exit_0", "exit_1", "exit_2", "exit_3", "stay", "rescue")
+    horizon = 30
+    advice_cost = 0.0
+    default_deltas: Mapping[str, float] = {"value": 0.1, "plan": 0.1}
+
+    def __init__(self, text: str, section: Section) -> None:
+        super().__init__(text, section)
+        self.town = town = Town(section)
+        self.join_chance = section.number("join_chance", 0.1, 0, 1)  # A habit of scripted members, not a rule.
+        self.agent_names = town.agent_names
+        self.intents = tuple(town.names[cell] for cell in town.sites[:, CELL])
+        positions = {f"pos_{agent}": tuple(town.names) for agent in range(self.num_agents)}
+        self.fields = positions | dict.fromkeys(self.intents, ("open", "done"))
+        self.sight = {
+            "cell": len(town.names),
+            "teammates": (self.num_agents - 1) * len(town.names),
+            "sites": len(self.intents),
+        }
+
+    def starts(self) -> tuple[np.ndarray, np.ndarray]:
+        return np.array([[*self.town.starts, *[OPEN] * len(self.intents)]], np.int16), np.ones(1)
+
+    def write_outcomes(self, states: np.ndarray, actions: np.ndarray, outcomes: Outcomes) -> None:
+        rules.write_outcomes(self.town.cells, self.town.sites, states, actions, *outcomes)
+
+    def write_observations(self, states: np.ndarray, obs: np.ndarray, masks: np.ndarray) -> None:
+        rules.write_observations(self.town.cells, states, obs, masks)
+
+    def policy_contexts(self, states: np.ndarray) -> list[Context]:
+        agents = self.num_agents
+        return [
+            Context(2, [states[:, :agents, None]]),
+            Context(20, [np.arange(agents)[:, None]]),
+            Context(40, [*states[:, agents:].T[..., None, None]]),
+            Context(40, [*states[:, :agents].T[..., None, None]]),
+        ]
+
+    def dynamics_contexts(self, before: np.ndarray, after: np.ndarray) -> list[Context]:
+        agents = self.num_agents
+        progressed = (before[:, agents:] != after[:, agents:]).any(axis=1)[:, None, None]
+        return [
+            Context(1, [progressed & self.saved(after)[:, None]]),
+            Context(2, [*self._awaited(before).transpose(2, 0, 1)[..., None]]),
+            Context(4, [progressed, *after[:, agents:].T[..., None, None]]),
+            Context(30, [np.arange(agents)[:, None], after[:, :agents, None]]),
+            Context(30, [*after[:, :agents].T[..., None, None]]),
+        ]
+
+    def summary(self, states: np.ndarray) -> np.ndarray:
+        return np.hstack([states[:, self.num_agents :], self._awaited(states).reshape(len(states), -1)])
+
+    def saved(self, states: np.ndarray) -> np.ndarray:
+        """[..., X]: whether each site's people are saved."""
+        groups = self.town.sites[:, GROUP]
+        return (states[..., self.num_agents :] == DONE) @ (groups[:, None] == groups)
+
+    def attempts(self, states: np.ndarray, actions: np.ndarray) -> np.ndarray:
+        return np.where(actions == RESCUE, self.town.cells[:, SITE].take(states[:, : self.num_agents]), NONE)
+
+    def completions(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray) -> np.ndarray:
+        sites = self.attempts(before, actions)
+        fields = np.arange(len(before))[:, None], self.num_agents + sites
+        return np.where((before != after)[fields], sites, NONE)
+
+    def distances(self, states: np.ndarray) -> np.ndarray:
+        return self.town.distances.clip(0).take(states[:, : self.num_agents], axis=0)
+
+    def scene(self, state: np.ndarray, viewer: int | None = None) -> Scene:
+        return render.scene(self.town, state, viewer)
+
+    def target(self, intent: int) -> Point:
+        return render.position(self.town.spots[self.town.sites[intent, CELL]])
+
+    def describe(self, state: np.ndarray, viewer: int | None = None) -> str:
+        return render.text(self.town, state, viewer)
+
+    def _identity(self) -> tuple[Any, ...]:
+        return *super()._identity(), self.town.cells.tolist(), self.town.sites.tolist(), self.town.starts
+
+    def _awaited(self, states: np.ndarray) -> np.ndarray:
+        """[N, A, X]: whether teammates stand at an open site, but too few to finish it."""
+        at_site = states[:, : self.num_agents, None] == self.town.sites[:, CELL]
+        teammates = at_site.sum(axis=1, keepdims=True) - at_site
+        is_open = states[:, None, self.num_agents :] == OPEN
+        return is_open & (teammates > 0) & (teammates < self.town.sites[:, NEEDS])
