@@ -1,22 +1,25 @@
 """Who watches: learning a team's habits, inferring its intents, and advising when that pays."""
 
-from coach.advising.contract import Settings, View
+from coach.advising.contract import Settings
 from coach.advising.evaluation import Evaluation, evaluate
 from coach.advising.published import rule
-from coach.advising.wrapper import CoachWrapper
-from coach.learning.btil import btil
-from coach.learning.filtering import accuracy, infer
-from coach.learning.fitting import fit
-from coach.learning.model import Model
-from coach.learning.model_files import load
-from coach.learning.report import report
+from coach.advising.wrapper import CoachWrapper, Decision
+from coach.learning.btil import BtilFit, btil
+from coach.learning.inference import Inference, accuracy, infer
+from coach.learning.report import Report, report
 from coach.learning.simulation import LearnedTeam
+from coach.model import Model, fit, load
+from coach.values.interface import View
 
 __all__ = [
+    "BtilFit",
     "CoachWrapper",
+    "Decision",
     "Evaluation",
+    "Inference",
     "LearnedTeam",
     "Model",
+    "Report",
     "Settings",
     "View",
     "accuracy",

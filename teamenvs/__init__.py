@@ -10,13 +10,16 @@ from teamenvs.envs.parallel import TeamEnv
 from teamenvs.envs.registration import register_environments
 from teamenvs.envs.shaping import ShapingWrapper
 from teamenvs.envs.vector import VecEnv, make_vec
+from teamenvs.envs.wrapper import Wrapper
 from teamenvs.tabular import Table, tabulate
-from teamenvs.task import Context, Outcomes, Task
+from teamenvs.task import Context, Features, Fingerprint, Outcomes, Task, TeamSpec
 from teamenvs.teams import Team, policy_team
 
 __all__ = [
     "Context",
     "Episodes",
+    "Features",
+    "Fingerprint",
     "InputError",
     "Outcomes",
     "ShapingWrapper",
@@ -25,9 +28,11 @@ __all__ = [
     "Team",
     "TeamAECEnv",
     "TeamEnv",
+    "TeamSpec",
     "TooBigError",
     "UnsupportedError",
     "VecEnv",
+    "Wrapper",
     "load_task",
     "make_vec",
     "policy_team",

@@ -9,10 +9,10 @@ from pathlib import Path
 from teamenvs._core.errors import InputError, unknown
 from teamenvs._core.files import PathLike, read_text
 from teamenvs._core.settings import Section
-from teamenvs.task import Task
-from teamenvs.task_checks import check_declaration
+from teamenvs.task import Features, Task, with_rules
+from teamenvs.task.checks import check_declaration
 
-TaskLike = Task | PathLike
+TaskLike = Features | PathLike
 
 # Each is built from its layout's text and top-level table.
 FAMILIES = {
@@ -28,13 +28,21 @@ _LAYOUTS = resources.files("teamenvs") / "layouts"
 
 
 def task_names() -> list[str]:
-    """The names of the built-in layouts."""
+    """Return the names of the built-in layouts, sorted."""
     return sorted(entry.name.removesuffix(".toml") for entry in _LAYOUTS.iterdir())
 
 
 def load_task(task: TaskLike) -> Task:
-    """Return the task with a built-in name, or of a layout file. A `Task` is returned as it is."""
-    if isinstance(task, Task):
+    """Return a task.
+
+    Args:
+        task: a built-in name, the path of a layout file, or a `Task`, which is checked and returned as it is.
+
+    Raises:
+        InputError: for an unknown name, a layout that is not valid, or a `Task` that declares something wrong.
+    """
+    if isinstance(task, Features):
+        task = with_rules(task, "this")
         if not task.is_trusted:
             check_declaration(task)
         return task

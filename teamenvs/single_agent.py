@@ -8,7 +8,6 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from teamenvs._core.errors import InputError, check_choice
-from teamenvs._core.rng import EPISODE, STEP
 from teamenvs.envs.renderer import RENDER_MODES, Renderer
 from teamenvs.task import NONE
 
@@ -84,19 +83,9 @@ class SingleAgentVectorEnv(VectorEnv):
         if actions.shape != (self.num_envs,):
             raise InputError(f"actions must have shape ({self.num_envs},), one for each env, not {actions.shape}")
         actions[waiting] = 0
-        # The batch has already restarted the envs that wait. Winding their clocks back to the last step of the
-        # episode before makes it start the same episodes again, in a way that every wrapper understands.
-        clock = self._world.rng.clock
-        clock[waiting, EPISODE] -= self.num_envs
-        clock[waiting, STEP] = self._world.max_cycles - 1
-        try:
-            obs, rewards, terminated, truncated, infos = self.batch.step(actions[:, None])
-        except InputError:  # Nothing was played.
-            clock[waiting, EPISODE] += self.num_envs
-            clock[waiting, STEP] = 0
-            raise
-        rewards[waiting] = infos["task_reward"][waiting] = 0
-        terminated[waiting] = truncated[waiting] = False
+        self._world.hold(waiting)  # The batch restarted them a step sooner than Gymnasium does.
+        obs, rewards, terminated, truncated, infos = self.batch.step(actions[:, None])
+        rewards[waiting] = 0  # Wrappers may have added to it.
 
         self._ended = ended = np.flatnonzero(terminated | truncated)
         obs[ended] = infos["final_obs"][ended]

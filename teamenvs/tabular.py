@@ -1,40 +1,49 @@
 """The sparse tabular model of a task, derived from its rules on request."""
 
 import math
-from collections import OrderedDict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from teamenvs._core.cache import per_task
 from teamenvs._core.jit import kernel, subkernel
 from teamenvs._core.limits import check_memory, readable
 from teamenvs.catalog import TaskLike, load_task
-from teamenvs.task import NONE, Outcomes, Task
+from teamenvs.task import NONE, Outcomes, Task, TeamSpec
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 _CHUNK_PAIRS = 1 << 15
-_KEPT_TABLES = 2
-_recent: OrderedDict[Task | str, "Table"] = OrderedDict()
+_SMALL = 25_000_000  # Entries, which take a few seconds and a few hundred megabytes.
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """S states by J joint actions, each with up to O outcomes. Joint actions count up with agent 0 slowest.
+    """A task as a sparse tabular MDP: S states by J joint actions, each with up to O outcomes.
 
-    Finished states have no outcomes (all their chances are 0) and no reward.
+    Joint actions count up with agent 0 slowest. Finished states have no outcomes and no reward.
+
+    Attributes:
+        task: the task.
+        states: [S, F].
+        successors: the index [S, J, O] of each outcome's state.
+        chances: its probability [S, J, O].
+        rewards: the expected reward [S, J], as float32.
+        finished: whether the task is over in each state [S].
+        strides: a state's code is its dot product with these [F].
+        index_of_code: the index of the state with each code, or -1.
     """
 
     task: Task
-    states: np.ndarray  # [S, F]
-    successors: np.ndarray  # [S, J, O] int32
-    chances: np.ndarray  # [S, J, O]
-    rewards: np.ndarray  # [S, J] float32, expected
-    finished: np.ndarray  # [S]
-    strides: np.ndarray  # [F]: a state's code is its dot product with these.
-    index_of_code: np.ndarray  # The index of every code, or -1.
+    states: np.ndarray
+    successors: np.ndarray
+    chances: np.ndarray
+    rewards: np.ndarray
+    finished: np.ndarray
+    strides: np.ndarray
+    index_of_code: np.ndarray
 
     def index(self, states: np.ndarray) -> np.ndarray:
         """Return the indices [...] of `states[..., F]`, or -1 for those that cannot be reached."""
@@ -54,7 +63,7 @@ class Table:
         return csr_array((self.chances[state, joint, outcome], entries), (self.rewards.size, len(self.states)))
 
 
-def joint_actions(task: Task) -> np.ndarray:
+def joint_actions(task: TeamSpec) -> np.ndarray:
     """Every joint action [J, A], in the table's order."""
     return joint_choices(len(task.actions), task.num_agents)
 
@@ -73,17 +82,31 @@ def check_size(task: Task) -> None:
     )
 
 
+def is_small(task: TeamSpec) -> bool:
+    """Whether the task has a table that is cheap enough to build unasked. It is a fixed rule of the task alone."""
+    if not isinstance(task, Task):
+        return False
+    return math.prod(task.field_sizes) * len(task.actions) ** task.num_agents * task.max_outcomes <= _SMALL
+
+
 def tabulate(task: TaskLike) -> Table:
-    """Return the table of the states that play can reach. The last few tables are kept."""
+    """Return the tabular MDP of the states that play can reach. The last few tables are kept.
+
+    Args:
+        task: a task, a built-in name or the path of a layout file.
+
+    Raises:
+        TooBigError: at once, if the table could pass the memory limit.
+    """
     task = load_task(task)
     check_size(task)
-    key = task.layout or task
-    if key not in _recent:
-        while len(_recent) >= _KEPT_TABLES:
-            _recent.popitem(last=False)
-        _recent[key] = _explore(task, np.asarray(task.starts()[0], np.int16))
-    _recent.move_to_end(key)
-    return _recent[key]
+    table = _reachable(task)
+    return table if table.task is task else replace(table, task=task)
+
+
+@per_task(2)
+def _reachable(task: Task) -> Table:
+    return _explore(task, np.asarray(task.starts()[0], np.int16))
 
 
 def tabulate_everything(task: Task) -> Table:

@@ -1,13 +1,14 @@
 """A one-agent task as a Markov decision process whose finished states are absorbing."""
 
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from teamenvs import InputError, Task, UnsupportedError, load_task, tabulate
+from teamenvs._core.cache import Recent
 from teamenvs.families.legibility.layouts import GridLike, gridworld
 from teamenvs.families.legibility.task import LegibilityTask
 from teamenvs.tabular import tabulate_everything
@@ -74,12 +75,14 @@ class Process:
         return ", ".join(names[value] for names, value in values)
 
 
-_kept_process = lru_cache(maxsize=8)(Process)
+_recent: Recent[Process] = Recent(8)
 
 
 def process_of(task: GridLike) -> Process:
     """`task` is any one-agent task, its name or its layout file, or the side of a square gridworld."""
-    return _kept_process(gridworld(task) if task is None or isinstance(task, int | np.integer) else load_task(task))
+    task = gridworld(task) if task is None or isinstance(task, int | np.integer) else load_task(task)
+    # A process hands out its task, so it must be this very one.
+    return _recent.get((id(task), task.fingerprint()), lambda: Process(task))
 
 
 def first_best(action_values: np.ndarray) -> np.ndarray:

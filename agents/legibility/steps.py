@@ -1,10 +1,9 @@
 """The fewest expected steps to a goal of the gridworld."""
 
-from functools import lru_cache
-
 import numpy as np
 
 from agents.legibility.process import process_of
+from teamenvs._core.cache import per_task
 from teamenvs.families.legibility.grid import FREE
 from teamenvs.families.legibility.layouts import gridworld
 from teamenvs.families.legibility.task import LegibilityTask
@@ -32,7 +31,7 @@ def step_values(task: LegibilityTask) -> np.ndarray:
         policy, total = action_values.argmax(axis=1), values.sum()
 
 
-@lru_cache(maxsize=8)
+@per_task(8)
 def goal_values(task: LegibilityTask) -> np.ndarray:
     """Return `step_values` [C, X, K] for each goal, were the other goals free cells."""
     digits, rows = task.grid.digits, "\n".join(task.grid.rows)

@@ -6,13 +6,13 @@ from agents.scripted.estimating import EstimatingMind
 from agents.scripted.team import DEFAULT_TEMPERATURE, PerMember, ScriptedTeam
 from teamenvs import Episodes, InputError, UnsupportedError
 from teamenvs.data.episodes import check_episodes
-from teamenvs.task import NONE
+from teamenvs.task import NONE, with_rules
 
 
 def ceiling_beliefs(episodes: Episodes, temperature: PerMember = DEFAULT_TEMPERATURE) -> np.ndarray:
     """Return the belief [R, A, X] at each row of uncoached scripted episodes, before its action is seen."""
     check_episodes("the ceiling filter", episodes)
-    task = episodes.task
+    task = with_rules(episodes.task, "the ceiling filter")
     if (episodes.advice != NONE).any():
         raise InputError("the ceiling filter takes uncoached episodes")
     team = ScriptedTeam(task, temperature=temperature)

@@ -1,22 +1,23 @@
-"""Minds that keep a state estimate, a guess at the whole state, and plan on it as if it were true."""
+"""Minds that keep an estimate of the whole state, and plan on it as if it were true."""
 
 import math
 from abc import abstractmethod
+from functools import cached_property
 
 import numpy as np
 
 from agents.planning.solvers import solo_action_values
 from agents.scripted.mind import Mind
 from teamenvs import Task
+from teamenvs._core.cache import Recent, Recomputes
 from teamenvs._core.jit import kernel
 from teamenvs._core.limits import check_memory
 from teamenvs.tabular import check_size, state_code, tabulate_everything
 
-_KEPT_PLANS = 4
-_plans: dict[Task | str, tuple[np.ndarray, np.ndarray]] = {}
+_plans: Recent[tuple[np.ndarray, np.ndarray]] = Recent(4)
 
 
-class EstimatingMind(Mind):
+class EstimatingMind(Recomputes, Mind):
     """Holds `state_estimates[N, A, F]`, and those `before` the last step."""
 
     def __init__(self, task: Task, size: int) -> None:
@@ -40,25 +41,23 @@ class EstimatingMind(Mind):
 
     def action_values(self, intents: np.ndarray) -> np.ndarray:
         values = np.empty((*intents.shape, len(self.task.actions)))
-        _look_up(*self._plan(), self.state_estimates, intents, values)
+        _look_up(*self._plan, self.state_estimates, intents, values)
         return values
 
+    @cached_property
     def _plan(self) -> tuple[np.ndarray, np.ndarray]:
-        """Return action values [A, X, S, K] for every state estimate, and the strides that find S. Teams share them."""
-        key = self.task.layout or self.task
-        if key not in _plans:
-            task = self.task
-            check_size(task)
-            entries = len(task.intents) * math.prod(task.field_sizes) * len(task.actions)
-            # Each member's float32 values twice, as they are stacked, and one member's float64 payoffs.
-            check_memory(f"the scripted members' plan for {task.name}", entries * (8 * task.num_agents + 8))
-            table = tabulate_everything(task)
-            agents = range(self.task.num_agents)
-            values = np.stack([solo_action_values(table, agent, self.payoffs(table.states, agent)) for agent in agents])
-            if len(_plans) >= _KEPT_PLANS:
-                del _plans[next(iter(_plans))]
-            _plans[key] = values, table.strides
-        return _plans[key]
+        """Action values [A, X, S, K] for every state estimate, and the strides that find S. Teams share them."""
+        return _plans.get((type(self), self.task.fingerprint()), self._solve)
+
+    def _solve(self) -> tuple[np.ndarray, np.ndarray]:
+        task = self.task
+        check_size(task)
+        entries = len(task.intents) * math.prod(task.field_sizes) * len(task.actions)
+        # Each member's float32 values twice, as they are stacked, and one member's float64 payoffs.
+        check_memory(f"the scripted members' plan for {task.name}", entries * (8 * task.num_agents + 8))
+        table = tabulate_everything(task)
+        values = [solo_action_values(table, n, self.payoffs(table.states, n)) for n in range(task.num_agents)]
+        return np.stack(values), table.strides
 
 
 @kernel

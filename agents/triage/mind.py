@@ -1,7 +1,5 @@
 """HCM agents as a `Mind`, and the trained pair that is Triage's scripted team."""
 
-from functools import lru_cache
-
 import numpy as np
 
 from agents.scripted.mind import Mind
@@ -9,6 +7,7 @@ from agents.triage import hcm
 from agents.triage.beliefs import forget, heard
 from agents.triage.hcm import Maps, project, reconsider
 from agents.triage.member import HCMAgent
+from teamenvs._core.cache import per_task
 from teamenvs._core.jit import kernel
 from teamenvs.families.triage.pomdp import CLOSED, Pomdp
 from teamenvs.families.triage.task import UNDECIDED, TriageTask
@@ -53,7 +52,7 @@ def trained_mind(task: TriageTask, size: int) -> HCMMind:
     return HCMMind(task, size, _trained_maps(task))
 
 
-@lru_cache(maxsize=32)
+@per_task(32, with_horizon=True)
 def _trained_maps(task: TriageTask) -> Maps:
     maps = Maps.of(task, [HCMAgent(role) for role in task.roles])
     hcm.play(task, maps, _TRAINING_EPISODES, _TRAINING_SEED, trains=True)

@@ -4,13 +4,13 @@ Episode e of a seed has the same luck here as in an environment.
 """
 
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from agents.triage.beliefs import heard
 from teamenvs import InputError, load_task, tabulate
+from teamenvs._core.cache import per_task
 from teamenvs._core.errors import check_count
 from teamenvs._core.jit import subkernel
 from teamenvs._core.rng import CounterRNG, Purpose, pick, uniform
@@ -83,7 +83,7 @@ def prepare(task: TriageTask, episodes: int, seed: int | None) -> tuple[Course, 
     return _course(task), diary, episodes, rng.key, np.zeros(CONSULTATIONS + 1)
 
 
-@lru_cache(maxsize=32)
+@per_task(32)
 def _course(task: TriageTask) -> Course:
     table = tabulate(task)
     return Course(

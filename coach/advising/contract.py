@@ -2,36 +2,36 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
-from coach.learning.model import Model
+from coach.model import Model
+from coach.values.interface import View
 
 CERTAINTIES = ("mode", "confidence", "expectation")
 
 
 @dataclass(frozen=True, eq=False)
 class Settings:
-    """The wrapper's arguments, checked, with the task's defaults filled in."""
+    """The wrapper's arguments as a strategy gets them: checked, with the task's defaults filled in.
+
+    Attributes:
+        cost: of an intervention.
+        delta: the further gain that advice must promise.
+        theta: the threshold of the `confidence` certainty.
+        certainty: `mode`, `confidence` or `expectation`.
+        first_step: the wrapper drops any advice before this step.
+        p_accept: how often each member [A] is assumed to take advice.
+        advisable: which members [A] can be advised. The wrapper drops advice to the others.
+    """
 
     cost: float
     delta: float
     theta: float
     certainty: str
     first_step: int
-    p_accept: np.ndarray  # [A]
-    advisable: np.ndarray  # [A] bool
-
-
-class View(NamedTuple):
-    """All that the coach knows of N episodes."""
-
-    state: np.ndarray  # [N, F]
-    belief: np.ndarray  # [N, A, X]
-    steps_left: np.ndarray  # [N]
-    interventions: np.ndarray  # [N], so far in the episode
-    row: np.ndarray  # [N]: the state's index in the tabular model
+    p_accept: np.ndarray
+    advisable: np.ndarray
 
 
 # Returns new arrays: `advice[N, A]`, with -1 for none, and the `gain[N]` in task reward that the best advice

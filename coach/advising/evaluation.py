@@ -6,12 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from teamenvs import Episodes, Team, record
+from teamenvs import Episodes, Team
+from teamenvs.data.recording import play
 
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """One entry for each episode. The objective is task reward - cost x interventions."""
+    """A team's scores, with one entry for each of E episodes.
+
+    Attributes:
+        reward: the task's own reward [E], never shaped.
+        interventions: the steps [E] at which anybody was advised.
+        objective: J [E]: reward - cost x interventions.
+        episodes: what was played.
+    """
 
     reward: np.ndarray
     interventions: np.ndarray
@@ -31,8 +39,15 @@ class Evaluation:
 def evaluate(
     env: Any, team: Team, episodes: int = 2000, seed: int | None = 0, progress: Callable[[int], object] | None = None
 ) -> Evaluation:
-    """Let `team` play anything that `teamenvs.record` takes. Rewards are the task's own, never shaped."""
-    played = record(env, team, episodes, seed, progress=progress)
+    """Let a team play, and score it.
+
+    Args:
+        env: anything that `teamenvs.record` takes: a task, or an env of it, coached or not.
+        team: who plays.
+        episodes: how many episodes.
+        seed: decides them all, whatever the batch size. None draws a new one.
+        progress: is told of each number of episodes that just ended.
+    """
+    played, cost = play(env, team, episodes, seed, progress)
     reward, interventions = played.returns, played.interventions
-    cost = env.unwrapped.world.advice_cost if interventions.any() else 0.0
     return Evaluation(reward, interventions, reward - cost * interventions, played)

@@ -1,17 +1,20 @@
 """The strategies of the TIC paper, and the baselines: all compare the intents with the best joint intent, x*."""
 
 from collections.abc import Callable
-from functools import partial, reduce
+from functools import cached_property, partial, reduce
 
 import numpy as np
 
-from coach.advising.contract import CERTAINTIES, Decide, Settings, View
-from coach.learning.filtering import TIE
-from coach.learning.model import Model, Recomputes
+from coach.advising.contract import CERTAINTIES, Decide, Settings
+from coach.learning.beliefs import TIE
+from coach.model import Model
+from coach.values.interface import View
 from teamenvs import InputError
+from teamenvs._core.cache import Recomputes
 from teamenvs._core.jit import kernel, subkernel
+from teamenvs._core.limits import check_memory
 from teamenvs.tabular import joint_choices
-from teamenvs.task import NONE
+from teamenvs.task import NONE, with_rules
 
 Compatible = Callable[[np.ndarray], np.ndarray]
 _MODE, _CONFIDENCE, _EXPECTATION = range(len(CERTAINTIES))
@@ -31,7 +34,12 @@ class _Comparison(Recomputes):
     def __init__(self, model: Model, settings: Settings) -> None:
         self.model, self.settings = model, settings
         members, intents = model.first_intents.shape
+        check_memory(f"the list of joint intents of {model.task.name}", 16 * members * intents**members)
         self._joint_intents = joint_choices(intents, members)  # [Y, A]
+
+    @cached_property
+    def _values(self) -> np.ndarray:
+        return self.model.value_table
 
     def compare(
         self, view: View, scores: np.ndarray, rows: np.ndarray, margin: float, certainty: str
@@ -47,7 +55,7 @@ class _Comparison(Recomputes):
 
 class Always(_Comparison):
     def __call__(self, view: View) -> tuple[np.ndarray, np.ndarray]:
-        return self.compare(view, self.model.value_table, view.row, -np.inf, "mode")
+        return self.compare(view, self._values, view.row, -np.inf, "mode")
 
 
 class Once(Always):
@@ -60,7 +68,7 @@ class Once(Always):
 class Value(_Comparison):
     def __call__(self, view: View) -> tuple[np.ndarray, np.ndarray]:
         settings = self.settings
-        return self.compare(view, self.model.value_table, view.row, settings.cost + settings.delta, settings.certainty)
+        return self.compare(view, self._values, view.row, settings.cost + settings.delta, settings.certainty)
 
 
 class Rule(_Comparison):
@@ -69,7 +77,7 @@ class Rule(_Comparison):
     def __init__(self, model: Model, settings: Settings, compatible: Compatible | None = None) -> None:
         super().__init__(model, settings)
         self._compatible = compatible or model.task.compatible
-        self._fits(model.task.starts()[0])  # Refuse now a task that has no rule.
+        self._fits(with_rules(model.task, "the rule strategy").starts()[0])  # Refuse now a task that has no rule.
 
     def __call__(self, view: View) -> tuple[np.ndarray, np.ndarray]:
         own_probs = (view.belief[:, member, intents] for member, intents in enumerate(self._joint_intents.T))
@@ -86,7 +94,11 @@ class Rule(_Comparison):
 
 
 def rule(compatible: Compatible) -> Callable[[Model, Settings], Decide]:
-    """Return the `rule` strategy with your own `compatible(states[N, F]) -> bool[N, X, ..., X]`."""
+    """Return TIC's rule-based strategy, for `CoachWrapper`: it advises when the intents do not fit together.
+
+    Args:
+        compatible: from `states[N, F]` to which joint intents [N, X, ..., X] fit.
+    """
     return partial(Rule, compatible=compatible)
 
 

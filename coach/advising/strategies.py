@@ -1,20 +1,31 @@
 """Choosing a strategy, and checking its settings."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from coach.advising.contract import CERTAINTIES, Decide, Settings, Strategy, View
-from coach.advising.plan import Plan
+from coach.advising.contract import CERTAINTIES, Decide, Settings, Strategy
 from coach.advising.published import Always, Once, Rule, Silence, Value
-from coach.learning.model import Model
-from teamenvs import InputError, Task
+from coach.model import Model
+from coach.values.interface import Values, View
+from coach.values.plan import ExactValues
+from teamenvs import InputError, TeamSpec
 from teamenvs._core.errors import check_choice, check_count, check_number, check_per_member
-from teamenvs.task import NONE
+from teamenvs.tabular import check_size
+from teamenvs.task import NONE, with_rules
 
+
+def when_it_pays(kind: type[Values], model: Model, settings: Settings) -> Decide:
+    """Give the best advice whenever it beats silence by more than cost + delta."""
+    price = settings.cost + settings.delta
+    return partial(kind(model, price, settings.p_accept, settings.advisable).best_advice, price)
+
+
+_NEED_THE_TABLE = ("plan", "value", "once", "always")
 STRATEGIES: dict[str, Callable[[Model, Settings], Decide]] = {
-    "plan": Plan,
+    "plan": partial(when_it_pays, ExactValues),
     "value": Value,
     "rule": Rule,
     "once": Once,
@@ -24,7 +35,7 @@ STRATEGIES: dict[str, Callable[[Model, Settings], Decide]] = {
 
 
 def make_settings(
-    task: Task,
+    task: TeamSpec,
     strategy: Strategy,
     cost: float | None = None,
     p_accept: float | Sequence[float] = 1.0,
@@ -51,6 +62,8 @@ def make_settings(
 
 def make_decider(model: Model, strategy: Strategy, settings: Settings) -> Decide:
     if isinstance(strategy, str):
+        if strategy in _NEED_THE_TABLE:  # They solve it on first use, but refuse now.
+            check_size(with_rules(model.task, f"the {strategy} strategy"))
         return STRATEGIES[strategy](model, settings)
     return _Guarded(strategy(model, settings), settings)
 
@@ -64,7 +77,7 @@ class _Guarded:
         self._decide, self._advisable = decide, settings.advisable
 
     def __call__(self, view: View) -> tuple[np.ndarray, np.ndarray]:
-        answer = self._decide(View(*(array.copy() for array in view)))
+        answer = self._decide(view.copy())
         if not isinstance(answer, tuple | list) or len(answer) != 2:
             raise InputError("decide(view) must return a pair: advice[N, A] and gain[N]")
         advice, gain = np.asarray(answer[0]), np.array(answer[1], np.float64)
@@ -79,7 +92,7 @@ class _Guarded:
         return np.where(self._advisable, advice.astype(np.int64, "C"), NONE), gain
 
 
-def _advisable_flags(task: Task, advisable: Iterable[int | str] | None) -> np.ndarray:
+def _advisable_flags(task: TeamSpec, advisable: Iterable[int | str] | None) -> np.ndarray:
     agents = [f"agent_{index}" for index in range(task.num_agents)]
     if advisable is None:
         return np.ones(len(agents), bool)

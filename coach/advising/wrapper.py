@@ -5,37 +5,50 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from coach.advising.contract import Strategy, View
+from coach.advising.contract import Settings, Strategy
 from coach.advising.strategies import make_decider, make_settings
 from coach.advising.tracker import Tracker
-from coach.learning.filtering import check_same_world
-from coach.learning.model import Model
+from coach.model import Model, model_for
 from teamenvs.envs.wrapper import Wrapper
-from teamenvs.tabular import check_size
 from teamenvs.task import NONE
 
 
 class Decision(NamedTuple):
-    """Why the coach did what it did. A single env's has no N axis."""
+    """Why the coach did what it did. A single env's has no N axis.
 
-    belief: np.ndarray  # [N, A, X]: what it believed, before its advice
-    advice: np.ndarray  # [N, A]: -1 for none
-    gain: np.ndarray  # [N]: the task reward that its best advice was expected to add, given or not
+    Attributes:
+        belief: what it believed [N, A, X], before its advice.
+        advice: [N, A], with -1 for none.
+        gain: the task reward [N] that its best advice was expected to add, whether or not it was given.
+    """
+
+    belief: np.ndarray
+    advice: np.ndarray
+    gain: np.ndarray
 
 
 class CoachWrapper(Wrapper):
     """Watches a parallel env or a batch, and decides on reset and after each step but the last whether to advise.
 
-    Advice appears in the `advice` block of the observation, and in infos as an intent's index or -1. Its `cost`
-    comes off the next step's reward; `task_reward` in infos is untouched. Members may ignore it: `p_accept` is
-    only what the coach assumes.
+    Advice appears in the `advice` block of the observation, and in infos as an intent's index or -1. Its cost,
+    which infos hold as `intervention_cost`, comes off the next step's reward; `task_reward` is untouched. Members
+    may ignore it: `p_accept` is only what the coach assumes.
 
     Args:
+        env: a `parallel_env()` or a `make_vec()` batch, bare or wrapped.
+        model: a model of the team, learned on the same world. The coach plans for the env's task's horizon.
         strategy: `plan`, `value`, `rule`, `once`, `always`, `none`, or `(model, settings) -> decide`.
-        cost, delta: an intervention's cost, and the further gain that it must promise. None is the task's default.
-        theta, certainty: how `value` and `rule` treat doubt: `mode`, `confidence` (above theta) or `expectation`.
+        cost: of an intervention. None is the task's default.
+        p_accept: how often members are assumed to take advice: one number, or one for each member.
+        delta: the further gain that advice must promise. None is the task's default for the strategy.
+        theta: the threshold of the `confidence` certainty.
+        certainty: how `value` and `rule` treat doubt: `mode`, `confidence` or `expectation`.
         first_step: the first step at which advice may be given.
         advisable: the members who can be advised, by index or name. None is all.
+
+    Raises:
+        InputError: for a model of another task, or a setting that is out of range.
+        TooBigError: if the strategy needs the task's table, and that would pass the memory limit.
     """
 
     def __init__(
@@ -54,18 +67,30 @@ class CoachWrapper(Wrapper):
     ) -> None:
         super().__init__(env)
         self.claim("advice", "intent")
-        check_same_world(model, self.task)
-        check_size(self.task)
-        self.model = model
-        self.settings = make_settings(
+        self._model = model = model_for(model, self.task)
+        self._settings = make_settings(
             self.task, strategy, cost, p_accept, delta, theta, certainty, first_step, advisable
         )
-        self.cost = self.settings.cost
         self._decide = make_decider(model, strategy, self.settings)
-        self._tracker = tracker = Tracker(model, self.world.size, p_accept)
-        self._view = View(self.world.states, tracker.belief, tracker.steps_left, tracker.interventions, tracker.rows)
+        self._tracker = Tracker(model, self.world, p_accept)
+        self._costs = np.full(self.world.size, self.cost)
         self._silence = np.full(self.world.actions.shape, NONE), np.zeros(self.world.size)
         self._latest, self._advised = self._silence, 0  # The advice and gain, and how many episodes it reached.
+
+    @property
+    def model(self) -> Model:
+        """The model. Like the settings, it is fixed: for another, make another wrapper."""
+        return self._model
+
+    @property
+    def settings(self) -> Settings:
+        """The arguments, checked, with the task's defaults filled in."""
+        return self._settings
+
+    @property
+    def cost(self) -> float:
+        """What an intervention costs."""
+        return self._settings.cost
 
     @property
     def belief(self) -> np.ndarray:
@@ -78,7 +103,6 @@ class CoachWrapper(Wrapper):
         return Decision(*map(self._copy, (self._tracker.belief_before_advice, *self._latest)))
 
     def after_reset(self, seed: int | None, obs: Any, infos: Any) -> None:
-        self.world.advice_cost = self.cost
         self._consider(obs, infos)
 
     def after_step(self, obs: Any, infos: Any) -> np.ndarray | None:
@@ -86,19 +110,23 @@ class CoachWrapper(Wrapper):
         if self.batched or self.env.agents:
             self._consider(obs, infos)
         else:
-            self._tracker.observe(self.world)
+            self._tracker.watch()
             self._latest = advice, _ = self._silence
-            self.show("advice", advice, obs, infos)
+            self._announce(advice, obs, infos)
         return charge
 
     def _consider(self, obs: Any, infos: Any) -> None:
-        world, tracker, first_step = self.world, self._tracker, self.settings.first_step
-        tracker.observe(world)
-        self._latest = advice, _ = self._decide(self._view)
+        world, tracker, first_step = self.world, self._tracker, self._settings.first_step
+        tracker.watch()
+        self._latest = advice, _ = self._decide(tracker.view)
         if first_step:
             advice[world.steps < first_step] = NONE
         self._advised = tracker.advise(advice)
+        self._announce(advice, obs, infos)
+
+    def _announce(self, advice: np.ndarray, obs: Any, infos: Any) -> None:
         self.show("advice", advice, obs, infos)
+        self.report("intervention_cost", self._costs, infos)
 
     def _copy(self, values: np.ndarray) -> np.ndarray:
         return (values if self.batched else values[0]).copy()

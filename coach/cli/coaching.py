@@ -59,7 +59,7 @@ def evaluate(
 ) -> None:
     """Coach the scripted team with a model, and score it."""
     learned = coach.load(model)
-    task = learned.task
+    task = teamenvs.load_task(learned.task)
     team = team_from_options(task, accept, temperature, distraction)
     env = coach.CoachWrapper(
         teamenvs.make_vec(task, min(episodes, BATCH_SIZE)),

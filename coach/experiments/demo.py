@@ -33,7 +33,6 @@ def run_demo(task: teamenvs.Task, episodes: int, seed: int, replay: PathLike, st
         training = teamenvs.record(task, team, TRAINING_EPISODES, seed, LABELLED, advance)
     with stage("Fitting a team model", None):
         model = coach.fit(training)
-        _ = model.backup  # Built once, before two threads want it.
 
     env = teamenvs.make_vec(task, min(episodes, BATCH_SIZE))
 

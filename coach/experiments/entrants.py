@@ -22,7 +22,9 @@ DEFAULT_COACHES = ("pooled+plan", "pooled+value", "btil+value")
 _OUR_SOURCES = (
     "teamenvs/**/*.py",
     "agents/**/*.py",
-    "coach/learning/*.py",
+    "coach/model.py",
+    "coach/learning/**/*.py",
+    "coach/values/**/*.py",
     "coach/advising/*.py",
     *(f"coach/experiments/{name}.py" for name in ("cells", "scenarios", "tuning")),
 )

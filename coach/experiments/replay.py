@@ -8,14 +8,15 @@ import numpy as np
 from PIL import Image
 
 import coach
-from coach.advising.contract import Strategy, View
+from coach.advising.contract import Strategy
 from coach.advising.strategies import make_decider, make_settings
+from coach.model import model_for
 from teamenvs import Episodes, Task
 from teamenvs._core.errors import check_count
 from teamenvs._core.files import PathLike, replacing
 from teamenvs.drawing.raster import paint
 from teamenvs.drawing.scene import GREY, INK, WHITE, YELLOW, Scene, Shape, agent_colour, circle, label, placed, rect
-from teamenvs.task import NONE
+from teamenvs.task import NONE, with_rules
 
 _BOARD, _PANEL, _PIXELS = 10.0, 6.0, 720
 _MIDDLE, _BAR_LEFT, _BAR_RIGHT = _BOARD + _PANEL / 2, _BOARD + 2.5, _BOARD + 5.2
@@ -58,16 +59,17 @@ def _explain(
     episode: Episodes, model: coach.Model, strategy: Strategy, p_accept: float | Sequence[float]
 ) -> _Explanation:
     task = episode.task
-    decide = make_decider(model, strategy, make_settings(task, strategy, p_accept=p_accept))
+    decide = make_decider(model_for(model, task), strategy, make_settings(task, strategy, p_accept=p_accept))
     beliefs = coach.infer(model, episode, p_accept).beliefs_before_advice
-    is_advised = (episode.advice != NONE).any(axis=1)
-    rows = model.chain.table.index(episode.states).astype(np.int64)
-    view = View(episode.states, beliefs, task.horizon - episode.row_steps, is_advised.cumsum() - is_advised, rows)
-    return _Explanation(beliefs, *decide(view))
+    is_advised, steps = (episode.advice != NONE).any(axis=1), episode.row_steps
+    columns = episode.states, beliefs, task.horizon - steps, is_advised.cumsum() - is_advised
+    # A step at a time, as in play: a strategy may remember.
+    views = (coach.View(*(each[[step]] for each in columns), first=steps[[step]] == 0, task=task) for step in steps)
+    return _Explanation(beliefs, *map(np.concatenate, zip(*map(decide, views), strict=True)))
 
 
 def _frame(episode: Episodes, row: int, explanation: _Explanation | None, viewer: int | None) -> Scene:
-    task, advice = episode.task, episode.advice[row]
+    task, advice = with_rules(episode.task, "a replay"), episode.advice[row]
     board = task.scene(episode.states[row], viewer)
     rings = [
         circle(*target, 0.055 * max(board.width, board.height) + 0.08 * (member + 1), "", agent_colour(member), 0.06)

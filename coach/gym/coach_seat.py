@@ -11,8 +11,8 @@ from coach import Model, Settings, View
 from coach.advising.contract import Decide
 from coach.advising.tracker import Tracker
 from coach.gym.one_seat import OneSeat, bare_env, team_model
-from coach.learning.filtering import check_same_world
-from teamenvs import InputError, Task, Team
+from coach.model import model_for
+from teamenvs import Features, InputError, Team
 from teamenvs._core.errors import check_count, check_number
 from teamenvs._core.files import PathLike
 from teamenvs.catalog import TaskLike
@@ -43,10 +43,9 @@ class CoachSeat(OneSeat):
         task = self.task
         check_size(task)
         self.cost = check_number("cost", task.advice_cost if cost is None else cost, least=0)
-        self.model = team_model(model, task, team)
-        check_same_world(self.model, task)
+        self.model = model_for(team_model(model, task, team), task)
         self.advice_of = advice_table(task)
-        self._tracker = Tracker(self.model, self.world.size, p_accept)
+        self._tracker = Tracker(self.model, self.world, p_accept)
         size = self.world.state_size + task.num_agents * len(task.intents)
         self._spaces = spaces.Box(0, 1, (size,), np.float32), spaces.Discrete(len(self.advice_of))
         self._team_view: tuple[Any, Any] = None, None  # What the team will act on, once advised.
@@ -79,7 +78,7 @@ class CoachSeat(OneSeat):
     def _watch(self, costs: np.ndarray) -> tuple[Any, Any]:
         """Move the filter on, and return the learner's observation and infos."""
         world, tracker = self.world, self._tracker
-        tracker.observe(world)
+        tracker.watch()
         belief = tracker.belief if self.batched or self.env.agents else np.zeros_like(tracker.belief)
         obs = _observation(world.encode(world.states, world.steps), belief)
         if not self.batched:
@@ -133,7 +132,7 @@ class LearnedStrategy:
     def __call__(self, model: Model, settings: Settings) -> Decide:
         return functools.partial(self._decide, model.task, advice_table(model.task))
 
-    def _decide(self, task: Task, advice_of: np.ndarray, view: View) -> tuple[np.ndarray, np.ndarray]:
+    def _decide(self, task: Features, advice_of: np.ndarray, view: View) -> tuple[np.ndarray, np.ndarray]:
         fields = [
             values[:, None] == np.arange(size) for values, size in zip(view.state.T, task.field_sizes, strict=True)
         ]
@@ -144,7 +143,7 @@ class LearnedStrategy:
         return advice_of[actions], np.zeros(len(view.state))
 
 
-def advice_table(task: Task) -> np.ndarray:
+def advice_table(task: Features) -> np.ndarray:
     """The advice [1 + X ** A, A] of each action: none, then every joint intent with agent 0 slowest."""
     return np.vstack([[NONE] * task.num_agents, joint_choices(len(task.intents), task.num_agents)])
 

@@ -1,7 +1,6 @@
 """What the two kinds of seat share: an env with one learner, in which a team plays on unseen."""
 
 import copy
-import functools
 import os
 from typing import Any
 
@@ -10,8 +9,8 @@ import numpy as np
 import agents
 from coach import Model, fit, load
 from teamenvs import InputError, Task, Team, TeamEnv, make_vec, record
+from teamenvs._core.cache import per_task
 from teamenvs._core.files import PathLike
-from teamenvs._core.rng import EPISODE
 from teamenvs.catalog import TaskLike
 from teamenvs.envs.wrapper import Wrapper
 from teamenvs.teams import check_team
@@ -25,7 +24,6 @@ class OneSeat(Wrapper):
         self.possible_agents = [learner]
         self.team = _own_team(self.task, team)
         check_team(self.team, self.world)
-        self._episodes = np.empty(0, np.int64)
 
     @property
     def agents(self) -> list[str]:
@@ -34,17 +32,13 @@ class OneSeat(Wrapper):
     def _reset_all(self, seed: int | None, options: dict[str, Any] | None) -> tuple[Any, Any]:
         obs, infos = self.env.reset(seed=seed, options=options)
         self.team.reset(seed)
-        self._episodes = self.world.rng.clock[:, EPISODE].copy()
         return obs, infos
 
     def _step_all(self, actions: Any) -> tuple[Any, Any, Any, Any, Any]:
+        held = self.world.held
         results = self.env.step(actions)
-        if self.batched:
-            # Next-step autoreset begins each episode twice. The team's luck must count it once, as the world's does.
-            episodes = self.world.rng.clock[:, EPISODE].copy()
-            if (rng := getattr(self.team, "rng", None)) is not None:
-                rng.clock[self.world.first & (episodes == self._episodes), EPISODE] -= len(episodes)
-            self._episodes = episodes
+        if len(held) and (rng := getattr(self.team, "rng", None)) is not None:
+            rng.rewind(held)  # The team will see these episodes begin again, and must count them once.
         return results
 
     def _checked(self, actions: Any) -> np.ndarray:
@@ -79,7 +73,7 @@ def team_model(model: Model | PathLike | None, task: Task, team: Team | None) ->
     return model if isinstance(model, Model) else load(model)
 
 
-@functools.lru_cache(maxsize=2)
+@per_task(2, with_horizon=True)
 def _scripted_model(task: Task) -> Model:
     return fit(record(task, agents.scripted_team(task)))
 

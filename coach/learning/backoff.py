@@ -1,10 +1,10 @@
-"""Estimates that lean on coarser ones: (counts + strength x coarser estimate) / (total + strength)."""
+"""Hierarchical Dirichlet back-off: (counts + strength x coarser estimate) / (total + strength)."""
 
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from coach.learning.chain import check_distributions
+from coach.learning.behaviour import check_distributions
 from coach.learning.keys import KeyIndex, factorize, multiplier
 from teamenvs import Context
 from teamenvs._core.jit import kernel
@@ -27,7 +27,7 @@ def level_keys(contexts: Sequence[Context], shape: tuple[int, int, int]) -> Iter
 
 
 class BackoffEstimator:
-    """The contexts of N situations in training data, level by level. `base[X, W]` is what the coarsest leans on."""
+    """The contexts of N situations in training data, level by level. `base[X, W]` is the coarsest one's prior."""
 
     def __init__(self, contexts: Sequence[Context], shape: tuple[int, int, int], base: np.ndarray) -> None:
         self._shape, self._base = shape, base
@@ -91,7 +91,7 @@ class BackoffEstimator:
 
 
 class BackoffTable:
-    """A hierarchy's table, which answers for any situation with its finest context that occurred."""
+    """An estimator's table, which answers for any situation with its finest context that occurred."""
 
     def __init__(self, name: str, keys: np.ndarray, rows: np.ndarray, base: np.ndarray) -> None:
         check_distributions(name, rows, (len(keys), base.shape[1]))

@@ -1,15 +1,14 @@
 """Bayesian Team Imitation Learning (Seo and Unhelkar): the published learner, which treats each state alone."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from coach.learning.chain import check_distributions
-from coach.learning.inference import Evidence, NoLabelsError, Parameters, add_expected_counts, expected_counts
+from coach.learning.behaviour import Learned, check_distributions
+from coach.learning.forward_backward import Evidence, NoLabelsError, Parameters, add_expected_counts, expected_counts
 from coach.learning.keys import KeyIndex, factorize, row_keys
-from coach.learning.model import Model
-from teamenvs import Episodes, InputError, Task
+from teamenvs import Episodes, Features, InputError
 from teamenvs._core.errors import check_count, check_number, check_per_member
 from teamenvs._core.jit import in_threads, kernel, subkernel
 from teamenvs.task import NONE
@@ -19,22 +18,31 @@ _FLAT = 1e-6
 
 
 class BtilFit(NamedTuple):
-    """Posterior means in the contexts that occurred. Elsewhere the policy is uniform and the intent is kept."""
+    """BTIL's posterior means in the contexts that occurred. Elsewhere the policy is uniform and the intent is kept.
 
-    states: np.ndarray  # [P, F]
-    policy: np.ndarray  # [P, A, X, K]
-    moves: np.ndarray  # [D, A + F]: a joint action, then the state that followed.
-    dynamics: np.ndarray  # [D, A, X, X]
+    Attributes:
+        states: the P states that were visited [P, F].
+        policy: [P, A, X, K].
+        moves: [D, A + F]: a joint action, then the state that followed.
+        dynamics: [D, A, X, X], for each of `moves`.
+        updates: how many variational updates were run.
+    """
+
+    states: np.ndarray
+    policy: np.ndarray
+    moves: np.ndarray
+    dynamics: np.ndarray
     updates: int
 
 
-class BtilModel(Model):
+class Btil(Learned):
     learner = "btil"
     array_names = ("states", "policy", "moves", "dynamics")
 
-    def __init__(self, task: Task, first_intents: np.ndarray, settings: dict[str, Any], **arrays: np.ndarray) -> None:
-        super().__init__(task, first_intents, settings)
-        self.arrays = arrays
+    def __init__(
+        self, task: Features, first_intents: np.ndarray, settings: dict[str, Any], **arrays: np.ndarray
+    ) -> None:
+        super().__init__(task, first_intents, settings, **arrays)
         members, intents, actions = task.num_agents, len(task.intents), len(task.actions)
         check_distributions("policy", arrays["policy"], (len(arrays["states"]), members, intents, actions))
         check_distributions("dynamics", arrays["dynamics"], (len(arrays["moves"]), members, intents, intents))
@@ -55,16 +63,21 @@ class BtilModel(Model):
     def action_contexts(self) -> tuple[np.ndarray, np.ndarray]:
         return self.arrays["moves"][:, : self.task.num_agents], self.arrays["moves"][:, self.task.num_agents :]
 
-
-def learn(episodes: Episodes, p_accept: Any = 1.0, max_updates: int = 100, tolerance: float = 0.01) -> BtilModel:
-    task = episodes.task
-    fit = _fit(
-        episodes.offsets, episodes.states, episodes.actions, episodes.intents, episodes.advice,
-        len(task.actions), len(task.intents), p_accept, max_updates, tolerance,
-    )  # fmt: skip
-    first = np.full((task.num_agents, len(task.intents)), 1 / len(task.intents))
-    settings = {"prior": PRIOR, "max_updates": int(max_updates), "tolerance": float(tolerance), "updates": fit.updates}
-    return BtilModel(task, first, settings, **{name: getattr(fit, name) for name in BtilModel.array_names})
+    @classmethod
+    def learn(cls, episodes: Episodes, p_accept: Any = 1.0, max_updates: int = 100, tolerance: float = 0.01) -> Self:
+        task = episodes.task
+        fit = _fit(
+            episodes.offsets, episodes.states, episodes.actions, episodes.intents, episodes.advice,
+            len(task.actions), len(task.intents), p_accept, max_updates, tolerance,
+        )  # fmt: skip
+        first = np.full((task.num_agents, len(task.intents)), 1 / len(task.intents))
+        settings = {
+            "prior": PRIOR,
+            "max_updates": int(max_updates),
+            "tolerance": float(tolerance),
+            "updates": fit.updates,
+        }
+        return cls(task, first, settings, **{name: getattr(fit, name) for name in cls.array_names})
 
 
 def btil(
@@ -76,10 +89,19 @@ def btil(
     max_updates: int = 100,
     tolerance: float = 0.01,
 ) -> BtilFit:
-    """Run BTIL on plain integer arrays, one in each list for every episode of T steps.
+    """Run BTIL on plain integer arrays: mean-field variational Bayes, with Dirichlet priors of 0.01.
 
-    `states` are [T + 1] ids or [T + 1, F] vectors, `actions` are [T, A], and `intents` are [T, A] with -1
-    where unknown.
+    Args:
+        states: for each episode of T steps, [T + 1] ids or [T + 1, F] vectors.
+        actions: for each episode, [T, A].
+        intents: for each episode, [T, A], with -1 where unknown.
+        num_actions: K.
+        num_intents: X.
+        max_updates: the most updates to run.
+        tolerance: stop once no expected count moves by this much.
+
+    Raises:
+        InputError: for arrays that do not agree or are out of range, or a member with no labels.
     """
     num_actions = check_count("num_actions", num_actions, most=2**15)
     num_intents = check_count("num_intents", num_intents, most=2**15)

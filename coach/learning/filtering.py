@@ -1,101 +1,114 @@
-"""Running the filter over recorded episodes."""
+"""The one filter: the forward algorithm over each member's intent, a step at a time, for N episodes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from typing import Protocol
 
 import numpy as np
 
-from coach.learning.chain import check_distributions
-from coach.learning.inference import condition, predict, take_advice
-from coach.learning.model import Model
-from teamenvs import Episodes, InputError, Task
+from coach.learning.behaviour import Behaviour
+from coach.learning.beliefs import condition, predict, take_advice
 from teamenvs._core.errors import check_per_member
 from teamenvs._core.jit import kernel
-from teamenvs.data.episodes import check_episodes
 from teamenvs.task import NONE
 
-TIE = 1e-9
-_CHUNK_EPISODES = 500
+# Beliefs [N, A, X] for the episodes that begin. For the others, the likelihoods [N, A, X] of their last actions,
+# intent transitions [D, A, ...], and the index [N] of each one's transitions.
+Terms = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
 
-@dataclass(frozen=True, eq=False)
-class Inference:
-    """What the filter believed at each row of some episodes, before it saw that row's action."""
+class Reader(Protocol):
+    """Reads a model's terms for each step of N episodes. It remembers the states of the step before."""
 
-    beliefs: np.ndarray  # [R, A, X], after the row's advice
-    beliefs_before_advice: np.ndarray  # [R, A, X]
-    accuracy: float | None  # None without labels.
-    log_likelihood: float  # Of one member's action, on average.
+    def read(self, states: np.ndarray, actions: np.ndarray, first: np.ndarray) -> Terms: ...
 
 
-def infer(model: Model, episodes: Episodes, p_accept: float | Sequence[float] = 1.0) -> Inference:
-    """Filter every episode. Labels are used only to score the result."""
-    check_episodes("infer", episodes, needs_steps=False)
-    check_same_world(model, episodes.task)
-    accept = check_per_member("p_accept", p_accept, model.task.num_agents)
-    prior = np.empty((len(episodes.states), *model.first_intents.shape))
-    beliefs, total = np.empty_like(prior), 0.0
-    for start, stop in pairwise([*episodes.offsets[:-1:_CHUNK_EPISODES], episodes.offsets[-1]]):
-        rows = slice(start, stop)
-        states, actions = episodes.states[rows], episodes.actions[rows]
-        policy = np.ascontiguousarray(model.policy(states), np.float64)
-        dynamics = np.ascontiguousarray(model.dynamics(states[:-1], actions[:-1].clip(0), states[1:]), np.float64)
-        check_distributions("policy", policy, (*prior[rows].shape, len(model.task.actions)))
-        check_distributions("dynamics", dynamics, (*prior[rows][:-1].shape, prior.shape[2]))
-        total += _filter(
-            model.first_intents, policy, dynamics, actions, episodes.advice[rows], accept,
-            prior[rows], beliefs[rows], np.empty(prior.shape[2]),
-        )  # fmt: skip
-    choices = max(int(episodes.lengths.sum()) * model.task.num_agents, 1)
-    return Inference(beliefs, prior, accuracy(beliefs, episodes), total / choices)
+class ModelReader:
+    """Asks the model itself, and only about steps that happened."""
+
+    def __init__(self, model: Behaviour) -> None:
+        self._model = model
+        self._before = np.empty(0)
+
+    def read(self, states: np.ndarray, actions: np.ndarray, first: np.ndarray) -> Terms:
+        model, going = self._model, np.flatnonzero(~first)
+        members, intents = model.first_intents.shape
+        initial, likelihoods = np.empty((2, len(states), members, intents))
+        transitions = np.empty((0, members, intents, intents))
+        if len(going) < len(states):
+            initial[first] = model.initial_beliefs(states[first])
+        if len(going):
+            before, taken = self._before[going], actions[going]
+            likelihoods[going] = model.action_likelihoods(before, taken)
+            transitions = model.intent_transitions(before, taken, states[going])
+        self._before = states.copy()
+        return initial, likelihoods, transitions, np.cumsum(~first) - 1
 
 
-def accuracy(beliefs: np.ndarray, episodes: Episodes) -> float | None:
-    """The share of labels that are the likeliest intent in `beliefs[R, A, X]`, averaged over episodes.
+class BatchFilter:
+    """Follows `size` episodes. It needs only a model; a `reader` may stand in for that with a cache.
 
-    Ties share the credit.
+    Call `observe` with the first states and after every step, and `advise` with any advice. Neither checks its
+    arrays. Given fewer than `size` rows, they leave the later episodes as they are. These change in place:
+
+    Attributes:
+        belief: [N, A, X], advice included.
+        belief_before_advice: [N, A, X].
+        action_probs: the probability [N, A] that the filter gave each member's last action.
+        interventions: how often each episode [N] has been advised.
+        is_advised: which episodes [N] the latest advice reached.
     """
-    is_labelled = episodes.intents != NONE
-    if not is_labelled.any():
-        return None
-    is_likeliest = beliefs >= beliefs.max(axis=2, keepdims=True) - TIE
-    hits = np.take_along_axis(is_likeliest, episodes.intents[..., None], axis=2)[..., 0] & is_labelled
-    credit = episodes.totals((hits / is_likeliest.sum(axis=2)).sum(axis=1))
-    labels = episodes.totals(is_labelled.sum(axis=1))
-    return float(np.mean(credit[labels > 0] / labels[labels > 0]))
 
+    def __init__(
+        self, model: Behaviour, size: int, p_accept: float | Sequence[float] = 1.0, reader: Reader | None = None
+    ) -> None:
+        self.p_accept = check_per_member("p_accept", p_accept, model.task.num_agents)
+        self.belief = np.tile(model.first_intents, (size, 1, 1))
+        self.belief_before_advice = self.belief.copy()
+        self.action_probs = np.ones(self.belief.shape[:2])
+        self.interventions, self.is_advised = np.zeros(size, np.int64), np.zeros(size, bool)
+        self._reader = reader or ModelReader(model)
 
-def check_same_world(model: Model, task: Task) -> None:
-    if not isinstance(model, Model):
-        raise InputError(f"expected a model from coach.fit or coach.load, not {type(model).__name__}")
-    if not model.task.is_same_world(task):
-        raise wrong_layout(model.task.name, task)
+    def observe(self, states: np.ndarray, actions: np.ndarray, first: np.ndarray) -> None:
+        """Move on to `states[N, F]`, which followed `actions[N, A]`, or begin an episode where `first[N]`."""
+        terms = self._reader.read(states, actions, first)
+        _observe(*terms, first, self.belief, self.belief_before_advice, self.action_probs, self.interventions)
 
-
-def wrong_layout(learned_on: str, task: Task) -> InputError:
-    return InputError(f"the model was learned on {learned_on!r}, whose layout is not that of this {task.name!r}")
+    def advise(self, advice: np.ndarray) -> int:
+        """Take in `advice[N, A]`, of int64 intents or -1. Return how many episodes were advised."""
+        return _advise(advice, self.p_accept, self.belief, self.interventions, self.is_advised)
 
 
 @kernel
-def _filter(
-    first: np.ndarray, policy: np.ndarray, dynamics: np.ndarray, actions: np.ndarray, advice: np.ndarray,
-    p_accept: np.ndarray, prior: np.ndarray, beliefs: np.ndarray, belief: np.ndarray,
-) -> float:  # fmt: skip
-    """Fill `prior` and `beliefs`, and return the log-likelihood of all actions. `belief[X]` is scratch."""
-    total = 0.0
-    for member in range(len(first)):
-        for row in range(len(actions)):
-            is_first = row == 0 or actions[row - 1, member] == NONE
-            if not is_first:
-                predict(belief, dynamics[row - 1, member], prior[row, member])
-            for intent in range(len(belief)):
-                if is_first:
-                    prior[row, member, intent] = first[member, intent]
-                belief[intent] = prior[row, member, intent]
-            take_advice(belief, advice[row, member], p_accept[member])
-            for intent in range(len(belief)):
-                beliefs[row, member, intent] = belief[intent]
-            if actions[row, member] != NONE:
-                total += np.log(condition(belief, policy[row, member], actions[row, member]))
-    return total
+def _observe(
+    initial: np.ndarray, likelihoods: np.ndarray, transitions: np.ndarray, transition_of: np.ndarray, first: np.ndarray,
+    belief: np.ndarray, prior: np.ndarray, action_probs: np.ndarray, interventions: np.ndarray,
+) -> None:  # fmt: skip
+    members, intents = belief.shape[1:]
+    for env in range(len(first)):
+        if first[env]:
+            interventions[env] = 0
+        for member in range(members):
+            if first[env]:
+                action_probs[env, member] = 1
+                for intent in range(intents):
+                    prior[env, member, intent] = initial[env, member, intent]
+            else:
+                action_probs[env, member] = condition(belief[env, member], likelihoods[env, member])
+                predict(belief[env, member], transitions[transition_of[env], member], prior[env, member])
+            for intent in range(intents):
+                belief[env, member, intent] = prior[env, member, intent]
+
+
+@kernel
+def _advise(
+    advice: np.ndarray, p_accept: np.ndarray, belief: np.ndarray, interventions: np.ndarray, is_advised: np.ndarray
+) -> int:
+    count = 0
+    for env in range(len(advice)):
+        is_advised[env] = False
+        for member in range(advice.shape[1]):
+            take_advice(belief[env, member], advice[env, member], p_accept[member])
+            is_advised[env] |= advice[env, member] != NONE
+        interventions[env] += is_advised[env]
+        count += is_advised[env]
+    return count

@@ -7,37 +7,35 @@ from typing import Any
 
 import numpy as np
 
-from coach.learning.btil import BtilModel
-from coach.learning.filtering import wrong_layout
-from coach.learning.model import Model
-from coach.learning.pooled import PooledModel
-from teamenvs import InputError, Task, load_task
+from coach.learning.behaviour import Learned, wrong_task
+from coach.learning.fitting import LEARNERS
+from teamenvs import Features, InputError, Task, load_task
 from teamenvs._core.files import PathLike, replacing
 from teamenvs.catalog import TaskLike, parse_layout
 
-FORMAT_VERSION = 1
-_KINDS: dict[str, type[BtilModel | PooledModel]] = {"btil": BtilModel, "pooled": PooledModel}
+# Version 2 adds the fingerprint of a task that no layout rebuilds.
+FORMAT_VERSION = 2
 
 
-def save(model: Model, path: PathLike) -> None:
-    if not isinstance(model, BtilModel | PooledModel):
-        raise InputError(f"only btil and pooled models can be saved; give {type(model).__name__} its own save()")
+def write(model: Learned, path: PathLike) -> None:
+    task = model.task
     entries: dict[str, Any] = {
         "format_version": FORMAT_VERSION,
         "learner": model.learner,
         "settings": json.dumps(model.settings),
-        "task": model.task.name,
-        "layout": model.task.layout,
-        "names": _names(model.task),
+        "task": task.name,
+        "layout": task.layout,
+        "names": _names(task),
         "first_intents": model.first_intents,
         **model.arrays,
     }
+    if not (task.layout and parse_layout(task.layout).is_same_world(task)):
+        entries["fingerprint"] = json.dumps([type(task).__name__, dict(task.fingerprint().parameters)])
     with replacing(path) as draft, draft.open("wb") as file:
         np.savez_compressed(file, **entries)
 
 
-def load(path: PathLike, task: TaskLike | None = None) -> Model:
-    """Read a model. `task` is needed only if it has no layout; if given, it must be the model's."""
+def read(path: PathLike, task: TaskLike | None) -> Learned:
     with open(path, "rb") as file:
         try:
             entries = dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
@@ -50,7 +48,7 @@ def load(path: PathLike, task: TaskLike | None = None) -> Model:
             "upgrade teamcoach"
         )
     try:
-        kind, own_task = _KINDS[str(entries["learner"])], _task_of(entries, task)
+        kind, own_task = LEARNERS[str(entries["learner"])], _task_of(entries, task)
         arrays = {name: entries[name] for name in kind.array_names}
         return kind(own_task, entries["first_intents"], json.loads(str(entries["settings"])), **arrays)
     except KeyError as error:
@@ -59,16 +57,32 @@ def load(path: PathLike, task: TaskLike | None = None) -> Model:
         raise InputError(f"{path}: {error}") from error
 
 
-def _task_of(entries: dict[str, np.ndarray], given: TaskLike | None) -> Task:
+def _task_of(entries: dict[str, np.ndarray], given: TaskLike | None) -> Features:
     name, layout = str(entries["task"]), str(entries["layout"])
-    own = parse_layout(layout, "the model's layout") if layout else None
-    task = own if given is None else load_task(given)
-    if task is None:
-        raise InputError(f"the task {name!r} has no layout file; pass it: coach.load(path, task)")
-    if _names(task) != str(entries["names"]) or (own and not own.is_same_world(task)):
-        raise wrong_layout(name, task)
+    own = parse_layout(layout, "the model's layout") if layout and "fingerprint" not in entries else None
+    if given is None:
+        if own is None:
+            raise InputError(f"no layout file rebuilds the task {name!r}; pass it: coach.load(path, task)")
+        given = own
+    task = given if isinstance(given, Features) and not isinstance(given, Task) else load_task(given)
+    if difference := _difference(entries, own, task):
+        raise wrong_task(name, task, difference)
     return task
 
 
-def _names(task: Task) -> str:
+def _difference(entries: dict[str, np.ndarray], own: Task | None, task: Features) -> str:
+    if _names(task) != str(entries["names"]):
+        return "their fields, actions or intents differ"
+    if "fingerprint" in entries:
+        # A class is known by its name, as its module is __main__ in one program and not in the next. It may have
+        # gained or lost attributes since.
+        class_name, parameters = json.loads(str(entries["fingerprint"]))
+        if class_name != type(task).__name__:
+            return f"they are of different classes, {class_name} and {type(task).__name__}"
+        changed = [name for name, digest in task.fingerprint().parameters if parameters.get(name, digest) != digest]
+        return f"they differ in {', '.join(changed)}" if changed else ""
+    return own.fingerprint().difference(task.fingerprint()) if own and not own.is_same_world(task) else ""
+
+
+def _names(task: Features) -> str:
     return json.dumps({"fields": dict(task.fields), "actions": task.actions, "intents": task.intents})

@@ -1,15 +1,18 @@
-"""The pooled learner: each context leans on a coarser one, and attempts stand in for missing labels."""
+"""The pooled learner: EM, in which each context's Dirichlet prior is centred on the estimate of a coarser one.
 
-from typing import Any
+Pseudo-labels from the members' attempts stand in for missing labels.
+"""
+
+from typing import Any, Self
 
 import numpy as np
 
 from coach.learning.backoff import BackoffEstimator, BackoffTable
-from coach.learning.inference import Evidence, Parameters, expected_counts
+from coach.learning.behaviour import Learned, no_action_contexts
+from coach.learning.forward_backward import Evidence, Parameters, expected_counts
 from coach.learning.keys import factorize, row_keys
-from coach.learning.model import Model
 from coach.learning.pseudo_labels import pseudo_labels
-from teamenvs import Episodes, Task
+from teamenvs import Episodes, Features
 from teamenvs._core.errors import check_count, check_per_member
 from teamenvs.task import NONE
 
@@ -19,13 +22,14 @@ ANCHORED_ROUNDS = 10  # Attempts count as labels this long. After that, a slip o
 TUNING_ROUND = 3  # By then the intents have roughly settled, and the counts can judge the strengths.
 
 
-class PooledModel(Model):
+class Pooled(Learned):
     learner = "pooled"
     array_names = ("policy_keys", "policy", "dynamics_keys", "dynamics")
 
-    def __init__(self, task: Task, first_intents: np.ndarray, settings: dict[str, Any], **arrays: np.ndarray) -> None:
-        super().__init__(task, first_intents, settings)
-        self.arrays = arrays
+    def __init__(
+        self, task: Features, first_intents: np.ndarray, settings: dict[str, Any], **arrays: np.ndarray
+    ) -> None:
+        super().__init__(task, first_intents, settings, **arrays)
         self._policy = BackoffTable("policy", arrays["policy_keys"], arrays["policy"], _base_policy(task))
         self._dynamics = BackoffTable("dynamics", arrays["dynamics_keys"], arrays["dynamics"], _base_dynamics(task))
 
@@ -38,41 +42,46 @@ class PooledModel(Model):
     def summary(self, states: np.ndarray) -> np.ndarray:
         return self.task.summary(states)
 
+    def action_contexts(self) -> tuple[np.ndarray, np.ndarray]:
+        return no_action_contexts(self.task)
 
-def learn(episodes: Episodes, p_accept: Any = 1.0, rounds: int = 15) -> PooledModel:
-    task, states = episodes.task, episodes.states
-    accept = check_per_member("p_accept", p_accept, task.num_agents)
-    rounds = check_count("rounds", rounds, least=0)
-    rows = episodes.action_rows
-    state_of, examples = factorize(row_keys(states))
-    situations = states[examples]
-    summary_of = factorize(row_keys(task.summary(situations)))[0]
-    move_of = np.zeros(len(states), np.int64)
-    move_of[rows], examples = factorize(summary_of[state_of[rows]] * len(situations) + state_of[rows + 1])
-    before, after = states[rows[examples]], states[rows[examples] + 1]
-    policy = BackoffEstimator(task.policy_contexts(situations), _shape(task, situations), _base_policy(task))
-    dynamics = BackoffEstimator(task.dynamics_contexts(before, after), _shape(task, after), _base_dynamics(task))
+    @classmethod
+    def learn(cls, episodes: Episodes, p_accept: Any = 1.0, rounds: int = 15) -> Self:
+        task, states = episodes.task, episodes.states
+        accept = check_per_member("p_accept", p_accept, task.num_agents)
+        rounds = check_count("rounds", rounds, least=0)
+        rows = episodes.action_rows
+        state_of, examples = factorize(row_keys(states))
+        situations = states[examples]
+        summary_of = factorize(row_keys(task.summary(situations)))[0]
+        move_of = np.zeros(len(states), np.int64)
+        move_of[rows], examples = factorize(summary_of[state_of[rows]] * len(situations) + state_of[rows + 1])
+        before, after = states[rows[examples]], states[rows[examples] + 1]
+        policy = BackoffEstimator(task.policy_contexts(situations), _shape(task, situations), _base_policy(task))
+        dynamics = BackoffEstimator(task.dynamics_contexts(before, after), _shape(task, after), _base_dynamics(task))
 
-    labels = pseudo_labels(episodes, accept)
-    actions, advice = episodes.actions.T.copy(), episodes.advice.T.copy()
-    evidence = Evidence(episodes.offsets, state_of, move_of, actions, labels.attempted.T.copy(), advice, accept)
-    counts = Parameters.filled(0, task.num_agents, (len(situations), len(after)), len(task.intents), len(task.actions))
-    _count_guesses(evidence, labels.guessed.T, counts)
-    middle = len(episodes) // 2
-    halves = episodes.offsets[: middle + 1], episodes.offsets[middle:]
-    for round_ in range(rounds):
-        estimates = Parameters(_first(counts), policy.estimate(counts.policy), dynamics.estimate(counts.dynamics))
-        if round_ == min(TUNING_ROUND, rounds - 1) and middle:
-            one, other = (expected_counts(evidence._replace(offsets=half), estimates) for half in halves)
-            policy.tune([one.policy, other.policy])
-            dynamics.tune([one.dynamics, other.dynamics])
-        if round_ == ANCHORED_ROUNDS:
-            evidence = evidence._replace(labels=labels.certain.T.copy())
-        counts = expected_counts(evidence, estimates)
+        labels = pseudo_labels(episodes, accept)
+        actions, advice = episodes.actions.T.copy(), episodes.advice.T.copy()
+        evidence = Evidence(episodes.offsets, state_of, move_of, actions, labels.attempted.T.copy(), advice, accept)
+        counts = Parameters.filled(
+            0, task.num_agents, (len(situations), len(after)), len(task.intents), len(task.actions)
+        )
+        _count_guesses(evidence, labels.guessed.T, counts)
+        middle = len(episodes) // 2
+        halves = episodes.offsets[: middle + 1], episodes.offsets[middle:]
+        for round_ in range(rounds):
+            estimates = Parameters(_first(counts), policy.estimate(counts.policy), dynamics.estimate(counts.dynamics))
+            if round_ == min(TUNING_ROUND, rounds - 1) and middle:
+                one, other = (expected_counts(evidence._replace(offsets=half), estimates) for half in halves)
+                policy.tune([one.policy, other.policy])
+                dynamics.tune([one.dynamics, other.dynamics])
+            if round_ == ANCHORED_ROUNDS:
+                evidence = evidence._replace(labels=labels.certain.T.copy())
+            counts = expected_counts(evidence, estimates)
 
-    settings = {"rounds": rounds, "policy_strengths": policy.strengths, "dynamics_strengths": dynamics.strengths}
-    tables = (*policy.table(counts.policy), *dynamics.table(counts.dynamics))
-    return PooledModel(task, _first(counts), settings, **dict(zip(PooledModel.array_names, tables, strict=True)))
+        settings = {"rounds": rounds, "policy_strengths": policy.strengths, "dynamics_strengths": dynamics.strengths}
+        tables = (*policy.table(counts.policy), *dynamics.table(counts.dynamics))
+        return cls(task, _first(counts), settings, **dict(zip(cls.array_names, tables, strict=True)))
 
 
 def _count_guesses(evidence: Evidence, guesses: np.ndarray, counts: Parameters) -> None:
@@ -92,13 +101,13 @@ def _first(counts: Parameters) -> np.ndarray:
     return (counts.first + FIRST_PRIOR) / (counts.first + FIRST_PRIOR).sum(axis=1, keepdims=True)
 
 
-def _shape(task: Task, states: np.ndarray) -> tuple[int, int, int]:
+def _shape(task: Features, states: np.ndarray) -> tuple[int, int, int]:
     return len(states), task.num_agents, len(task.intents)
 
 
-def _base_policy(task: Task) -> np.ndarray:
+def _base_policy(task: Features) -> np.ndarray:
     return np.full((len(task.intents), len(task.actions)), 1 / len(task.actions))
 
 
-def _base_dynamics(task: Task) -> np.ndarray:
+def _base_dynamics(task: Features) -> np.ndarray:
     return KEEP * np.eye(len(task.intents)) + (1 - KEEP) / len(task.intents)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from coach.learning.inference import NoLabelsError
+from coach.learning.forward_backward import NoLabelsError
 from teamenvs import Episodes, UnsupportedError
 from teamenvs.task import NONE
 

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from coach.learning.filtering import check_same_world, infer
-from coach.learning.fitting import Learner, fit, options_of
-from coach.learning.inference import NoLabelsError
-from coach.learning.model import Model
+from coach.learning.behaviour import Behaviour, check_same_world
+from coach.learning.fitting import Learner, learn, options_of
+from coach.learning.forward_backward import NoLabelsError
+from coach.learning.inference import infer
 from coach.learning.simulation import action_probs
 from teamenvs import Episodes, InputError, UnsupportedError
 from teamenvs._core.rng import CounterRNG, Purpose
 from teamenvs.data.episodes import check_episodes
-from teamenvs.task import NONE
+from teamenvs.task import NONE, with_rules
 
 RUNS, STEPS = 1000, 20
 _HELD_OUT_EVERY = 5
@@ -23,15 +23,22 @@ _START_EPISODES = 500
 
 @dataclass(frozen=True)
 class Report:
-    """The first two are None where there are too few episodes, or no labels, to measure them."""
+    """How good a model is. The first two are None where there are too few episodes, or no labels, to measure them.
 
-    log_likelihood: float | None  # Of one member's action, on average, in the held-out episodes.
-    accuracy: float | None  # In the held-out episodes.
-    completions: dict[str, dict[str, float]]  # By intent: the shares "intended", "other" and "none".
+    Attributes:
+        log_likelihood: of one member's action, on average, in the held-out episodes.
+        accuracy: in the held-out episodes.
+        completions: for each intent that the whole simulated team holds, the shares of runs whose first completed
+            sub-task is the "intended" one, an "other", or "none". It is empty if the task has no `completions`.
+    """
+
+    log_likelihood: float | None
+    accuracy: float | None
+    completions: dict[str, dict[str, float]]
 
 
 def report(
-    model: Model,
+    model: Behaviour,
     episodes: Episodes,
     learner: Learner | None = None,
     *,
@@ -42,7 +49,17 @@ def report(
     """Judge a model that `fit` learned from `episodes`.
 
     The learner runs again without every fifth episode, and is scored on those. `model` itself is simulated.
-    A built-in learner's model remembers how it was fitted; for your own, pass what you gave `fit`.
+
+    Args:
+        model: what `fit` returned.
+        episodes: what it was given.
+        learner: the learner that it was given. A built-in learner's model remembers this, and the next two.
+        p_accept: as given to `fit`.
+        ignore_labels: as given to `fit`.
+        seed: of the simulations.
+
+    Raises:
+        InputError: for a model of your own with no `learner`, or episodes of another task.
     """
     check_episodes("report", episodes)
     check_same_world(model, episodes.task)
@@ -58,7 +75,7 @@ def report(
     log_likelihood = accuracy = None
     if episodes.lengths[is_held_out].any() and episodes.lengths[~is_held_out].any():
         with suppress(NoLabelsError):  # All of a member's labels may be among those held out.
-            partial = fit(episodes[~is_held_out], learner, p_accept=p_accept, ignore_labels=ignore_labels, **options)
+            partial = learn(episodes[~is_held_out], learner, p_accept, ignore_labels, options)
             scored = infer(partial, episodes[is_held_out], p_accept)
             log_likelihood, accuracy = scored.log_likelihood, scored.accuracy
     try:
@@ -69,10 +86,10 @@ def report(
 
 
 def _completions(
-    model: Model, episodes: Episodes, p_accept: float | Sequence[float], seed: int
+    model: Behaviour, episodes: Episodes, p_accept: float | Sequence[float], seed: int
 ) -> dict[str, dict[str, float]]:
     """Have the whole team hold each intent, from recorded states in which a member may have just taken it up."""
-    task, rows = model.task, episodes.action_rows
+    task, rows = with_rules(model.task, "simulating a model"), episodes.action_rows
     begins = episodes.row_steps == 0
     begins[rows + 1] = (
         task.completions(episodes.states[rows], episodes.actions[rows], episodes.states[rows + 1]) != NONE
@@ -90,9 +107,9 @@ def _completions(
     return shares
 
 
-def _simulate(model: Model, states: np.ndarray, intent: int, rng: CounterRNG) -> tuple[int, int]:
+def _simulate(model: Behaviour, states: np.ndarray, intent: int, rng: CounterRNG) -> tuple[int, int]:
     """Count the runs whose first completed sub-task is the intended one, and those where it is another."""
-    task, runs = model.task, np.arange(len(states))
+    task, runs = with_rules(model.task, "simulating a model"), np.arange(len(states))
     intents = np.full((len(states), task.num_agents), intent)
     is_open, intended = np.ones(len(states), bool), 0
     for step in range(STEPS):

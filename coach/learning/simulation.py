@@ -5,9 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from coach.learning.filtering import check_same_world
-from coach.learning.model import Model
-from coach.learning.values import playable
+from coach.learning.behaviour import Behaviour, check_same_world, playable
 from teamenvs._core.errors import check_per_member
 from teamenvs._core.rng import Purpose
 from teamenvs.task import NONE
@@ -15,9 +13,18 @@ from teamenvs.teams import AllSeeingTeam
 
 
 class LearnedTeam(AllSeeingTeam):
-    """Samples intents and actions from a model. It reads the state of `env`, and plays only there."""
+    """A team that samples its intents and actions from a model. It reads the state of `env`, and plays only there.
 
-    def __init__(self, model: Model, env: Any, p_accept: float | Sequence[float] = 1.0) -> None:
+    Args:
+        model: a `coach.Model` of the env's task.
+        env: the parallel env or batch that it will play in.
+        p_accept: how often members take advice: one number, or one for each member.
+
+    Attributes:
+        intents: those [N, A] behind the latest actions.
+    """
+
+    def __init__(self, model: Behaviour, env: Any, p_accept: float | Sequence[float] = 1.0) -> None:
         super().__init__(env)
         self._model = model
         check_same_world(model, self.world.task)
@@ -28,7 +35,7 @@ class LearnedTeam(AllSeeingTeam):
     def choose(self, obs: np.ndarray, first: np.ndarray, infos: Mapping[str, Any]) -> np.ndarray:
         model, states, rng = self._model, self.world.states, self.rng
         onward = own_rows(model.dynamics(self._before, self.world.actions.clip(0), states), self.intents)
-        self.intents = rng.choose(Purpose.INTENT, np.where(first[:, None, None], model.first_intents, onward))
+        self.intents = rng.choose(Purpose.INTENT, np.where(first[:, None, None], model.initial_beliefs(states), onward))
         if (advice := infos.get("advice")) is not None:
             accepts = rng.uniforms(Purpose.ACCEPTANCE, len(self._p_accept)) < self._p_accept
             self.intents = np.where(accepts & (advice != NONE), advice, self.intents)
@@ -41,6 +48,6 @@ def own_rows(tables: np.ndarray, intents: np.ndarray) -> np.ndarray:
     return tables[np.arange(len(tables))[:, None], np.arange(tables.shape[1]), intents]
 
 
-def action_probs(model: Model, states: np.ndarray, intents: np.ndarray, masks: np.ndarray) -> np.ndarray:
+def action_probs(model: Behaviour, states: np.ndarray, intents: np.ndarray, masks: np.ndarray) -> np.ndarray:
     """Return each member's policy [N, A, K] over the actions that exist."""
     return playable(own_rows(model.policy(states), intents)[:, :, None], masks)[:, :, 0]

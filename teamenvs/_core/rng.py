@@ -1,7 +1,7 @@
 """Random draws as a pure function of (seed, episode number, purpose, step).
 
 Results therefore do not depend on batch size, an env and a team may share a seed, and two coaches
-can be compared on the same luck.
+can be compared on common random numbers.
 """
 
 import secrets
@@ -26,7 +26,7 @@ class Purpose(IntEnum):
 
 
 class CounterRNG:
-    """The seed of a batch, and a `clock[N, 2]` of each slot's episode number and step.
+    """A counter-based generator: the seed of a batch, and a `clock[N, 2]` of each slot's episode and step.
 
     Slot i of N plays episodes i, i + N, i + 2N, ...
     """
@@ -55,6 +55,10 @@ class CounterRNG:
             self.start(len(first))
         else:
             _tick(self.clock, first)
+
+    def rewind(self, slots: np.ndarray) -> None:
+        """Make the episodes that `slots[M]` are playing the next ones that they begin."""
+        self.clock[slots, EPISODE] -= len(self.clock)
 
     def uniforms(self, purpose: Purpose, members: int) -> np.ndarray:
         """Return this step's draws [N, members] from [0, 1)."""

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from teamenvs._core.errors import InputError, check_number
-from teamenvs.task import NONE, Task
+from teamenvs.task import NONE, Features
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -15,16 +15,26 @@ class Episodes:
 
     An episode's last row has only its final state. -1 stands for no action, intent or advice.
     Index with a number, a slice or an array to select episodes.
+
+    Attributes:
+        task: the task that was played. Episodes need none of its rules.
+        ids: the name of each episode [E].
+        offsets: [E + 1]. Episode e has the rows from `offsets[e]` up to `offsets[e + 1]`.
+        states: [R, F].
+        actions: [R, A].
+        intents: the members' true intents [R, A], after any advice. These are the labels.
+        advice: what each member was advised [R, A], just before its action.
+        rewards: the task's reward [R] for the row's action.
     """
 
-    task: Task
-    ids: tuple[str, ...]  # [E]
-    offsets: np.ndarray  # [E + 1]: episode e has the rows from offsets[e] up to offsets[e + 1].
-    states: np.ndarray  # [R, F] int16
-    actions: np.ndarray  # [R, A] int16
-    intents: np.ndarray  # [R, A] int16, after any advice
-    advice: np.ndarray  # [R, A] int16, given just before the action
-    rewards: np.ndarray  # [R]: the task's reward for the row's action
+    task: Features
+    ids: tuple[str, ...]
+    offsets: np.ndarray
+    states: np.ndarray
+    actions: np.ndarray
+    intents: np.ndarray
+    advice: np.ndarray
+    rewards: np.ndarray
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -49,7 +59,7 @@ class Episodes:
     @property
     def action_rows(self) -> np.ndarray:
         """The indices of all rows but each episode's last."""
-        return np.flatnonzero(self.actions[:, 0] != NONE)
+        return np.delete(np.arange(len(self.states)), self.offsets[1:] - 1)
 
     @property
     def row_episodes(self) -> np.ndarray:

@@ -33,13 +33,31 @@ def record(
     labelled: float = 1.0,
     progress: Callable[[int], object] | None = None,
 ) -> Episodes:
-    """Let `team` play a task, or any env of it: single or batched, bare or wrapped.
+    """Let a team play, and keep its episodes.
 
-    Advice is taken from infos, and intents from `team.intents` or else from infos. Only the first `labelled`
-    share of the episodes keeps its intents. `progress` is told of each number of episodes that just ended.
+    Advice is taken from infos, and intents from `team.intents` or else from infos.
+
+    Args:
+        env_or_task: a task, a built-in name or a layout file; or any env of one, single or batched, bare or wrapped.
+        team: who plays.
+        episodes: how many episodes.
+        seed: decides them all, whatever the batch size. None draws a new one.
+        labelled: the share of the episodes, from the first, that keep their intents.
+        progress: is told of each number of episodes that just ended.
+
+    Raises:
+        InputError: for an AEC env, a team that was made for another task, or an action that is not valid.
+        TooBigError: if the episodes would pass the memory limit.
     """
-    count = check_count("episodes", episodes)
     check_number("labelled", labelled, 0, 1)
+    return play(env_or_task, team, episodes, seed, progress)[0].keep_labels(labelled)
+
+
+def play(
+    env_or_task: Any, team: Team, episodes: int, seed: int | None, progress: Callable[[int], object] | None
+) -> tuple[Episodes, float]:
+    """Return the episodes, and the `intervention_cost` that came with the advice in infos, or else 0."""
+    count = check_count("episodes", episodes)
     if isinstance(env_or_task, AECEnv):
         raise InputError("record takes a parallel_env() or a batch, not the AEC form")
     env = env_or_task if hasattr(env_or_task, "unwrapped") else make_vec(env_or_task, min(count, BATCH_SIZE))
@@ -48,7 +66,12 @@ def record(
     row_size = 2 * (24 + 2 * len(task.fields) + 6 * task.num_agents)
     check_memory(f"recording {count:,} episodes of {task.name}", count * min(task.horizon, 10) * row_size)
 
-    pieces = list(_play(env, team, count, seed, progress))
+    if seed is None:
+        seed = int(np.random.default_rng().integers(2**63))
+    obs, infos = env.reset(seed=seed)
+    team.reset(seed)
+    costs = stacked(infos, "intervention_cost", env.unwrapped.possible_agents)
+    pieces = list(_rollout(env, team, obs, infos, count, progress))
     sizes = np.zeros(count, np.int64)
     for piece in pieces:
         sizes[piece.clock[:, EPISODE]] += 1
@@ -64,18 +87,15 @@ def record(
             piece.rewards,
         )
     ids = tuple(map(str, range(count)))
-    return Episodes(task, ids, offsets, states, choices[0], choices[1], choices[2], rewards).keep_labels(labelled)
+    played = Episodes(task, ids, offsets, states, choices[0], choices[1], choices[2], rewards)
+    return played, 0.0 if costs is None else float(costs.flat[0])
 
 
-def _play(
-    env: Any, team: Team, count: int, seed: int | None, progress: Callable[[int], object] | None
+def _rollout(
+    env: Any, team: Team, obs: Any, infos: Any, count: int, progress: Callable[[int], object] | None
 ) -> Iterator[_Rows]:
     """Yield rows of episodes 0 to `count - 1`, at most one for an episode in each piece."""
     world, agents = env.unwrapped.world, env.unwrapped.possible_agents
-    if seed is None:
-        seed = int(np.random.default_rng().integers(2**63))
-    obs, infos = env.reset(seed=seed)
-    team.reset(seed)
     remaining = count
     while remaining:
         actions = team.act(obs, infos)

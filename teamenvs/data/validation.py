@@ -3,7 +3,7 @@
 import numpy as np
 
 from teamenvs.data.episodes import Episodes
-from teamenvs.task import Outcomes, Task
+from teamenvs.task import Features, Outcomes, Task, with_rules
 
 _CHUNK = 1 << 16
 
@@ -19,8 +19,8 @@ class RuleBreach(Exception):
 
 def replay(episodes: Episodes, max_cycles: int) -> np.ndarray:
     """Return each row's reward [R], or raise a `RuleBreach`."""
-    task = episodes.task
-    _check_starts(episodes)
+    task = with_rules(episodes.task, "checking episodes")
+    _check_starts(task, episodes)
     if len(late := np.flatnonzero(episodes.lengths > max_cycles)):
         row = episodes.offsets[late[0]] + max_cycles + 1
         raise RuleBreach(row, "step", f"{task.name} ends after {max_cycles} steps")
@@ -45,14 +45,14 @@ def replay(episodes: Episodes, max_cycles: int) -> np.ndarray:
     return rewards
 
 
-def _check_starts(episodes: Episodes) -> None:
-    starts, probs = episodes.task.starts()
+def _check_starts(task: Task, episodes: Episodes) -> None:
+    starts, probs = task.starts()
     starts = np.asarray(starts)[np.asarray(probs) > 0]
     legal = set(map(tuple, starts.tolist()))
     for row, state in zip(episodes.offsets[:-1], episodes.states[episodes.offsets[:-1]].tolist(), strict=True):
         if tuple(state) not in legal:
-            field, difference = _nearest(episodes.task, starts, np.array(state))
-            raise RuleBreach(row, field, f"{episodes.task.name} does not start like this: {difference}")
+            field, difference = _nearest(task, starts, np.array(state))
+            raise RuleBreach(row, field, f"{task.name} does not start like this: {difference}")
 
 
 def _forbidden_move(episodes: Episodes, row: int, outcomes: Outcomes, index: int) -> RuleBreach:
@@ -63,7 +63,7 @@ def _forbidden_move(episodes: Episodes, row: int, outcomes: Outcomes, index: int
     return RuleBreach(row + 1, field, f"the rules forbid this after the step before ({actions}): {difference}")
 
 
-def _nearest(task: Task, possible: np.ndarray, found: np.ndarray) -> tuple[str, str]:
+def _nearest(task: Features, possible: np.ndarray, found: np.ndarray) -> tuple[str, str]:
     """Name the first field in which `found[F]` differs from the nearest of `possible[M, F]`, and how."""
     expected = possible[(possible != found).sum(axis=1).argmin()]
     index = int(np.argmax(expected != found))

@@ -10,6 +10,7 @@ from teamenvs._core.rng import EPISODE, STEP, CounterRNG, Purpose, pick, uniform
 from teamenvs.task import NONE, Task
 
 _START, _OUTCOME = int(Purpose.START), int(Purpose.OUTCOME)
+_NO_SLOTS = np.empty(0, np.int64)
 
 
 class World:
@@ -23,7 +24,6 @@ class World:
         self.size = size
         self.max_cycles = task.horizon if max_cycles is None else check_count("max_cycles", max_cycles)
         self.restarts = restarts
-        self.advice_cost = 0.0  # Set by a coach as it begins to watch, and read through any outer wrappers.
         self.rng = CounterRNG()
         self.states = np.zeros((size, len(task.fields)), np.int16)
         self.next_states = self.states.copy()  # Where the last step led, before any restart.
@@ -33,6 +33,7 @@ class World:
         self.truncated = np.zeros(size, bool)
         self.first = np.ones(size, bool)
         self.last_steps = np.zeros(size, np.int64)  # The step count in each of `next_states`.
+        self.held = _NO_SLOTS
         starts, probs = task.starts()
         self._starts = np.array(starts, np.int16)
         self._start_bounds = np.cumsum(probs)[:-1] / np.sum(probs)
@@ -50,10 +51,14 @@ class World:
         """Steps taken so far in each episode [N]."""
         return self.rng.clock[:, STEP]
 
+    def write_steps_left(self, steps_left: np.ndarray) -> None:
+        _count_down(self.rng.clock, self.max_cycles, steps_left)  # For one env, a kernel is cheaper than NumPy.
+
     def reset(self, seed: int | None) -> tuple[np.ndarray, np.ndarray]:
         """Begin an episode in every slot. Return fresh `obs[N, A, D]` and `masks[N, A, K]`."""
         rng = self.rng
         rng.reset(seed)
+        self.held = _NO_SLOTS
         skipped = self.size  # Each slot moves on to its next episode, unless the seed has just begun.
         if not len(rng.clock):
             rng.start(self.size)
@@ -66,18 +71,28 @@ class World:
         self.task.write_observations(self.states, obs, masks)
         return obs, masks
 
+    def hold(self, slots: np.ndarray) -> None:
+        """Make the next step void in `slots[M]`, which have just restarted: it pays 0, and they begin again."""
+        self.held = slots
+
     def step(self) -> tuple[np.ndarray, np.ndarray, int]:
         """Play `self.actions`, which must be valid. Return fresh obs, masks, and how many episodes ended."""
         task, rng, states = self.task, self.rng, self.states
         write_outcomes = task.write_outcomes if task.is_trusted else task.write_checked_outcomes
         write_outcomes(states, self.actions, self._outcomes)
         obs, masks = np.zeros(self._obs_shape, np.float32), self._open_masks.copy()
+        if is_holding := len(held := self.held):  # To the kernel, they are on the last step of the episode before.
+            rng.rewind(held)
+            rng.clock[held, STEP] = self.max_cycles - 1
         ended = _advance(
             rng.key, rng.clock, self.max_cycles, self.restarts, self._starts, self._start_bounds,
             *self._outcomes,
             states, self.next_states, self.last_steps, self.rewards, self.terminated, self.truncated, self.first,
             obs, self._agent_column,
         )  # fmt: skip
+        if is_holding:
+            self.rewards[held] = self.terminated[held] = self.truncated[held] = 0
+            self.held = _NO_SLOTS
         task.write_observations(states, obs, masks)
         return obs, masks, ended
 
@@ -105,6 +120,12 @@ class World:
         encoded = np.zeros((len(states), self.state_size), np.float32)
         _encode(np.arange(len(states)), states, self._field_starts, steps.copy(), self.max_cycles, encoded)
         return encoded
+
+
+@kernel
+def _count_down(clock: np.ndarray, max_cycles: int, steps_left: np.ndarray) -> None:
+    for slot in range(len(clock)):
+        steps_left[slot] = max_cycles - clock[slot, STEP]
 
 
 @subkernel

@@ -20,9 +20,21 @@ def stacked(infos: Mapping[str, Any], key: str, agents: list[str]) -> np.ndarray
 
 
 class Wrapper(BaseParallelWrapper):
-    """Wraps a parallel env or a batch, and keeps that one's API and spaces.
+    """The base of wrappers that take a parallel env or a batch, and keep that one's API and spaces.
 
-    A subclass reads `self.world`, in which a single env is a batch of one, and overrides the two hooks.
+    A subclass reads `world`, in which a single env is a batch of one, and overrides `after_reset` and `after_step`.
+
+    Args:
+        env: a `parallel_env()` or a `make_vec()` batch, bare or wrapped.
+
+    Attributes:
+        task: the env's task.
+        batched: whether `env` is a batch.
+        world: the episodes in play, to be read but not written: `states[N, F]`, `steps[N]` and `first[N]`, and the
+            last step's `actions[N, A]`, `next_states[N, F]`, `rewards[N]`, `terminated[N]` and `truncated[N]`.
+
+    Raises:
+        InputError: for any other kind of env.
     """
 
     def __init__(self, env: Any) -> None:

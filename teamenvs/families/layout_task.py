@@ -11,6 +11,8 @@ class LayoutTask(Task):
 
     keys: tuple[str, ...]
     is_trusted = True
+    # The text also holds comments and pictures. A family lists what it read from it in its `rule_parameters`.
+    _not_rules = Task._not_rules | {"layout", "keys"}
 
     def __init__(self, text: str, section: Section) -> None:
         section.allow("family", "name", "horizon", "advice_cost", "value_delta", "plan_delta", *self.keys)

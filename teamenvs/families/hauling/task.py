@@ -30,6 +30,7 @@ class HaulingTask(LayoutTask):
     max_outcomes = 2
     horizon = 150
     advice_cost = 1.0
+    _not_rules = LayoutTask._not_rules | {"_rules", "_home_in_view", "_observation_data"}  # All follow from the floor.
 
     def __init__(self, text: str, section: Section) -> None:
         super().__init__(text, section)
@@ -125,8 +126,8 @@ class HaulingTask(LayoutTask):
     def describe(self, state: np.ndarray, viewer: int | None = None) -> str:
         return render.text(self.floor, self.intents, self.agent_names, self.joint, state, viewer)
 
-    def _identity(self) -> tuple[Any, ...]:
-        return *super()._identity(), self.floor.rows
+    def rule_parameters(self) -> dict[str, Any]:
+        return super().rule_parameters() | {"floor": self.floor.rows}
 
     def loads(self, states: np.ndarray) -> np.ndarray:
         """[N, A]: the item that each agent holds, or -1."""

@@ -26,6 +26,7 @@ class LegibilityTask(LayoutTask):
     max_outcomes = 3
     horizon = 200
     advice_cost = 1.0
+    _not_rules = LayoutTask._not_rules | {"legibility"}  # The rules read it as the entry rewards.
 
     def __init__(self, text: str, section: Section) -> None:
         super().__init__(text, section)
@@ -87,9 +88,8 @@ class LegibilityTask(LayoutTask):
     def describe(self, state: np.ndarray, viewer: int | None = None) -> str:
         return render.text(self.grid, self.agent_names[0], int(state[0]))
 
-    def _identity(self) -> tuple[Any, ...]:
-        grid = self.grid
-        return *super()._identity(), grid.rows, grid.starts.tolist(), self.slip, self._entry_rewards.tolist()
+    def rule_parameters(self) -> dict[str, Any]:
+        return super().rule_parameters() | {"grid": (self.grid.rows, self.grid.starts)}
 
 
 def _read_legibility(section: Section, grid: Grid) -> np.ndarray | None:

@@ -29,6 +29,7 @@ class RescueTask(LayoutTask):
     horizon = 30
     advice_cost = 0.0
     default_deltas: Mapping[str, float] = {"value": 0.1, "plan": 0.1}
+    _not_rules = LayoutTask._not_rules | {"join_chance"}
 
     def __init__(self, text: str, section: Section) -> None:
         super().__init__(text, section)
@@ -101,8 +102,8 @@ class RescueTask(LayoutTask):
     def describe(self, state: np.ndarray, viewer: int | None = None) -> str:
         return render.text(self.town, state, viewer)
 
-    def _identity(self) -> tuple[Any, ...]:
-        return *super()._identity(), self.town.cells.tolist(), self.town.sites.tolist(), self.town.starts
+    def rule_parameters(self) -> dict[str, Any]:
+        return super().rule_parameters() | {"town": (self.town.cells, self.town.sites, self.town.starts)}
 
     def _awaited(self, states: np.ndarray) -> np.ndarray:
         """[N, A, X]: whether teammates stand at an open site, but too few to finish it."""

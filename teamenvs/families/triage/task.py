@@ -1,7 +1,5 @@
 """Triage as a `Task`."""
 
-from typing import Any
-
 import numpy as np
 
 from teamenvs._core.settings import Section
@@ -39,6 +37,7 @@ class TriageTask(LayoutTask):
     intents = ("undecided", *CONDITIONS)
     horizon = 10
     advice_cost = 3.0
+    _not_rules = LayoutTask._not_rules | {"roles", "consult"}  # Names for what the `pomdp` holds.
 
     def __init__(self, text: str, section: Section) -> None:
         super().__init__(text, section)
@@ -107,9 +106,6 @@ class TriageTask(LayoutTask):
 
     def describe(self, state: np.ndarray, viewer: int | None = None) -> str:
         return render.text(self.agent_names, state, viewer)
-
-    def _identity(self) -> tuple[Any, ...]:
-        return *super()._identity(), *(table.tolist() for table in self.pomdp)
 
     def _seen(self, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each member's reading and report, both [N, A, 1]."""

@@ -9,7 +9,7 @@ import pytest
 import agents
 import coach
 import teamenvs
-from coach.learning.values import playable
+from coach.learning.behaviour import playable
 from teamenvs.catalog import parse_layout
 from teamenvs.tabular import joint_actions
 from tests.support import fitted, rescue_layout

@@ -9,7 +9,7 @@ import pytest
 import agents
 import coach
 import teamenvs
-from coach.learning.inference import Evidence, Parameters, expected_counts
+from coach.learning.forward_backward import Evidence, Parameters, expected_counts
 from tests.support import SHED, fitted
 
 

@@ -38,7 +38,7 @@ def test_a_damaged_file_is_named(path, damage):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"format_version": 2}, "format version 2.*upgrade"),
+        ({"format_version": 99}, "format version 99.*upgrade"),
         ({"learner": "oracle"}, "damaged"),
         ({"first_intents": np.full((2, 3), np.nan)}, "first_intents must be probabilities"),
         ({"policy": np.ones((1, 1))}, "policy must have shape"),

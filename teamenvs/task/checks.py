@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from teamenvs._core.errors import InputError, check_count, check_number
-from teamenvs.task import Task
+from teamenvs.task.rules import Task
 
 _REQUIRED = ("name", "agent_names", "actions", "intents", "fields", "sight", "horizon", "advice_cost")
 _SUITE_BLOCKS = ("agent", "time_left", "advice", "intent")

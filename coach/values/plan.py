@@ -1,4 +1,4 @@
-"""The `plan` strategy, which knows the time left and that it can still advise later.
+"""Exact values, by backward induction on the table. They know the time left, and that the coach can advise later.
 
 With k steps left, Q_k is the learned team's value if the coach says nothing now, and
 W_k = max(Q_k, the best expected Q_k after advice - price).
@@ -9,10 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from coach.advising.contract import Settings, View
-from coach.learning.filtering import TIE
-from coach.learning.model import Model, Recomputes
-from coach.learning.values import LANES, parts
+from coach.learning.behaviour import Behaviour
+from coach.learning.beliefs import TIE
+from coach.learning.tabulated import tabulated
+from coach.values.backup import LANES, backup_of, parts
+from coach.values.interface import Values, View
+from teamenvs._core.cache import Recent, per_object
 from teamenvs._core.jit import in_threads, kernel
 from teamenvs._core.limits import check_memory
 from teamenvs.tabular import joint_choices
@@ -29,40 +31,37 @@ class _Layers(NamedTuple):
     values: np.ndarray  # [any, Y]
 
 
-class Plan(Recomputes):
-    def __init__(self, model: Model, settings: Settings) -> None:
-        self.model = model
-        self._price = settings.cost + settings.delta
-        self._advisable = settings.advisable
-        self._p_accept = settings.p_accept * settings.advisable
-        self._joint_intents = len(model.task.intents) ** model.task.num_agents
+@per_object
+def _latest_layers(model: Behaviour) -> Recent[_Layers]:
+    return Recent(1)
 
-    def __call__(self, view: View) -> tuple[np.ndarray, np.ndarray]:
-        advice, gain = np.empty(view.belief.shape[:2], np.int64), np.empty(len(view.row))
+
+class ExactValues(Values):
+    """Plans as if intents were visible, and then averages over the belief (QMDP)."""
+
+    def best_advice(self, margin: float, view: View) -> tuple[np.ndarray, np.ndarray]:
+        layers = self._layers
+        advice, gain = np.empty(view.belief.shape[:2], np.int64), np.empty(len(view.belief))
         _decide(
-            *self._layers, view.row, view.steps_left, view.belief, self._p_accept, self._advisable, self._price,
-            np.empty((2, self._joint_intents)), advice, gain,
+            *layers, view.row, view.steps_left, view.belief, self.p_accept, self.advisable, margin,
+            np.empty((2, layers.values.shape[1])), advice, gain,
         )  # fmt: skip
         return advice, gain
 
     @cached_property
     def _layers(self) -> _Layers:
-        """Strategies with the same model and settings share the latest layers."""
-        key = self._price, *self._p_accept
-        if self.model.latest_plan.get("key") != key:
-            self.model.latest_plan.clear()
-            self.model.latest_plan.update(layers=self._solve(), key=key)
-        return self.model.latest_plan["layers"]
+        """Values with the same model and settings share the latest layers."""
+        return _latest_layers(self.model).get((self.price, *self.p_accept), self._solve)
 
     def _solve(self) -> _Layers:
-        backup, task = self.model.backup, self.model.task
+        backup, task = backup_of(self.model), self.model.task
         states, joint_intents = backup.shape
-        after, probs = _effects_of_advice(len(task.intents), self._p_accept)
-        is_live = ~self.model.chain.table.finished
+        after, probs = _effects_of_advice(len(task.intents), self.p_accept)
+        is_live = ~tabulated(self.model).table.finished
 
         def advise(values: np.ndarray, part: tuple[int, int]) -> None:
             scratch = np.empty((joint_intents + 2, LANES))
-            _advise_where_it_pays(*part, after, probs, self._price, is_live, scratch, values)
+            _advise_where_it_pays(*part, after, probs, self.price, is_live, scratch, values)
 
         # Grown as needed; pages that are never touched take no memory.
         stored, count = np.empty((min(task.horizon, 64) * states, joint_intents), np.float32), 0
@@ -140,7 +139,7 @@ def _advise_where_it_pays(
 @kernel
 def _decide(
     layer_rows: np.ndarray, stored: np.ndarray, rows: np.ndarray, steps_left: np.ndarray, belief: np.ndarray,
-    p_accept: np.ndarray, advisable: np.ndarray, price: float, scratch: np.ndarray,
+    p_accept: np.ndarray, advisable: np.ndarray, margin: float, scratch: np.ndarray,
     advice: np.ndarray, gain: np.ndarray,
 ) -> None:  # fmt: skip
     members, intents = belief.shape[1:]
@@ -168,5 +167,5 @@ def _decide(
                 best = index
         gain[env] = advised[best] - silent[0]
         for member in range(members - 1, -1, -1):
-            advice[env, member] = best % intents if advisable[member] and gain[env] > price + _ROUNDING else NONE
+            advice[env, member] = best % intents if advisable[member] and gain[env] > margin + _ROUNDING else NONE
             best //= intents

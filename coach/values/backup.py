@@ -5,7 +5,9 @@ A joint intent is one of Y = X ** A, counted with agent 0 slowest.
 
 import numpy as np
 
-from coach.learning.chain import Chain
+from coach.learning.behaviour import Behaviour, playable
+from coach.learning.tabulated import tabulated
+from teamenvs._core.cache import per_object
 from teamenvs._core.jit import in_threads, kernel
 from teamenvs._core.limits import check_memory
 from teamenvs.tabular import joint_actions
@@ -18,67 +20,65 @@ _PARTS = 2  # Pieces of each sweep, for threads.
 class Backup:
     """One step of the learned team, as a map from later values [S, Y] to earlier ones.
 
-    The joint dynamics are never built. Each arrival takes one member's dynamics at a time, and each state
-    then sums over its edges: the distinct arrivals that it leads to, each with a chance for every joint intent.
+    The joint dynamics are never built. Each context of the dynamics takes one member at a time, and each state
+    then sums over its edges: the distinct contexts that it leads to, each with a probability for every joint intent.
     """
 
-    def __init__(self, chain: Chain) -> None:
-        table, task = chain.table, chain.table.task
-        arrivals, members, intents = chain.dynamics.shape[:3]
+    def __init__(self, behaviour: Behaviour) -> None:
+        model = tabulated(behaviour)
+        table, task = model.table, model.table.task
+        contexts, members, intents = model.dynamics.shape[:3]
         self.shape = states, joint_intents = len(table.states), intents**members
         masks = task.observations(table.states)[1]
-        policy = playable(chain.policy, masks)
+        policy = playable(model.policy, masks)
         joints = joint_actions(task)
 
-        self._ends, edge_of = np.zeros(states + 1, np.int64), np.full(arrivals, NONE)
-        _count_edges(table.chances, chain.arrival_of, edge_of, self._ends)
+        self._ends, edge_of = np.zeros(states + 1, np.int64), np.full(contexts, NONE)
+        _count_edges(table.chances, model.context_of, edge_of, self._ends)
         edges = int(self._ends[-1])
         check_memory(
             f"the coach's table of values for {task.name} ({states:,} states, {joint_intents:,} joint intents)",
-            joint_intents * (4 * edges + 8 * arrivals + 32 * states),
+            joint_intents * (4 * edges + 8 * contexts + 32 * states),
         )
-        self._arrivals = np.zeros(edges, np.uint32)
+        self._contexts = np.zeros(edges, np.uint32)
         self._probs, self._rewards = np.zeros((edges, joint_intents), np.float32), np.zeros(self.shape)
         in_threads(
             lambda part: _weigh_edges(
-                *part, table.chances, table.rewards, chain.arrival_of, joints, policy, masks, self._ends,
-                np.full(arrivals, NONE), np.empty(joint_intents), self._arrivals, self._probs, self._rewards,
+                *part, table.chances, table.rewards, model.context_of, joints, policy, masks, self._ends,
+                np.full(contexts, NONE), np.empty(joint_intents), self._contexts, self._probs, self._rewards,
             ),
             parts(states),
         )  # fmt: skip
 
-        padding = -arrivals % LANES
-        self._targets = np.pad(chain.arrival_states, (0, padding)).astype(np.uint32)
-        dynamics = np.pad(chain.dynamics.astype(np.float32), ((0, padding), (0, 0), (0, 0), (0, 0)))
+        padding = -contexts % LANES
+        self._targets = np.pad(model.context_states, (0, padding)).astype(np.uint32)
+        dynamics = np.pad(model.dynamics.astype(np.float32), ((0, padding), (0, 0), (0, 0), (0, 0)))
         self._dynamics = np.moveaxis(dynamics.reshape(-1, LANES, members, intents, intents), 1, -1).copy()
 
     def __call__(self, later: np.ndarray) -> np.ndarray:
-        on_arrival, values = np.empty((len(self._targets), self.shape[1])), np.empty(self.shape)
+        next_values, values = np.empty((len(self._targets), self.shape[1])), np.empty(self.shape)
         in_threads(
             lambda part: _expect_intents(
-                *part, self._targets, self._dynamics, later, np.empty((2, self.shape[1], LANES)), on_arrival
+                *part, self._targets, self._dynamics, later, np.empty((2, self.shape[1], LANES)), next_values
             ),
             parts(len(self._dynamics)),
         )
         in_threads(
-            lambda part: _sum_edges(*part, self._ends, self._arrivals, self._probs, self._rewards, on_arrival, values),
+            lambda part: _sum_edges(*part, self._ends, self._contexts, self._probs, self._rewards, next_values, values),
             parts(len(values)),
         )
         return values
 
 
-def playable(policy: np.ndarray, masks: np.ndarray) -> np.ndarray:
-    """Renormalise `policy[N, A, X, K]` over the actions that exist; uniform where it gave them nothing."""
-    exists = masks[:, :, None]
-    kept = policy * exists
-    kept += exists * ~kept.any(axis=3, keepdims=True)
-    return kept / kept.sum(axis=3, keepdims=True)
+backup_of = per_object(Backup)
 
 
-def team_values(backup: Backup, horizon: int) -> np.ndarray:
-    """Return V [S, Y]: the expected reward over `horizon` steps with no advice."""
+@per_object
+def uncoached_values(model: Behaviour) -> np.ndarray:
+    """Return V [S, Y]: the expected reward over the task's horizon with no advice."""
+    backup = backup_of(model)
     values = np.zeros(backup.shape)
-    for _ in range(horizon):
+    for _ in range(model.task.horizon):
         values = backup(values)
     return values
 
@@ -88,23 +88,23 @@ def parts(size: int) -> list[tuple[int, int]]:
 
 
 @kernel
-def _count_edges(probs: np.ndarray, arrival_of: np.ndarray, seen_from: np.ndarray, ends: np.ndarray) -> None:
+def _count_edges(probs: np.ndarray, context_of: np.ndarray, seen_from: np.ndarray, ends: np.ndarray) -> None:
     count = 0
     for state in range(len(probs)):
         for joint in range(probs.shape[1]):
             for outcome in range(probs.shape[2]):
-                arrival = arrival_of[state, joint, outcome]
-                if probs[state, joint, outcome] > 0 and seen_from[arrival] != state:
-                    seen_from[arrival] = state
+                context = context_of[state, joint, outcome]
+                if probs[state, joint, outcome] > 0 and seen_from[context] != state:
+                    seen_from[context] = state
                     count += 1
         ends[state + 1] = count
 
 
 @kernel
 def _weigh_edges(
-    start: int, stop: int, probs: np.ndarray, rewards: np.ndarray, arrival_of: np.ndarray, joints: np.ndarray,
+    start: int, stop: int, probs: np.ndarray, rewards: np.ndarray, context_of: np.ndarray, joints: np.ndarray,
     policy: np.ndarray, masks: np.ndarray, ends: np.ndarray, edge_of: np.ndarray, taken: np.ndarray,
-    edge_arrivals: np.ndarray, edge_probs: np.ndarray, expected_rewards: np.ndarray,
+    edge_contexts: np.ndarray, edge_probs: np.ndarray, expected_rewards: np.ndarray,
 ) -> None:  # fmt: skip
     members, intents = policy.shape[1:3]
     for state in range(start, stop):
@@ -115,7 +115,7 @@ def _weigh_edges(
                 exists &= masks[state, member, joints[joint, member]] > 0
             if not exists:
                 continue
-            # The joint action's chance under each joint intent, as a growing outer product.
+            # The joint action's probability under each joint intent, as a growing outer product.
             taken[0], size = 1, 1
             for member in range(members - 1, -1, -1):
                 for intent in range(intents - 1, -1, -1):
@@ -126,12 +126,12 @@ def _weigh_edges(
             for index in range(size):
                 expected_rewards[state, index] += taken[index] * rewards[state, joint]
             for outcome in range(probs.shape[2]):
-                prob, arrival = probs[state, joint, outcome], arrival_of[state, joint, outcome]
+                prob, context = probs[state, joint, outcome], context_of[state, joint, outcome]
                 if prob > 0:
-                    if edge_of[arrival] < ends[state]:
-                        edge_of[arrival], edge_arrivals[count] = count, arrival
+                    if edge_of[context] < ends[state]:
+                        edge_of[context], edge_contexts[count] = count, context
                         count += 1
-                    edge = edge_probs[edge_of[arrival]]
+                    edge = edge_probs[edge_of[context]]
                     for index in range(size):
                         edge[index] += prob * taken[index]
 
@@ -139,9 +139,9 @@ def _weigh_edges(
 @kernel
 def _expect_intents(
     start: int, stop: int, targets: np.ndarray, dynamics: np.ndarray, later: np.ndarray, scratch: np.ndarray,
-    on_arrival: np.ndarray,
+    next_values: np.ndarray,
 ) -> None:  # fmt: skip
-    """For blocks of arrivals, average `later[S, Y]` over each member's next intent in turn."""
+    """For blocks of contexts, average `later[S, Y]` over each member's next intent in turn."""
     members, intents, lanes = dynamics.shape[1], dynamics.shape[2], dynamics.shape[4]
     joint_intents = later.shape[1]
     for block in range(start, stop):
@@ -163,21 +163,21 @@ def _expect_intents(
                         total[lane] += probs[lane] * values[lane]
             source, result = result, source
         for lane in range(lanes):
-            values = on_arrival[block * lanes + lane]
+            values = next_values[block * lanes + lane]
             for index in range(joint_intents):
                 values[index] = source[index, lane]
 
 
 @kernel
 def _sum_edges(
-    start: int, stop: int, ends: np.ndarray, arrivals: np.ndarray, probs: np.ndarray, rewards: np.ndarray,
-    on_arrival: np.ndarray, values: np.ndarray,
+    start: int, stop: int, ends: np.ndarray, contexts: np.ndarray, probs: np.ndarray, rewards: np.ndarray,
+    next_values: np.ndarray, values: np.ndarray,
 ) -> None:  # fmt: skip
     for state in range(start, stop):
         total = values[state]
         for index in range(len(total)):
             total[index] = rewards[state, index]
         for edge in range(ends[state], ends[state + 1]):
-            edge_probs, edge_values = probs[edge], on_arrival[arrivals[edge]]
+            edge_probs, edge_values = probs[edge], next_values[contexts[edge]]
             for index in range(len(total)):
                 total[index] += edge_probs[index] * edge_values[index]

@@ -1,0 +1,138 @@
+"""How members behave: what every learner returns, and all that the filter reads."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from teamenvs import Features, InputError
+from teamenvs._core.cache import Recomputes
+
+
+class Behaviour(Recomputes, ABC):
+    """An input-output hidden Markov model of each member, whose hidden state is its intent. It never changes.
+
+    Args:
+        task: the task that the team plays.
+        first_intents: each member's distribution [A, X] of intents at the start of an episode.
+        settings: how it was fitted, as plain data.
+
+    Raises:
+        InputError: if `first_intents` has another shape, or its rows are not distributions.
+    """
+
+    def __init__(self, task: Features, first_intents: np.ndarray, settings: dict[str, Any] | None = None) -> None:
+        self.task = task
+        self.first_intents = np.ascontiguousarray(first_intents, np.float64)
+        self.settings = settings or {}
+        check_distributions("first_intents", self.first_intents, (task.num_agents, len(task.intents)))
+
+    @abstractmethod
+    def policy(self, states: np.ndarray) -> np.ndarray:
+        """Return P(action | state, intent) as [N, A, X, K] for `states[N, F]`."""
+
+    @abstractmethod
+    def dynamics(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray) -> np.ndarray:
+        """Return P(next intent | intent, step) as [N, A, X, X].
+
+        Args:
+            before: the states [N, F] in which the members acted.
+            actions: what they did [N, A].
+            after: the states [N, F] that followed.
+        """
+
+    # Optional promises, which let the dynamics be tabulated without trying every transition.
+
+    def summary(self, states: np.ndarray) -> np.ndarray:
+        """Return integers [N, any] that hold all that `dynamics` reads of the earlier `states[N, F]`."""
+        return states
+
+    def action_contexts(self) -> tuple[np.ndarray, np.ndarray] | None:
+        """Return the only joint actions [D, A] and next states [D, F] for which `dynamics` reads the action.
+
+        None, the default, promises nothing: `dynamics` may read all of its arguments, and `summary` is not used.
+        """
+        return None
+
+    # What the filter reads. A model overrides these where it has a cheaper or a more general form.
+
+    def initial_beliefs(self, states: np.ndarray) -> np.ndarray:
+        """Return the distribution [N, A, X] of first intents in episodes that begin in `states[N, F]`."""
+        return np.tile(self.first_intents, (len(states), 1, 1))
+
+    def action_likelihoods(self, states: np.ndarray, actions: np.ndarray) -> np.ndarray:
+        """Return the probability [N, A, X] of `actions[N, A]` in `states[N, F]`, under each intent."""
+        policy = checked_policy(self, states)
+        return policy[np.arange(len(states))[:, None], np.arange(policy.shape[1]), :, actions]
+
+    def intent_transitions(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray) -> np.ndarray:
+        """Return `dynamics`, either as [N, A, X, X] or factored as [N, A, 2, M, X], which is linear in X.
+
+        In the factored form a member has M reasons to change its intent. Row [0, m] is the probability of leaving
+        each intent for reason m, and row [1, m] is the distribution of the intent that it then takes up.
+        """
+        return checked_dynamics(self, before, actions, after)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self
+
+
+class Learned(Behaviour):
+    """A built-in learner, and what it found: `arrays`, which are all that a model file needs besides the settings."""
+
+    learner: ClassVar[str]
+    array_names: ClassVar[tuple[str, ...]]
+    learn: ClassVar[Callable[..., "Learned"]]  # (episodes, p_accept[A], **options)
+
+    def __init__(
+        self, task: Features, first_intents: np.ndarray, settings: dict[str, Any], **arrays: np.ndarray
+    ) -> None:
+        super().__init__(task, first_intents, settings)
+        self.arrays = arrays
+
+
+def checked_policy(model: Behaviour, states: np.ndarray) -> np.ndarray:
+    policy = np.ascontiguousarray(model.policy(states), np.float64)
+    check_distributions("policy", policy, (len(states), *model.first_intents.shape, len(model.task.actions)))
+    return policy
+
+
+def checked_dynamics(model: Behaviour, before: np.ndarray, actions: np.ndarray, after: np.ndarray) -> np.ndarray:
+    dynamics = np.ascontiguousarray(model.dynamics(before, actions, after), np.float64)
+    check_distributions("dynamics", dynamics, (len(after), *model.first_intents.shape, len(model.task.intents)))
+    return dynamics
+
+
+def check_distributions(name: str, rows: np.ndarray, shape: tuple[int, ...]) -> None:
+    """Kernels check no bounds, so what a model hands them is checked here."""
+    if rows.shape != shape:
+        raise InputError(f"a model's {name} must have shape {shape}, not {rows.shape}")
+    if rows.size and not (rows.min() >= 0 and np.abs(rows @ np.ones(shape[-1]) - 1).max() < 1e-5):
+        raise InputError(f"a model's {name} must be probabilities that sum to 1 along the last axis")
+
+
+def check_same_world(model: Behaviour, task: Features) -> None:
+    if not isinstance(model, Behaviour):
+        raise InputError(f"expected a model from coach.fit or coach.load, not {type(model).__name__}")
+    if not model.task.is_same_world(task):
+        raise wrong_task(model.task.name, task, model.task.fingerprint().difference(task.fingerprint()))
+
+
+def wrong_task(learned_on: str, task: Features, difference: str) -> InputError:
+    return InputError(
+        f"the model was learned on {learned_on!r}, whose layout is not that of this {task.name!r}: {difference}"
+    )
+
+
+def no_action_contexts(task: Features) -> tuple[np.ndarray, np.ndarray]:
+    """The `action_contexts` of dynamics that never read an action."""
+    return np.empty((0, task.num_agents), np.int64), np.empty((0, len(task.fields)), np.int16)
+
+
+def playable(policy: np.ndarray, masks: np.ndarray) -> np.ndarray:
+    """Renormalise `policy[N, A, X, K]` over the actions that exist; uniform where it gave them nothing."""
+    exists = masks[:, :, None]
+    kept = policy * exists
+    kept += exists * ~kept.any(axis=3, keepdims=True)
+    return kept / kept.sum(axis=3, keepdims=True)

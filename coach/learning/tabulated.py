@@ -1,0 +1,162 @@
+"""A model laid over the task's table, so that kernels can read it by index. To the filter it is only a cache."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from coach.learning.behaviour import Behaviour, checked_dynamics, checked_policy
+from coach.learning.filtering import Terms
+from coach.learning.keys import factorize, row_keys
+from teamenvs import Table, tabulate
+from teamenvs._core.cache import Recomputes, per_object
+from teamenvs._core.jit import kernel
+from teamenvs._core.limits import check_memory
+from teamenvs.tabular import joint_actions, state_code
+from teamenvs.task import NONE, with_rules
+
+_CHUNK = 1 << 15
+
+
+class TabulatedModel:
+    """Holds `policy[S, A, X, K]`, and the `dynamics[M, A, X, X]` of M distinct contexts.
+
+    A context is a next state together with whatever else the dynamics read. Many transitions share one:
+    `context_of[S, J, O]` finds it (-1 for an unused outcome), and `context_states[M]` is its next state.
+    """
+
+    def __init__(self, model: Behaviour) -> None:
+        self.table = table = tabulate(with_rules(model.task, "exact planning"))
+        joints, (members, intents) = joint_actions(model.task), model.first_intents.shape
+        self.policy = checked_policy(model, table.states)
+
+        self.context_of = np.full(table.successors.shape, NONE, np.int32)
+        # Sized for the worst case; pages that are never touched take no memory.
+        contexts, keys = np.empty((table.successors.size, 4), np.int32), np.empty(table.successors.size, np.int64)
+        newest, count = np.full(len(table.states), NONE, np.int32), 0
+        keys_of, chunk = _context_keys(model, table), max(_CHUNK // len(joints), 1)
+        for start in range(0, len(table.states), chunk):
+            sources = slice(start, start + chunk)
+            count = _number_contexts(
+                start, count, table.successors, table.chances, keys_of(sources), newest, contexts, keys, self.context_of
+            )
+
+        check_memory(f"the coach's table of intent dynamics for {model.task.name}", 12 * count * members * intents**2)
+        self.context_states = contexts[:count, _TARGET].copy()
+        self.dynamics = np.empty((count, members, intents, intents))
+        for start in range(0, count, _CHUNK):
+            some = contexts[start : min(start + _CHUNK, count)]
+            self.dynamics[start : start + _CHUNK] = checked_dynamics(
+                model, table.states[some[:, _SOURCE]], joints[some[:, _JOINT]], table.states[some[:, _TARGET]]
+            )
+
+
+tabulated = per_object(TabulatedModel)
+
+
+class TableReader(Recomputes):
+    """Gives the filter the terms that `ModelReader` would, but faster. `rows[N]` are the states' indices."""
+
+    def __init__(self, model: Behaviour, size: int) -> None:
+        self._model = model
+        self.rows, self._contexts = np.zeros((2, size), np.int64)
+        self._likelihoods = np.zeros((size, *model.first_intents.shape))
+        self._initial = np.tile(model.first_intents, (size, 1, 1))
+
+    def read(self, states: np.ndarray, actions: np.ndarray, first: np.ndarray) -> Terms:
+        arrays, dynamics = self._tables
+        _look_up(*arrays, states, actions, first, self.rows, self._contexts, self._likelihoods)
+        return self._initial, self._likelihoods, dynamics, self._contexts
+
+    @cached_property
+    def _tables(self) -> tuple[tuple[np.ndarray, ...], np.ndarray]:
+        model = tabulated(self._model)
+        table = model.table
+        return (table.strides, table.index_of_code, table.successors, model.context_of, model.policy), model.dynamics
+
+
+def can_be_cached(model: Behaviour) -> bool:
+    """Whether a `TableReader` may stand in for a model: it makes its promises, and its first intents are fixed."""
+    if model.action_contexts() is None:
+        return False
+    starts = with_rules(model.task, "the table").starts()[0]
+    return bool((model.initial_beliefs(model.task.checked_states(starts)) == model.first_intents).all())
+
+
+def _context_keys(model: Behaviour, table: Table) -> Callable[[slice], np.ndarray]:
+    """Return a function from some states to a key [n, J, O] for what the dynamics read besides the next state."""
+    joints, promised = joint_actions(model.task), model.action_contexts()
+    if promised is None:
+
+        def by_trying(sources: slice) -> np.ndarray:
+            source, joint, _ = found = np.nonzero(table.chances[sources])
+            after = table.states[table.successors[sources][found]]
+            keys = np.zeros(table.chances[sources].shape, np.int64)
+            if len(after):
+                dynamics = checked_dynamics(model, table.states[sources][source], joints[joint], after)
+                bits = dynamics.reshape(len(after), -1).view(np.uint32)  # Halves, so that no bit overflows a key.
+                keys[found] = row_keys(bits)
+            return keys
+
+        return by_trying
+
+    actions, after = promised
+    read = np.zeros(table.rewards.shape, np.int32)  # By next state and joint action: 1 + the action, if it is read.
+    taken = np.ravel_multi_index(actions.T, [len(model.task.actions)] * model.task.num_agents)
+    read[table.index(after), taken] = 1 + taken
+    summaries = factorize(row_keys(model.summary(table.states)))[0] * (1 + len(joints))
+    each_joint = np.arange(len(joints))[:, None]
+
+    def by_promise(sources: slice) -> np.ndarray:
+        successors, keys = table.successors[sources], summaries[sources, None, None]
+        return keys + (read[successors, each_joint] if len(taken) else np.zeros_like(successors))
+
+    return by_promise
+
+
+# A context's first transition, and the previous context with the same next state.
+_SOURCE, _JOINT, _TARGET, _PREVIOUS = range(4)
+
+
+@kernel
+def _number_contexts(
+    start: int, count: int, successors: np.ndarray, probs: np.ndarray, new_keys: np.ndarray,
+    newest: np.ndarray, contexts: np.ndarray, keys: np.ndarray, context_of: np.ndarray,
+) -> int:  # fmt: skip
+    """Enter the transitions of the states from `start` on, numbering new contexts from `count`. Return the count."""
+    for source in range(start, start + len(new_keys)):
+        for joint in range(successors.shape[1]):
+            for outcome in range(successors.shape[2]):
+                if probs[source, joint, outcome] > 0:
+                    target, key = successors[source, joint, outcome], new_keys[source - start, joint, outcome]
+                    found = newest[target]
+                    while found != NONE and keys[found] != key:
+                        found = contexts[found, _PREVIOUS]
+                    if found == NONE:
+                        new, keys[count] = contexts[count], key
+                        new[_SOURCE], new[_JOINT], new[_TARGET], new[_PREVIOUS] = source, joint, target, newest[target]
+                        found = newest[target] = count
+                        count += 1
+                    context_of[source, joint, outcome] = found
+    return count
+
+
+@kernel
+def _look_up(
+    strides: np.ndarray, index_of_code: np.ndarray, successors: np.ndarray, context_of: np.ndarray, policy: np.ndarray,
+    states: np.ndarray, actions: np.ndarray, first: np.ndarray,
+    rows: np.ndarray, contexts: np.ndarray, likelihoods: np.ndarray,
+) -> None:  # fmt: skip
+    members, intents, num_actions = policy.shape[1:]
+    for env in range(len(states)):
+        before = rows[env]
+        rows[env] = index_of_code[state_code(states[env], strides)]
+        if not first[env]:
+            joint = 0
+            for member in range(members):
+                joint = joint * num_actions + actions[env, member]
+                for intent in range(intents):
+                    likelihoods[env, member, intent] = policy[before, member, intent, actions[env, member]]
+            for outcome in range(successors.shape[2]):
+                if successors[before, joint, outcome] == rows[env] and context_of[before, joint, outcome] != NONE:
+                    contexts[env] = context_of[before, joint, outcome]

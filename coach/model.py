@@ -1,0 +1,140 @@
+"""The public model: how a team behaves, with the values and the file that follow from that."""
+
+import copy
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from coach.learning import model_files
+from coach.learning.behaviour import Behaviour, Learned, check_same_world
+from coach.learning.fitting import learn
+from coach.values.backup import uncoached_values
+from coach.values.interface import table_rows
+from teamenvs import Episodes, Features, InputError
+from teamenvs._core.files import PathLike
+from teamenvs.catalog import TaskLike
+
+
+class Model(Behaviour):
+    """How each member of a team picks its first intent, acts on an intent, and changes it.
+
+    It is an input-output hidden Markov model for each member, and never changes once made. For a learner of your
+    own, subclass this and write `policy` and `dynamics`: the filter, values and strategies then work with it.
+
+    Args:
+        task: the task that the team plays.
+        first_intents: each member's distribution [A, X] of intents at the start of an episode.
+        settings: how it was fitted, as plain data.
+    """
+
+    def values(self, states: np.ndarray) -> np.ndarray:
+        """Return V as [N, X, ..., X]: the learned team's reward over a whole horizon, from each joint intent.
+
+        V is solved on the task's table, by finite-horizon policy evaluation, when it is first asked for.
+
+        Args:
+            states: [N, F].
+
+        Raises:
+            InputError: for a state that cannot occur.
+            TooBigError: if the table would pass the memory limit.
+        """
+        rows = table_rows(self.task, states)
+        return self.value_table[rows].reshape(len(rows), *[len(self.task.intents)] * self.task.num_agents)
+
+    @property
+    def value_table(self) -> np.ndarray:
+        """V as [S, joint intents], in the order of `teamenvs.tabulate`."""
+        return uncoached_values(self)
+
+    def save(self, path: PathLike) -> None:
+        """Write the model as an .npz file with no pickles, whole or not at all. `coach.load` reads it.
+
+        Raises:
+            InputError: for a model of your own class, which needs its own `save`.
+        """
+        raise InputError(f"only the built-in learners' models can be saved; give {type(self).__name__} its own save()")
+
+
+class FittedModel(Model):
+    """What a built-in learner found."""
+
+    def __init__(self, behaviour: Learned) -> None:
+        super().__init__(behaviour.task, behaviour.first_intents, behaviour.settings)
+        self.behaviour, self.learner, self.arrays = behaviour, behaviour.learner, behaviour.arrays
+
+    def policy(self, states: np.ndarray) -> np.ndarray:
+        return self.behaviour.policy(states)
+
+    def dynamics(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray) -> np.ndarray:
+        return self.behaviour.dynamics(before, actions, after)
+
+    def summary(self, states: np.ndarray) -> np.ndarray:
+        return self.behaviour.summary(states)
+
+    def action_contexts(self) -> tuple[np.ndarray, np.ndarray] | None:
+        return self.behaviour.action_contexts()
+
+    def initial_beliefs(self, states: np.ndarray) -> np.ndarray:
+        return self.behaviour.initial_beliefs(states)
+
+    def action_likelihoods(self, states: np.ndarray, actions: np.ndarray) -> np.ndarray:
+        return self.behaviour.action_likelihoods(states, actions)
+
+    def intent_transitions(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray) -> np.ndarray:
+        return self.behaviour.intent_transitions(before, actions, after)
+
+    def save(self, path: PathLike) -> None:
+        model_files.write(self.behaviour, path)
+
+
+def fit(
+    episodes: Episodes,
+    learner: str | Callable[[Episodes], Model] = "pooled",
+    *,
+    p_accept: float | Sequence[float] = 1.0,
+    ignore_labels: bool = False,
+    **options: Any,
+) -> Model:
+    """Learn how a team behaves from its episodes, with any share of them labelled.
+
+    Args:
+        episodes: from `teamenvs.record` or `teamenvs.read_episodes`.
+        learner: `pooled` (EM with hierarchical Dirichlet back-off), `btil` (the published variational Bayes), or your
+            own `(episodes) -> Model`.
+        p_accept: how often the members of coached episodes took advice: one number, or one for each member.
+        ignore_labels: learn as if no intent were recorded.
+        **options: for the learner: `rounds` for `pooled`; `max_updates` and `tolerance` for `btil`.
+
+    Raises:
+        InputError: for an unknown learner or option, too few labels, or a label that contradicts certain advice.
+    """
+    found = learn(episodes, learner, p_accept, ignore_labels, options)
+    if isinstance(found, Learned):
+        return FittedModel(found)
+    if not isinstance(found, Model):
+        raise InputError(f"a learner must return a coach.Model, not {type(found).__name__}")
+    return found
+
+
+def load(path: PathLike, task: TaskLike | None = None) -> Model:
+    """Read a model that `Model.save` wrote, in this release or an earlier one.
+
+    Args:
+        path: the .npz file.
+        task: needed only if no layout rebuilds the model's task. If given, it must be the same world.
+
+    Raises:
+        InputError: if the file is damaged or too new, or the task is missing or another.
+    """
+    return FittedModel(model_files.read(path, task))
+
+
+def model_for(model: Model, task: Features) -> Model:
+    """Return the model as it serves in `task`: the same world, but perhaps with another horizon to plan for."""
+    check_same_world(model, task)
+    if model.task.horizon != task.horizon:
+        model = copy.copy(model)
+        model.task = task
+    return model

@@ -1,0 +1,1 @@
+"""What a joint intent is worth, and so what advice would gain."""

@@ -1,0 +1,103 @@
+"""The second part of a task: its states, and what learners read of them."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from teamenvs._core.errors import InputError
+from teamenvs.task.team import TeamSpec
+
+
+class Context(NamedTuple):
+    """One level of the `pooled` learner's back-off. It refines the levels before it, and the intent.
+
+    Attributes:
+        strength: how many observations the coarser estimate is worth, until the learner tunes it.
+        features: integer arrays, each broadcastable to [N, A, X].
+    """
+
+    strength: float
+    features: Sequence[np.ndarray]
+
+
+class Features(TeamSpec):
+    """A team and its states, with no simulator: all that episodes, learners and the filter need.
+
+    The methods are optional. A job that needs a missing one raises `UnsupportedError`, and names it.
+
+    Attributes:
+        fields: each of the F fields of a state, and the names of its values.
+    """
+
+    fields: Mapping[str, tuple[str, ...]]
+
+    def policy_contexts(self, states: np.ndarray) -> list[Context]:
+        """Return what a member's action in `states[N, F]` may depend on, from coarse to fine."""
+        raise self._lacks("contexts for the pooled learner; use the btil learner, or add them")
+
+    def dynamics_contexts(self, before: np.ndarray, after: np.ndarray) -> list[Context]:
+        """Return what a change of intent may depend on, from coarse to fine.
+
+        Args:
+            before: the states [N, F] in which the members acted. They may matter only through their `summary`.
+            after: the states [N, F] that followed.
+        """
+        raise self._lacks("contexts for the pooled learner; use the btil learner, or add them")
+
+    def summary(self, states: np.ndarray) -> np.ndarray:
+        """Return integers [N, any] that hold all that `dynamics_contexts` reads of the earlier `states[N, F]`."""
+        return states
+
+    def attempts(self, states: np.ndarray, actions: np.ndarray) -> np.ndarray:
+        """Return the intent [N, A] that each of `actions[N, A]` gives away in `states[N, F]`, or -1."""
+        raise self._lacks("attempts, which learning without labels needs")
+
+    def completions(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray) -> np.ndarray:
+        """Return the intent [N, A] whose sub-task each member completed, or -1.
+
+        Args:
+            before: the states [N, F] in which the members acted.
+            actions: what they did [N, A].
+            after: the states [N, F] that followed.
+        """
+        raise self._lacks("sub-task completions")
+
+    def distances(self, states: np.ndarray) -> np.ndarray:
+        """Return the steps [N, A, X] that separate each member from each intent's target in `states[N, F]`."""
+        raise self._lacks("measure of progress toward an intent")
+
+    def compatible(self, states: np.ndarray) -> np.ndarray:
+        """Return which joint intents [N, X, ..., X] fit together in `states[N, F]`."""
+        raise self._lacks("compatible intents, which the rule strategy needs; pass yours to coach.rule")
+
+    @cached_property
+    def field_sizes(self) -> tuple[int, ...]:
+        """How many values each field has."""
+        return tuple(len(values) for values in self.fields.values())
+
+    def checked_states(self, states: Any, source: str = "states") -> np.ndarray:
+        """Return `states[N, F]` as kernels take them: int16, contiguous and in range.
+
+        Args:
+            states: any array of integers.
+            source: what an error calls them.
+
+        Raises:
+            InputError: for another shape or dtype, or a value that its field does not have.
+        """
+        sizes = dict(zip(self.fields, self.field_sizes, strict=True))
+        return np.ascontiguousarray(checked_rows(source, states, sizes), np.int16)
+
+
+def checked_rows(source: str, rows: Any, sizes: Mapping[str, int]) -> np.ndarray:
+    """`sizes` names each column, and says how many values it has."""
+    rows = np.asarray(rows)
+    if rows.dtype.kind not in "iu" or rows.shape[1:] != (len(sizes),):
+        raise InputError(f"{source}: expected integers of shape [N, {len(sizes)}], not {rows.dtype} of {rows.shape}")
+    for column, (name, size) in zip(rows.T, sizes.items(), strict=True):
+        for value in (column.min(initial=0), column.max(initial=0)):
+            if not 0 <= value < size:
+                raise InputError(f"{source}: {name} is {value}, but must be from 0 to {size - 1}")
+    return rows

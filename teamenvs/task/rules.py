@@ -1,0 +1,140 @@
+"""The third part of a task: a simulator that can be stepped and branched."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from functools import cached_property
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+
+from teamenvs._core.errors import InputError, UnsupportedError
+from teamenvs.drawing.scene import Point, Scene
+from teamenvs.task.features import Features, checked_rows
+from teamenvs.task.team import TeamSpec
+
+
+class Outcomes(NamedTuple):
+    """What may follow N states and joint actions. Unused outcomes have probability 0 and no other content.
+
+    Attributes:
+        successors: the next states [N, O, F], as int16.
+        chances: their probabilities [N, O].
+        rewards: the team's reward [N, O].
+        finished: whether the task is then over [N, O]. It must depend on the successor alone.
+    """
+
+    successors: np.ndarray
+    chances: np.ndarray
+    rewards: np.ndarray
+    finished: np.ndarray
+
+
+class Task(Features):
+    """A team, its features and its rules: all that environments and exact planning need.
+
+    Subclass this, set the attributes (these, and those of `TeamSpec` and `Features`) and write the three abstract
+    methods. The rest is optional. Methods work on batches, in NumPy or in Numba.
+
+    Attributes:
+        sight: each of the task's own observation blocks, and its size.
+        max_outcomes: O, the most successors that a state and a joint action can have.
+        is_trusted: skips the checks of attributes and outcomes. Kernels then read whatever the task writes.
+    """
+
+    sight: Mapping[str, int]
+    max_outcomes: int = 1
+    is_trusted: bool = False
+
+    @abstractmethod
+    def starts(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return the possible first states [M, F] and their probabilities [M]."""
+
+    @abstractmethod
+    def write_outcomes(self, states: np.ndarray, actions: np.ndarray, outcomes: Outcomes) -> None:
+        """Fill `outcomes` for `states[N, F]` and `actions[N, A]`. The arrays hold leftovers: set every chance."""
+
+    @abstractmethod
+    def write_observations(self, states: np.ndarray, obs: np.ndarray, masks: np.ndarray) -> None:
+        """Write what each agent sees.
+
+        Args:
+            states: [N, F].
+            obs: zeros [N, A, D]. Write the `sight` blocks from column 0, as values from 0 to 1.
+            masks: ones [N, A, K]. Clear the actions that do not exist in a state.
+        """
+
+    # Optional: drawing.
+
+    def scene(self, state: np.ndarray, viewer: int | None = None) -> Scene:
+        """Draw `state[F]`, or only what the agent with the index `viewer` sees of it."""
+        raise self._lacks("drawing")
+
+    def target(self, intent: int) -> Point | None:
+        """Return where an intent points in the scene, if it points anywhere."""
+        return None
+
+    def describe(self, state: np.ndarray, viewer: int | None = None) -> str:
+        """Return `state[F]` as text, or only what the agent with the index `viewer` sees of it."""
+        if viewer is not None:
+            raise self._lacks("text view for one agent")
+        return ", ".join(f"{name}: {names[n]}" for (name, names), n in zip(self.fields.items(), state, strict=True))
+
+    # Derived.
+
+    @cached_property
+    def blocks(self) -> dict[str, slice]:
+        """Where each named block lies in an observation: the task's own, then those that the suite adds."""
+        intents = len(self.intents)
+        sizes = {**self.sight, "agent": self.num_agents, "time_left": 1, "advice": intents, "intent": intents}
+        ends = accumulate(sizes.values())
+        return {name: slice(end - size, end) for (name, size), end in zip(sizes.items(), ends, strict=True)}
+
+    @property
+    def observation_size(self) -> int:
+        """D, the length of one agent's observation."""
+        return self.blocks["intent"].stop
+
+    def empty_outcomes(self, size: int) -> Outcomes:
+        """Return zeroed arrays for the outcomes of `size` states."""
+        shape = (size, self.max_outcomes)
+        successors = np.zeros((*shape, len(self.fields)), np.int16)
+        return Outcomes(successors, np.zeros(shape), np.zeros(shape), np.zeros(shape, bool))
+
+    def outcomes(self, states: np.ndarray, actions: np.ndarray) -> Outcomes:
+        """Return what may follow `states[N, F]` and `actions[N, A]`.
+
+        Raises:
+            InputError: for a state or an action that is out of range, or outcomes that are not valid.
+        """
+        states = self.checked_states(states)
+        sizes = dict.fromkeys((f"the action of agent_{agent}" for agent in range(self.num_agents)), len(self.actions))
+        actions = checked_rows("actions", actions, sizes).astype(np.int64, "C")
+        if len(actions) != len(states):
+            raise InputError(f"there are {len(states)} states, but {len(actions)} joint actions")
+        outcomes = self.empty_outcomes(len(states))
+        self.write_checked_outcomes(states, actions, outcomes)
+        return outcomes
+
+    def write_checked_outcomes(self, states: np.ndarray, actions: np.ndarray, outcomes: Outcomes) -> None:
+        """Call `write_outcomes` and, unless the task `is_trusted`, raise `InputError` if they are not valid."""
+        self.write_outcomes(states, actions, outcomes)
+        if not self.is_trusted:
+            if not ((outcomes.chances >= 0).all() and np.allclose(outcomes.chances.sum(axis=1), 1)):
+                raise InputError(f"the rules of {self.name!r} gave chances that do not sum to 1")
+            self.checked_states(outcomes.successors[outcomes.chances > 0], f"the rules of {self.name!r}")
+
+    def observations(self, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return `obs[N, A, D]`, with only the `sight` blocks filled, and `masks[N, A, K]` for `states[N, F]`."""
+        states = self.checked_states(states)
+        obs = np.zeros((len(states), self.num_agents, self.observation_size), np.float32)
+        masks = np.ones((len(states), self.num_agents, len(self.actions)), np.int8)
+        self.write_observations(states, obs, masks)
+        return obs, masks
+
+
+def with_rules(task: TeamSpec, job: str) -> Task:
+    """Return a task that has rules, or refuse the `job` that needs them."""
+    if not isinstance(task, Task):
+        raise UnsupportedError(f"{job} needs rules that can be simulated, and {task.name!r} has none")
+    return task
