@@ -10,10 +10,10 @@ import numpy as np
 
 from teamenvs import Task, UnsupportedError
 from teamenvs.drawing.scene import Point, Shape, label
-from teamenvs.families.hauling import render as floor_picture
+from teamenvs.families.hauling import render as floor_render
 from teamenvs.families.hauling.rules import HANDLE, HOME, HOME_OF, ITEMS, STAY
 from teamenvs.families.hauling.task import HaulingTask
-from teamenvs.families.rescue import render as town_picture
+from teamenvs.families.rescue import render as town_render
 from teamenvs.families.rescue.rules import CELL, EXITS, GROUP, NEEDS, OPEN, PEOPLE, RESCUE
 from teamenvs.families.rescue.task import RescueTask
 from teamenvs.task import NONE
@@ -117,7 +117,7 @@ class HaulingPresenter(Presenter):
         ]
 
     def spot(self, cell: int) -> Point:
-        return floor_picture.centre(self.task.floor, cell)
+        return floor_render.centre(self.task.floor, cell)
 
     def exits(self, state: np.ndarray) -> dict[int, int]:
         floor, cell = self.task.floor, state[self.seat]
@@ -168,7 +168,7 @@ class RescuePresenter(Presenter):
         }
 
     def spot(self, cell: int) -> Point:
-        return town_picture.position(self.task.town.spots[cell])
+        return town_render.position(self.task.town.spots[cell])
 
     def exits(self, state: np.ndarray) -> dict[int, int]:
         cell = self.task.town.cells[state[self.seat]]

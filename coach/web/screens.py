@@ -9,8 +9,8 @@ import numpy as np
 import coach
 from coach.web.arena import Arena
 from coach.web.records import Step, Trial, state_codes, to_codes, to_episodes
-from coach.web.referee import Referee
 from coach.web.stages import TUTORIAL
+from coach.web.trial_runner import TrialRunner
 from teamenvs.drawing.scene import Shape, agent_colour
 from teamenvs.task import NONE, Task
 
@@ -37,14 +37,14 @@ def scenery(arena: Arena, viewer: int | None, has_coach: bool) -> Screen:
     }
 
 
-def game_screen(referee: Referee, trial: Trial) -> Screen:
+def game_screen(runner: TrialRunner, trial: Trial) -> Screen:
     """It reads the same for coached and control games, but for advice that is given."""
-    arena, lesson, pause = referee.arena, referee.lesson(trial), referee.pause(trial)
+    arena, lesson, pause = runner.arena, runner.lesson(trial), runner.pause(trial)
     task, seat, presenter = arena.task, arena.seat, arena.presenter
     state = state_codes(task, trial.state)
     advice, destination = to_codes([trial.advice[seat], trial.destination], task.intents)
     can_work = presenter.workable(state) != NONE
-    refusal = referee.work_refusal(trial) if can_work else "There is nothing to do that with here."
+    refusal = runner.work_refusal(trial) if can_work else "There is nothing to do that with here."
     screen = {
         "figures": _figures(task, tuple(trial.state), seat),
         "at": presenter.spot(state[seat]),
@@ -55,25 +55,25 @@ def game_screen(referee: Referee, trial: Trial) -> Screen:
         "wait": presenter.wait,
         "work": {"action": presenter.work, "label": presenter.work_label(state), "refusal": refusal},
         "target": lesson.target if lesson else advice,
-        "takes_reports": referee.takes_reports(trial),
+        "takes_reports": runner.takes_reports(trial),
         "destination": destination,
-        "speech": _speech(referee, trial, state, advice),
+        "speech": _speech(runner, trial, state, advice),
         "is_advice": lesson.is_advice if lesson else bool(trial.must_confirm),
     }
     if trial.role == TUTORIAL:
-        screen["lessons"] = [trial.lesson, len(referee.lessons)]
+        screen["lessons"] = [trial.lesson, len(runner.lessons)]
     return screen
 
 
-def _speech(referee: Referee, trial: Trial, state: np.ndarray, advice: int) -> str:
-    presenter, lesson = referee.arena.presenter, referee.lesson(trial)
+def _speech(runner: TrialRunner, trial: Trial, state: np.ndarray, advice: int) -> str:
+    presenter, lesson = runner.arena.presenter, runner.lesson(trial)
     if trial.is_over:
         if trial.role == TUTORIAL:
             return "That is all there is to it. From now on, your teammates make their own plans."
         return "That was the last step." if trial.step == presenter.task.horizon else "All done. Good teamwork!"
     if lesson and lesson.until != "work":
         return lesson.text
-    if referee.pause(trial) == "report":
+    if runner.pause(trial) == "report":
         if trial.destination is None:
             return "Where are you heading? Choose your destination."
         return "Are you still heading there? Choose your destination again, the same or a new one."
@@ -82,16 +82,16 @@ def _speech(referee: Referee, trial: Trial, state: np.ndarray, advice: int) -> s
     if advice != NONE:
         opening = "I have a plan. " if trial.must_confirm else ""
         return f"{opening}Please {presenter.instruction(advice, state)}."
-    if referee.takes_reports(trial):
+    if runner.takes_reports(trial):
         return "If you change your mind, choose your new destination."
     return "Keep going!" if trial.step else "Make your first move when you are ready."
 
 
-def replay_screen(referee: Referee, trial: Trial, with_beliefs: bool) -> Screen:
+def replay_screen(runner: TrialRunner, trial: Trial, with_beliefs: bool) -> Screen:
     """The whole board at every step of a finished game, with the person's intents or else the coach's beliefs."""
-    arena = referee.arena
+    arena = runner.arena
     task, seat = arena.task, arena.seat
-    episode = to_episodes(task, seat, {"": (trial, referee.store.find(Step, trial=trial.id))})
+    episode = to_episodes(task, seat, {"": (trial, runner.store.find(Step, trial=trial.id))})
     screen = {
         "frames": [_shapes(task.scene(state).figures) for state in episode.states],
         "score": arena.score(trial.reward, trial.interventions),

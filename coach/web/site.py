@@ -11,11 +11,11 @@ from coach.web import screens
 from coach.web.arena import Arena
 from coach.web.questions import MAX_ANSWER, Question, check_answers
 from coach.web.records import Participant, Trial, now
-from coach.web.referee import Referee
 from coach.web.screens import Screen
 from coach.web.stages import PRACTICE, TEST, TUTORIAL, Stage, play_stage, study_stages
 from coach.web.store import Store
 from coach.web.study_file import Study
+from coach.web.trial_runner import TrialRunner
 from teamenvs import InputError
 
 MAX_LINK_ID = 200
@@ -42,7 +42,7 @@ class Site:
         self._seed = seed
         self._stages = study_stages(study)
         ask_every = study.ask_every if study.kind == "collection" else None
-        self.referees = [Referee(arena, store, ask_every) for arena in arenas]
+        self.runners = [TrialRunner(arena, store, ask_every) for arena in arenas]
 
     def screen(self, visitor: Visitor) -> Screen:
         with self.store.transaction():
@@ -108,16 +108,16 @@ class Site:
         self._enter(participant)
 
     def _obey_in_trial(self, stage: Stage, trial: Trial, command: Mapping[str, Any]) -> None:
-        referee = self.referees[stage.block]
+        runner = self.runners[stage.block]
         match stage.kind, command.get("do"):
             case "game", "step":
-                referee.step(trial, command.get("action"))
+                runner.step(trial, command.get("action"))
             case "game", "report":
-                referee.report(trial, command.get("intent"))
+                runner.report(trial, command.get("intent"))
             case "game", "confirm":
-                referee.confirm(trial)
+                runner.confirm(trial)
             case "review", "correct":
-                referee.correct(trial, command.get("first"), command.get("last"), command.get("intent"))
+                runner.correct(trial, command.get("first"), command.get("last"), command.get("intent"))
             case _, "next" if trial.is_over:
                 trial.is_reviewed = stage.kind == "review"
             case _:
@@ -130,7 +130,7 @@ class Site:
                 participant.is_coached = self._assign()
             is_coached = self.study.kind == "play" or (stage.role == TEST and bool(participant.is_coached))
             seed = self._draw(_GAME, participant.id or 0, participant.stage)
-            self.referees[stage.block].begin(Trial(participant.id, *stage[1:], seed, is_coached))
+            self.runners[stage.block].begin(Trial(participant.id, *stage[1:], seed, is_coached))
         elif stage.kind == "survey" and not self._questions(participant):
             participant.stage += 1
             self._enter(participant)
@@ -160,14 +160,14 @@ class Site:
                 shown = ("id", "text", "kind", "options", "least", "most", "required")
                 questions = [{key: getattr(each, key) for key in shown} for each in self._questions(participant)]
                 return {**screen, "questions": questions, "longest": MAX_ANSWER}
-        referee, trial, is_game = self.referees[stage.block], self._trial(participant), stage.kind == "game"
+        runner, trial, is_game = self.runners[stage.block], self._trial(participant), stage.kind == "game"
         if with_scenery:
-            viewer = referee.arena.seat if is_game else None
-            screen["scenery"] = screens.scenery(referee.arena, viewer, has_coach=study.kind != "collection")
-            screen["scenery"] |= self._captions(stage, referee.arena)
+            viewer = runner.arena.seat if is_game else None
+            screen["scenery"] = screens.scenery(runner.arena, viewer, has_coach=study.kind != "collection")
+            screen["scenery"] |= self._captions(stage, runner.arena)
         if is_game:
-            return screen | screens.game_screen(referee, trial)
-        return screen | screens.replay_screen(referee, trial, with_beliefs=stage.kind == "replay")
+            return screen | screens.game_screen(runner, trial)
+        return screen | screens.replay_screen(runner, trial, with_beliefs=stage.kind == "replay")
 
     def _captions(self, stage: Stage, arena: Arena) -> Screen:
         if self.study.kind == "play":

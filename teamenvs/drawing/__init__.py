@@ -1,1 +1,1 @@
-"""Pictures of tasks: a scene of plain shapes, painted by Pillow here and as SVG in the browser."""
+"""Drawing tasks: a scene of plain shapes, painted by Pillow here and as SVG in the browser."""

@@ -1,4 +1,4 @@
-"""Small pictures, each about one unit across and centred on the origin."""
+"""Sprites, each about one unit across and centred on the origin."""
 
 from teamenvs.drawing.scene import (
     GREEN,

@@ -83,13 +83,13 @@ class Script:
 
     def _play(self, screen):
         trial = self.trial()
-        referee = self.site.referees[trial.block]
-        lesson = referee.lesson(trial)
+        runner = self.site.runners[trial.block]
+        lesson = runner.lesson(trial)
         if lesson and lesson.until != "work":
             action = screen["wait"] if lesson.until == "wait" else screen["moves"][0]["action"]
             return {"do": "report", "intent": lesson.target} if screen["pause"] else {"do": "step", "action": action}
         if self._planned != (trial.id, trial.step):
-            self._think(referee.arena, trial, screen["target"])
+            self._think(runner.arena, trial, screen["target"])
         action, intent = self._choice
         if screen["takes_reports"] and (screen["pause"] or screen["destination"] != intent):
             return {"do": "report", "intent": intent}

@@ -47,13 +47,13 @@ def test_following_the_tutorial_passes_every_lesson(task, seat, kind):
 def test_states_that_a_seat_cannot_tell_apart_give_the_same_screen(name):
     site = uncoached_site(name, "collection", seat=1, tutorial=False)
     with closing(site.store):
-        trial, referee = Simulated(site, "a").run(at_step(0)).trial(), site.referees[0]
-    task = referee.arena.task
+        trial, runner = Simulated(site, "a").run(at_step(0)).trial(), site.runners[0]
+    task = runner.arena.task
     states = np.unique(scripted_episodes(name, 30).states, axis=0)
     screens = {}
     for state, obs in zip(states, task.observations(states)[0], strict=True):
         trial.state, trial.advice = state_names(task, state), [task.intents[0]] * task.num_agents
-        screen = json.dumps(game_screen(referee, trial))
+        screen = json.dumps(game_screen(runner, trial))
         assert screens.setdefault(obs[1].tobytes(), screen) == screen
     assert len(screens) < 0.9 * len(states)
 
@@ -114,7 +114,7 @@ def test_the_destination_is_asked_for_first_and_after_five_silent_steps(collecti
 
 def test_work_is_allowed_only_at_the_destination(collection):
     participant = Simulated(collection, "a").run(in_game)
-    actions = collection.referees[0].arena.task.actions
+    actions = collection.runners[0].arena.task.actions
     participant.send(do="report", intent=1)
     for move in ("up", "up", "left"):
         participant.send(do="step", action=actions.index(move))
@@ -170,7 +170,7 @@ def test_restarting_before_every_command_changes_no_game(tmp_path, serve):
         participant = coached(site := serve(path))
         while participant.screen["pause"] != "next":
             if restarts:
-                arenas = [site.referees[0].arena]
+                arenas = [site.runners[0].arena]
                 participant.move_to(Site(site.study, arenas, site.store, site.secret, site.study.seed))
             participant.send(**participant.choose(participant.screen))
         histories.append([(step.state, step.actions, step.intents, step.advice) for step in stored_steps(participant)])
@@ -200,7 +200,7 @@ def test_the_replay_shows_what_the_live_coach_believed(tmp_path):
     site = open_play(layout, 0, None, Coaching("once"), seed=0)
     with closing(site.store):
         player = Simulated(site, "").run(lambda screen: screen["kind"] == "replay")
-        steps, seed, arena = stored_steps(player), player.trial().seed, site.referees[0].arena
+        steps, seed, arena = stored_steps(player), player.trial().seed, site.runners[0].arena
     env = coach.CoachWrapper(teamenvs.TeamEnv(arena.task), arena.model, "once", p_accept=[0.9, 1])
     env.reset(seed=seed)
     for step, beliefs in zip(steps, player.screen["beliefs"][:-1], strict=True):

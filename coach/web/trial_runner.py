@@ -17,8 +17,8 @@ from teamenvs.task import NONE
 _KEPT_GAMES = 1000
 
 
-class Referee:
-    """Referees the trials of one task. With `ask_every`, the person reports destinations, at least that often.
+class TrialRunner:
+    """Runs the trials of one task. With `ask_every`, the person reports destinations, at least that often.
 
     The database is the truth. Games in memory only save replaying it, and are used only if they agree with it.
     """
