@@ -2,7 +2,7 @@
 
 from agents.planning.centralized import CentralizedTeam, optimal_value
 from agents.planning.potentials import OptimalPotential
-from agents.planning.solvers import value_iteration
+from agents.planning.solvers import Solution, value_iteration
 from agents.scripted.ceiling import ceiling_beliefs
 from agents.scripted.intent_wrapper import IntentWrapper
 from agents.scripted.mind import Mind, register_mind
@@ -13,6 +13,7 @@ __all__ = [
     "IntentWrapper",
     "Mind",
     "OptimalPotential",
+    "Solution",
     "ceiling_beliefs",
     "optimal_value",
     "register_mind",

@@ -49,7 +49,7 @@ class Model(Behaviour):
         return uncoached_values(self)
 
     def save(self, path: PathLike) -> None:
-        """Write the model as an .npz file with no pickles, whole or not at all. `coach.load` reads it.
+        """Write the model at `path`, as an .npz file with no pickles, whole or not at all. `coach.load` reads it.
 
         Raises:
             InputError: for a model of your own class, which needs its own `save`.

@@ -5,6 +5,7 @@ from teamenvs.catalog import load_task, task_names
 from teamenvs.data.episode_files import read_episodes, write_episodes
 from teamenvs.data.episodes import Episodes
 from teamenvs.data.recording import record
+from teamenvs.drawing import Point, Scene, Shape
 from teamenvs.envs.aec import TeamAECEnv
 from teamenvs.envs.parallel import TeamEnv
 from teamenvs.envs.registration import register_environments
@@ -22,6 +23,9 @@ __all__ = [
     "Fingerprint",
     "InputError",
     "Outcomes",
+    "Point",
+    "Scene",
+    "Shape",
     "ShapingWrapper",
     "Table",
     "Task",

@@ -1,4 +1,11 @@
-"""Legibility: one agent walks to either of two goals on slippery ground, at -1 a step or for a given function."""
+"""Legibility: one agent walks to either of two goals on slippery ground.
+
+- Actions: `forward`, `left` and `right`. A move slips to each side with probability 0.1.
+- Observation: the agent's `row` and `column`, then `agent`, `time_left`, `advice` and `intent`.
+- Reward: -1 a step, or a given legibility function of the cell where the step ends. Advice costs 1.
+- Ending: terminated on entering any goal, and truncated after 200 steps.
+- Intents: `goal_1` and `goal_2`.
+"""
 
 from teamenvs.envs.aec import TeamAECEnv
 from teamenvs.envs.parallel import TeamEnv
@@ -17,7 +24,15 @@ def parallel_env(
     *,
     legibility: LegibilityLike | None = None,
 ) -> TeamEnv:
-    """Make the env. `layout` may also be the side of a square; see `gridworld` for it and for `legibility`."""
+    """Make the env, with PettingZoo's parallel API.
+
+    Args:
+        render_mode: `rgb_array`, `ansi`, `human` or None.
+        max_cycles: the step at which an episode is truncated. None is the layout's horizon.
+        layout: a gridworld, its name or layout file, or the side of a square one. None is the 9 x 9.
+        viewer: an agent, such as "agent_0", to render only what it sees.
+        legibility: what a step pays in place of -1: see `gridworld`.
+    """
     return TeamEnv(gridworld(layout, legibility=legibility), render_mode, max_cycles, viewer)
 
 
@@ -29,7 +44,7 @@ def env(
     *,
     legibility: LegibilityLike | None = None,
 ) -> TeamAECEnv:
-    """Make the AEC form of `parallel_env`."""
+    """Make the turn-by-turn (AEC) form of `parallel_env`, from the same arguments."""
     return TeamAECEnv(parallel_env(render_mode, max_cycles, layout, viewer, legibility=legibility))
 
 
@@ -40,7 +55,7 @@ def gym_env(
     *,
     legibility: LegibilityLike | None = None,
 ) -> SingleAgentEnv:
-    """What `gymnasium.make("teamenvs/Legibility-v0")` calls."""
+    """Make `parallel_env` a Gymnasium env, as `gymnasium.make("teamenvs/Legibility-v0")` does."""
     return SingleAgentEnv(parallel_env(render_mode, max_cycles, layout, legibility=legibility))
 
 
@@ -52,5 +67,5 @@ def gym_vector_env(
     *,
     legibility: LegibilityLike | None = None,
 ) -> SingleAgentVectorEnv:
-    """What `gymnasium.make_vec("teamenvs/Legibility-v0")` calls."""
+    """Make `num_envs` of `gym_env` as one vector env, as `gymnasium.make_vec("teamenvs/Legibility-v0")` does."""
     return SingleAgentVectorEnv(make_vec(gridworld(layout, legibility=legibility), num_envs, max_cycles), render_mode)

@@ -19,10 +19,19 @@ Policy = Callable[..., Any]
 class Team(Protocol):
     """Whoever chooses the actions. A team may also expose `intents[N, A]`, which `record` keeps as labels."""
 
-    def reset(self, seed: int | None = None) -> None: ...
+    def reset(self, seed: int | None = None) -> None:
+        """Forget any episodes in play. With a `seed`, play that seed's from the first."""
 
     def act(self, obs: Any, infos: Any) -> Any:
-        """Return a dict of actions for a parallel env's dicts, or `actions[N, A]` for a batch's arrays."""
+        """Choose actions.
+
+        Args:
+            obs: a parallel env's dict of observations, or a batch's `obs[N, A, D]`.
+            infos: those that came with `obs`.
+
+        Returns:
+            A dict of actions for a parallel env, or `actions[N, A]` for a batch.
+        """
 
 
 class ArrayTeam(ABC):
@@ -34,10 +43,12 @@ class ArrayTeam(ABC):
         self._is_fresh = True
 
     def reset(self, seed: int | None = None) -> None:
+        """Forget any episodes in play. With a `seed`, play that seed's from the first."""
         self.rng.reset(seed)
         self._is_fresh = True
 
     def act(self, obs: Any, infos: Any) -> Any:
+        """Return actions for `obs` and `infos`: a dict for a parallel env's dicts, or [N, A] for a batch's arrays."""
         if not isinstance(obs, Mapping):
             return self._act(np.ascontiguousarray(obs, np.float32), infos)
         agents = sorted(obs, key=lambda agent: (len(agent), agent))
@@ -56,7 +67,7 @@ class ArrayTeam(ABC):
 
     @abstractmethod
     def choose(self, obs: np.ndarray, first: np.ndarray, infos: Mapping[str, Any]) -> np.ndarray:
-        """Return `actions[N, A]` for `obs[N, A, D]`. `first[N]` marks new episodes."""
+        """Return `actions[N, A]` for `obs[N, A, D]` and `infos` as arrays. `first[N]` marks new episodes."""
 
 
 class AllSeeingTeam(ArrayTeam):
@@ -74,6 +85,7 @@ class AllSeeingTeam(ArrayTeam):
         return super()._act(obs, infos)
 
     def wrong_env(self) -> InputError:
+        """Return the error for being asked to play in another env."""
         return InputError(f"this {type(self).__name__} was made for another env, and can play only there")
 
 
@@ -133,11 +145,16 @@ class PolicyTeam(ArrayTeam):
 def policy_team(
     policies: Policy | Sequence[Policy] | Mapping[str, Policy], *, batched: bool = False, memory: Any = None
 ) -> Team:
-    """Make a team from one callable that all agents share, or from a list or dict with one for each.
+    """Make a team from plain callables.
 
-    A policy maps an agent's `obs[D]` to an action or, if `batched`, `obs[N, D]` to `actions[N]`. Given a
-    starting `memory` (a number or an array), it is `(obs, memory) -> (action, memory)` instead; each agent
-    in each env has its own, which starts afresh with every episode.
+    Args:
+        policies: one that all agents share, or a list or dict with one for each. It maps `obs[D]` to an action.
+        batched: the policies map `obs[N, D]` to `actions[N]` instead.
+        memory: a number or an array. If given, a policy is `(obs, memory) -> (action, memory)`. Each agent in each env
+            has its own memory, which starts from this in every episode.
+
+    Raises:
+        InputError: if the policies are not callable, or not one for each agent.
     """
     if isinstance(policies, Mapping):
         agents = [f"agent_{index}" for index in range(len(policies))]

@@ -1,4 +1,12 @@
-"""Triage: two medics must decide what to do with a victim whose condition they read with errors."""
+"""Triage: two medics must decide what to do with a victim whose condition they read with errors.
+
+- Actions: `evaluate`, `direct`, `treat` and `transport`.
+- Observation: the agent's own latest `reading`, and its teammate's `report` after a consultation, then `agent`,
+  `time_left`, `advice` and `intent`.
+- Reward: by both actions and the hidden condition, shared. Advice costs 3.
+- Ending: terminated when either directs or transports the victim, and truncated after 10 steps.
+- Intents: `undecided`, or a diagnosis of `fair`, `serious` or `critical`.
+"""
 
 import json
 from collections.abc import Sequence
@@ -20,10 +28,19 @@ def parallel_env(
     roles: Sequence[str] | None = None,
     consult: str | None = None,
 ) -> TeamEnv:
-    """Make the env. `max_cycles` defaults to the layout's horizon; `viewer` renders one agent's view.
+    """Make the env, with PettingZoo's parallel API.
 
-    `roles` names two of "specialist" and "generalist": by default one of each. With `consult` "any" (the default)
-    or "both", the agents swap readings after a step in which that many evaluate; with "never" they do not.
+    Args:
+        render_mode: `rgb_array`, `ansi`, `human` or None.
+        max_cycles: the step at which an episode is truncated. None is the layout's horizon.
+        layout: a task, a built-in name or a layout file to play instead.
+        viewer: an agent, such as "agent_0", to render only what it sees.
+        roles: two of "specialist" and "generalist". By default one of each.
+        consult: with "any" (the default) or "both", the agents swap readings after a step in which that many
+            evaluate. With "never" they do not.
+
+    Raises:
+        InputError: for a `layout` together with `roles` or `consult`.
     """
     return TeamEnv(_task(layout, roles, consult), render_mode, max_cycles, viewer)
 
@@ -37,7 +54,7 @@ def env(
     roles: Sequence[str] | None = None,
     consult: str | None = None,
 ) -> TeamAECEnv:
-    """Make the AEC form of `parallel_env`."""
+    """Make the turn-by-turn (AEC) form of `parallel_env`, from the same arguments."""
     return TeamAECEnv(parallel_env(render_mode, max_cycles, layout, viewer, roles=roles, consult=consult))
 
 

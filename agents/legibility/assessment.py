@@ -9,15 +9,28 @@ from agents.legibility.function import Legibility, check_legibility
 
 
 class Assessment(NamedTuple):
-    """Expectations over the task's starts. All but `value` stop at the task's horizon."""
+    """Expectations over the task's starts. All but `value` stop at the task's horizon.
 
-    score: float  # The undiscounted sum of L over the states entered, with a goal counted once. Loitering raises it.
-    reach: float  # The chance of finishing.
+    Attributes:
+        score: the undiscounted sum of L over the states entered, with a goal counted once. Loitering raises it.
+        reach: the probability of finishing.
+        steps: how many are taken.
+        value: the discounted legibility, which the program and the learners maximise.
+    """
+
+    score: float
+    reach: float
     steps: float
-    value: float  # The discounted legibility, which the program and the learners maximise.
+    value: float
 
 
 def assess(legibility: Legibility, policy: ArrayLike) -> Assessment:
+    """Evaluate a policy exactly, with no sampling.
+
+    Args:
+        legibility: from `learn_legibility`, or `Legibility(task, values)`.
+        policy: an action for each state [S], or -1 where it is unknown.
+    """
     from scipy.sparse import eye_array
     from scipy.sparse.linalg import spsolve
 

@@ -19,8 +19,13 @@ Trajectory = Iterable[tuple[Any, Any]]
 def estimate_policy(task: GridLike, demonstrations: Episodes | Iterable[Trajectory]) -> np.ndarray:
     """Return each state's most frequent action [S]: the first on ties, and -1 where there was none.
 
-    Give `Episodes`, or trajectories of (state, action) pairs. A state of a gridworld is (row, column) or a cell's
-    name; of another task, its index. An action is a name or an index, or None at a trajectory's end.
+    Args:
+        task: any one-agent task, its name or layout file, or the side of a square gridworld.
+        demonstrations: `Episodes`, or trajectories of (state, action) pairs. A state of a gridworld is (row, column) or
+            a cell's name; of another task, its index. An action is a name or an index, or None at a trajectory's end.
+
+    Raises:
+        InputError: for a step that the rules forbid, or if there are no actions.
     """
     process = process_of(task)
     if isinstance(demonstrations, Episodes):

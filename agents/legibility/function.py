@@ -12,9 +12,13 @@ MAX_DISCOUNT = 0.999
 
 
 class Legibility:
-    """What each state of a task pays at every step, `values[S]`. A finished state goes on paying for ever.
+    """A legibility function L: what each state pays at every step. A finished state goes on paying for ever.
 
-    `objective` is that of the linear program, if the function came from one.
+    Args:
+        task: any one-agent task, its name or layout file, or the side of a square gridworld.
+        values: L [S]. A gridworld also takes [height, width], or a function of (row, column).
+        discount: at most 0.999.
+        objective: that of the linear program, if the function came from one.
     """
 
     def __init__(

@@ -16,7 +16,10 @@ _STEP_SIZE_DECAY = 0.6
 
 
 def best_policy(legibility: Legibility) -> np.ndarray:
-    """Return the policy [S] of the highest discounted legibility. Ties within 1e-6 go to the first action."""
+    """Return the policy [S] of the highest discounted `legibility`, by value iteration.
+
+    Ties within 1e-6 go to the first action.
+    """
     process, values = check_legibility(legibility).process, legibility.values
     table = replace(process.table, rewards=np.where(process.allowed, values[:, None], -np.inf))
     tolerance = 1e-12 * max(np.abs(values).max(), 1)
@@ -26,7 +29,14 @@ def best_policy(legibility: Legibility) -> np.ndarray:
 def q_learning(
     legibility: Legibility, episodes: int = 20_000, epsilon: float = 0.3, seed: int | None = 0
 ) -> np.ndarray:
-    """Return the greedy policy [S] after epsilon-greedy episodes, with step size (visits to the pair)^-0.6."""
+    """Return the greedy policy [S] after tabular Q-learning, with step size (visits to the pair)^-0.6.
+
+    Args:
+        legibility: from `learn_legibility`, or `Legibility(task, values)`.
+        episodes: how many to play.
+        epsilon: the probability of a random action.
+        seed: decides them. None draws a new one.
+    """
     process, rng = check_legibility(legibility).process, CounterRNG()
     rng.reset(seed)
     table, values = process.table, np.where(process.allowed, 0, -np.inf)

@@ -18,15 +18,25 @@ from teamenvs.task import NONE
 
 
 class Verdict(NamedTuple):
-    legibility: float  # The mean over episodes that reached a goal; NaN if none did.
-    reach: float  # The share of episodes that did.
-    steps: float  # The mean over all episodes.
+    """What the Bayesian observer makes of some episodes.
+
+    Attributes:
+        legibility: the mean over episodes that reached a goal; NaN if none did.
+        reach: the share of episodes that did.
+        steps: the mean over all episodes.
+    """
+
+    legibility: float
+    reach: float
+    steps: float
 
 
 def goal_posteriors(episodes: Episodes, assumed: GridLike = None) -> np.ndarray:
-    """Return the observer's belief [R, X] at each row, once that row's action is seen.
+    """Return the Bayesian observer's belief [R, X] in each goal, at each row, once that row's action is seen.
 
-    The observer knows the episodes' own task, or believes in `assumed`: the same map with another slip.
+    Args:
+        episodes: of a gridworld.
+        assumed: the gridworld that the observer believes in: the same map with another slip. None is the true one.
     """
     from scipy.special import log_softmax, softmax
 
@@ -42,7 +52,12 @@ def goal_posteriors(episodes: Episodes, assumed: GridLike = None) -> np.ndarray:
 
 
 def judge_episodes(episodes: Episodes, assumed: GridLike = None) -> Verdict:
-    """Average the belief in the goal that was reached over an episode's T actions, with weights T, T - 1, ..., 1."""
+    """Average the belief in the goal that was reached over an episode's T actions, with weights T, T - 1, ..., 1.
+
+    Args:
+        episodes: of a gridworld.
+        assumed: the gridworld that the observer believes in: the same map with another slip. None is the true one.
+    """
     beliefs, of_row = goal_posteriors(episodes, assumed), episodes.row_episodes
     goals = gridworld(episodes.task).grid.cells[episodes.states[episodes.offsets[1:] - 1, 0], GOAL]
     weights = episodes.lengths[of_row] - episodes.row_steps
@@ -55,5 +70,13 @@ def judge_episodes(episodes: Episodes, assumed: GridLike = None) -> Verdict:
 def judge_policy(
     task: GridLike, policy: ArrayLike, episodes: int = 10_000, seed: int | None = 0, assumed: GridLike = None
 ) -> Verdict:
-    """Play `policy`, and judge its episodes."""
+    """Play a policy, and judge its episodes as `judge_episodes` does.
+
+    Args:
+        task: a gridworld, its name or layout file, or the side of a square one.
+        policy: an action for each state [S], or -1 where it is unknown.
+        episodes: how many to play.
+        seed: decides them. None draws a new one.
+        assumed: the gridworld that the observer believes in: the same map with another slip. None is the true one.
+    """
     return judge_episodes(record(gridworld(task), walker(task, policy), episodes, seed), assumed)

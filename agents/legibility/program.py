@@ -35,10 +35,21 @@ def learn_legibility(
     penalty: float = 1.0,
     margin: float = 0.0,
 ) -> Legibility:
-    """Return the function under which `policy[S]` leads the next-best actions by the most, less an L1 penalty.
+    """Learn a legibility function by inverse RL, with Ng and Russell's linear program.
 
-    Its values lie from 0 to 1 (`plain`), from 0 to 0.5 outside finished states (`capped`), or from -1 to 1
-    (`signed`). Every demonstrated action must lead by at least `margin`; states where the policy is -1 set no terms.
+    It is the function under which the policy leads the next-best actions by the most, less an L1 penalty.
+
+    Args:
+        task: any one-agent task, its name or layout file, or the side of a square gridworld.
+        policy: the demonstrated action in each state [S]. States where it is -1 set no terms.
+        variant: values lie from 0 to 1 (`plain`), from 0 to 0.5 outside finished states (`capped`), or from -1 to 1
+            (`signed`).
+        discount: at most 0.999.
+        penalty: the weight of the L1 term.
+        margin: the least lead of every demonstrated action.
+
+    Raises:
+        InputError: if no function has that margin, or the best one is all zero.
     """
     check_choice("variant", variant, VARIANTS)
     check_number("penalty", penalty, least=0)

@@ -19,7 +19,10 @@ if TYPE_CHECKING:
 
 
 def expert_policy(task: GridLike) -> np.ndarray:
-    """The paper's rule: go toward the nearer side (left from the middle), and forward where that is blocked."""
+    """Return the paper's policy [S] for the gridworld `task`.
+
+    It goes toward the nearer side (left from the middle), and forward where that is blocked.
+    """
     grid = gridworld(task).grid
     cells = np.arange(len(grid.cells))
     sideways = np.where(grid.cells[:, COLUMN] <= (grid.width - 1) // 2, LEFT, RIGHT)
@@ -27,19 +30,19 @@ def expert_policy(task: GridLike) -> np.ndarray:
 
 
 def shortest_path_policy(task: GridLike) -> np.ndarray:
-    """The policy with the fewest expected steps to any goal."""
+    """Return the policy [S] with the fewest expected steps to any goal of the gridworld `task`."""
     return first_best(step_values(gridworld(task)))
 
 
 def walker(task: GridLike, policy: ArrayLike) -> Team:
-    """A team of one that plays `policy`, and goes forward where that is unknown."""
+    """Return a team of one that plays `policy[S]` in the gridworld `task`, and goes forward where that is -1."""
     world = gridworld(task)
     actions = process_of(world).complete(policy)
     return policy_team(lambda obs: actions[world.cells_seen(obs)], batched=True)
 
 
 def arrows(task: GridLike, policy: ArrayLike) -> str:
-    """The map as text, with `^`, `<` or `>` wherever the policy is known."""
+    """Return the map of the gridworld `task` as text, with `^`, `<` or `>` wherever `policy[S]` is known."""
     world = gridworld(task)
     return render.policy_text(world.grid, process_of(world).check_policy(policy))
 
@@ -50,7 +53,14 @@ def draw(
     policy: ArrayLike | None = None,
     size: int | None = None,
 ) -> "Image":
-    """The map as a Pillow image of `size` pixels, with a legibility function as a heat map and a policy as arrows."""
+    """Return the map as a Pillow image.
+
+    Args:
+        task: a gridworld, its name or layout file, or the side of a square one.
+        legibility: drawn as a heat map.
+        policy: an action for each state [S], drawn as arrows.
+        size: in pixels.
+    """
     from teamenvs.drawing.raster import paint
 
     world = gridworld(task)

@@ -13,7 +13,14 @@ from teamenvs.teams import AllSeeingTeam
 
 
 class CentralizedTeam(AllSeeingTeam):
-    """Plays the best joint action for the steps left. It reads the state of `env`, and plays only there."""
+    """The optimal centralized team: it plays the best joint action for the steps left, by backward induction.
+
+    Args:
+        env: the parallel env or batch that it will play in. It reads that env's state, and plays only there.
+
+    Raises:
+        TooBigError: if the task's table would pass the memory limit.
+    """
 
     def __init__(self, env: Any) -> None:
         super().__init__(env)
@@ -31,7 +38,14 @@ class CentralizedTeam(AllSeeingTeam):
 
 
 def optimal_value(task: TaskLike) -> float:
-    """The expected reward of the optimal centralized policy over the task's horizon."""
+    """Return the expected reward of the optimal centralized policy over the task's horizon.
+
+    Args:
+        task: a task, a built-in name or the path of a layout file.
+
+    Raises:
+        TooBigError: if the task's table would pass the memory limit.
+    """
     task = load_task(task)
     table = tabulate(task)
     return float(table.start_chances() @ backward_induction(table, task.horizon)[0])

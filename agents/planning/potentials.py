@@ -9,10 +9,16 @@ from teamenvs.catalog import TaskLike
 
 
 class OptimalPotential:
-    """The optimal centralized team's value for the steps left.
+    """The optimal centralized team's value for the steps left, as a potential for `teamenvs.ShapingWrapper`.
 
-    The shaped reward is then, on average, minus the value that each joint action throws away. It is planned
-    up to `max_cycles` steps ahead, by default the task's horizon.
+    The shaped reward is then, on average, minus the value that each joint action throws away.
+
+    Args:
+        task: a task, a built-in name or the path of a layout file.
+        max_cycles: how many steps ahead to plan. None is the task's horizon.
+
+    Raises:
+        TooBigError: if the task's table would pass the memory limit.
     """
 
     def __init__(self, task: TaskLike, max_cycles: int | None = None) -> None:

@@ -14,13 +14,31 @@ _SOLO_RESIDUAL = 1e-4  # Values are then within 0.002 of the limit.
 
 
 class Solution(NamedTuple):
-    values: np.ndarray  # [S]
-    action_values: np.ndarray  # [S, J]
-    residual: float  # The last sweep's largest change; values are within residual / (1 - discount) of the limit.
+    """What `value_iteration` found.
+
+    Attributes:
+        values: of each state [S].
+        action_values: of each state and joint action [S, J].
+        residual: the last sweep's largest change. Values are within residual / (1 - discount) of the limit.
+    """
+
+    values: np.ndarray
+    action_values: np.ndarray
+    residual: float
 
 
 def value_iteration(table: Table, discount: float, tolerance: float = 1e-9, max_sweeps: int = 100_000) -> Solution:
-    """Solve for the best joint actions with no deadline. Raise RuntimeError if the values do not settle."""
+    """Solve a discounted MDP with no deadline, by value iteration.
+
+    Args:
+        table: from `teamenvs.tabulate`.
+        discount: from 0 to 1.
+        tolerance: stop once no value moves by more in a sweep.
+        max_sweeps: the most sweeps to run.
+
+    Raises:
+        RuntimeError: if the values have not settled by then.
+    """
     check_number("discount", discount, 0, 1)
     values, best = np.zeros(len(table.states)), np.zeros(len(table.states), np.int32)
     for _ in range(check_count("max_sweeps", max_sweeps)):

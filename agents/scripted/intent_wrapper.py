@@ -15,12 +15,18 @@ from teamenvs.task import NONE
 class IntentWrapper(Wrapper):
     """Runs the scripted member's mind for each agent, and shows its intent in the `intent` block and in infos.
 
-    Put it outside a `CoachWrapper`: advice then replaces the intent, with probability `p_accept`.
+    Put it outside a `CoachWrapper`, so that advice can replace the intent.
 
-    With a `progress_reward`, an agent earns that much for each step closer to its intent's target and for each
-    attempt at the sub-task there, even while it waits for help. It loses as much for each step away and for
-    completing another sub-task. Infos hold each agent's earnings as `intent_reward`; the team's reward gains
-    their mean. `distraction` is the chance in each step of turning to another sensible intent.
+    Args:
+        env: a `parallel_env()` or a `make_vec()` batch, bare or wrapped.
+        p_accept: how often advice is taken: one number, or one for each member.
+        progress_reward: what an agent earns for each step closer to its intent's target, and for each attempt at the
+            sub-task there, even while it waits for help. It loses as much for each step away, and for completing
+            another sub-task. Infos hold each agent's earnings as `intent_reward`; the team's reward gains their mean.
+        distraction: the probability in each step of turning to another sensible intent.
+
+    Raises:
+        UnsupportedError: if the task has no scripted members, or no measure of the progress that is to be rewarded.
     """
 
     def __init__(

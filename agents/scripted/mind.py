@@ -10,7 +10,14 @@ from teamenvs import Task, UnsupportedError
 
 
 class Mind(ABC):
-    """The private knowledge of every member in a batch of N episodes, built from observations alone."""
+    """The private knowledge of every member in a batch of N episodes, built from observations alone.
+
+    Subclass this, and pass it to `register_mind`, to give a task of your own scripted members.
+
+    Args:
+        task: the task that they play.
+        size: N.
+    """
 
     def __init__(self, task: Task, size: int) -> None:
         self.task = task
@@ -30,7 +37,7 @@ class Mind(ABC):
 
     @abstractmethod
     def action_values(self, intents: np.ndarray) -> np.ndarray:
-        """Return the values [N, A, K] whose softmax is the policy: -inf for an action that is never chosen."""
+        """Return the values [N, A, K] under `intents[N, A]`, whose softmax is the policy. -inf is never chosen."""
 
     def adopt(self, intents: np.ndarray, imposed: np.ndarray) -> None:  # noqa: B027
         """Learn that `intents[N, A]` came from advice or distraction, where `imposed[N, A]`."""
@@ -49,7 +56,12 @@ _registered: dict[type, MindFactory] = {}
 
 
 def register_mind(task_class: type[Task], factory: MindFactory) -> None:
-    """Give a task class scripted members. `factory(task, size)` returns their `Mind`."""
+    """Give a class of tasks, and its subclasses, scripted members.
+
+    Args:
+        task_class: a subclass of `teamenvs.Task`.
+        factory: from a task and a batch's size to a new `Mind`. A subclass of `Mind` is one.
+    """
     _registered[task_class] = factory
 
 

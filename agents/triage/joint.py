@@ -32,7 +32,11 @@ from teamenvs.teams import ArrayTeam
 
 
 class JointTeam(ArrayTeam):
-    """Keeps the exact joint belief, and learns a value for each diagnosis and joint action. It takes no advice."""
+    """Keeps the exact joint belief, and learns a value for each diagnosis and joint action. It takes no advice.
+
+    Args:
+        task: a task of the triage family, its name or its layout file.
+    """
 
     def __init__(self, task: TaskLike = "triage") -> None:
         super().__init__()
@@ -47,11 +51,16 @@ class JointTeam(ArrayTeam):
 
     @property
     def beliefs(self) -> np.ndarray:
-        """The chances [N, C] of fair, serious and critical behind the latest actions."""
+        """The probabilities [N, C] of fair, serious and critical behind the latest actions."""
         return self._beliefs.copy()
 
     def train(self, episodes: int = 20_000, seed: int | None = 0) -> Self:
-        """Learn from more episodes, exploring less as they go."""
+        """Learn from more episodes by Q-learning, exploring less as they go, and return the team.
+
+        Args:
+            episodes: how many to play.
+            seed: decides them. None draws a new one.
+        """
         self._play(episodes, seed, trains=True)
         return self
 

@@ -25,15 +25,22 @@ class HCMAgent:
     """All that an agent has learned. `HCMAgent(role)` knows nothing yet; change one with `dataclasses.replace`.
 
     The two maps are keyed by a teammate's role, so an agent keeps what it knows of every role it has worked with.
+
+    Attributes:
+        role: the agent's own.
+        knowledge: for each role, how it reads a victim [C, R]: R readings for each of C conditions.
+        credibility: for each role, the probability that its reports are not noise.
+        intent_map: what the teammate does [X, K], given this agent's own intent.
+        values: [X, own K, teammate's K].
+        updates: how often each value was updated.
     """
 
     role: str
-    knowledge: Mapping[str, np.ndarray] = field(default_factory=dict)  # [C, R]: how that role reads a victim
-    credibility: Mapping[str, float] = field(default_factory=dict)  # The chance that its reports are not noise.
-    # [X, K]: what the teammate does, given this agent's own intent
+    knowledge: Mapping[str, np.ndarray] = field(default_factory=dict)
+    credibility: Mapping[str, float] = field(default_factory=dict)
     intent_map: np.ndarray = field(default_factory=lambda: np.full(_VALUES_SHAPE[:2], 1 / len(ACTIONS)))
-    values: np.ndarray = field(default_factory=lambda: np.zeros(_VALUES_SHAPE))  # [X, own K, teammate's K]
-    updates: np.ndarray = field(default_factory=lambda: np.zeros(_VALUES_SHAPE))  # How often each value was updated.
+    values: np.ndarray = field(default_factory=lambda: np.zeros(_VALUES_SHAPE))
+    updates: np.ndarray = field(default_factory=lambda: np.zeros(_VALUES_SHAPE))
 
     def __post_init__(self) -> None:
         if not isinstance(self.role, str):
@@ -69,7 +76,7 @@ class HCMAgent:
         return "\n\n".join(parts)
 
     def save(self, path: PathLike) -> None:
-        """Write a JSON file with one line for each field."""
+        """Write a JSON file at `path`, with one line for each field. It is gzipped if its name ends in .gz."""
         entries = {"format": FORMAT, "version": VERSION} | {
             each.name: getattr(self, each.name) for each in fields(self)
         }
@@ -80,6 +87,7 @@ class HCMAgent:
 
     @classmethod
     def load(cls, path: PathLike) -> "HCMAgent":
+        """Read what `save` wrote at `path`. Raise `InputError` for any other file."""
         try:
             entries = json.loads(read_text(path))
         except (json.JSONDecodeError, RecursionError) as error:

@@ -51,15 +51,23 @@ class Diary(NamedTuple):
 
 @dataclass(frozen=True)
 class Score:
-    """Means over greedy episodes. The accuracies are NaN if no episode outlasted its first step."""
+    """Means over greedy episodes. The accuracies are NaN if no episode outlasted its first step.
+
+    Attributes:
+        reward: of an episode.
+        accuracy: the share of readings after which a member's diagnosis was right.
+        shadow_accuracy: the same for the exact joint filter, on the same episodes.
+        consultations: in an episode.
+    """
 
     reward: float
-    accuracy: float  # The share of readings after which a member's diagnosis was right.
-    shadow_accuracy: float  # The same for the exact joint filter, on the same episodes.
-    consultations: float  # Per episode.
+    accuracy: float
+    shadow_accuracy: float
+    consultations: float
 
     @classmethod
     def of(cls, tally: np.ndarray, episodes: int) -> "Score":
+        """Return the means of a kernel's `tally` over so many `episodes`."""
         totals = tally.tolist()
         observed = totals[OBSERVED] or np.nan
         accuracies = totals[RIGHT] / observed, totals[SHADOW_RIGHT] / observed

@@ -26,23 +26,35 @@ Valuer = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 
 class Bounds(NamedTuple):
+    """An optimum lies from `lower` to `upper`."""
+
     lower: float
     upper: float
 
 
 def observed_value(task: TaskLike = "triage", horizon: int | None = None) -> float:
-    """The optimum for a team that sees the condition. `horizon` defaults to the task's, here and below."""
+    """Return the optimum for a team that sees the condition: the value of the underlying MDP.
+
+    Args:
+        task: a task of the triage family, its name or its layout file.
+        horizon: the steps to plan for. None is the task's.
+    """
     pomdp, steps = _problem(task, horizon)
     return float(pomdp.prior @ _observed_values(pomdp, steps)[-1])
 
 
 def blind_value(task: TaskLike = "triage", horizon: int | None = None) -> float:
-    """The optimum for a team that ignores its readings."""
+    """Return the optimum for a team that ignores its readings: the value of the best open-loop plan.
+
+    Args:
+        task: a task of the triage family, its name or its layout file.
+        horizon: the steps to plan for. None is the task's.
+    """
     return _search_blind(*_problem(task, horizon))[0]
 
 
 def blind_plan(task: TaskLike = "triage", horizon: int | None = None) -> list[tuple[str, str]]:
-    """The joint actions that earn `blind_value`."""
+    """Return the joint actions, by name, that earn `blind_value` for the same `task` and `horizon`."""
     return _search_blind(*_problem(task, horizon))[1]
 
 
@@ -51,6 +63,10 @@ def joint_value(task: TaskLike = "triage", horizon: int | None = None) -> Bounds
 
     The first steps are searched in full. For the rest, values on a grid of beliefs give an upper bound by
     interpolation, since the true value is convex, and the policies found on that grid give a lower one.
+
+    Args:
+        task: a task of the triage family, its name or its layout file.
+        horizon: the steps to plan for. None is the task's.
     """
     pomdp, steps = _problem(task, horizon)
     changes = pomdp.changes[..., :CLOSED]
@@ -75,7 +91,12 @@ def joint_value(task: TaskLike = "triage", horizon: int | None = None) -> Bounds
 
 
 def decentralized_value(task: TaskLike = "triage", horizon: int = 2) -> float:
-    """The optimum for agents who never share a reading, whatever the task's `consult`, for a horizon of 1 or 2."""
+    """Return the Dec-POMDP optimum, for agents who never share a reading, whatever the task's `consult`.
+
+    Args:
+        task: a task of the triage family, its name or its layout file.
+        horizon: 1 or 2.
+    """
     pomdp, steps = _problem(task, horizon)
     if steps > _MOST_DECENTRALIZED_STEPS:
         raise InputError(

@@ -20,10 +20,15 @@ from teamenvs.families.triage.task import TriageTask
 
 
 class HCMTeam(ScriptedTeam):
-    """Two agents who each keep a belief of their own, and play greedily on what they expect the other to do.
+    """Two hybrid cognitive model agents. Each keeps its own belief, and is greedy given what it expects of the other.
 
-    `members` holds an `HCMAgent` from any earlier team, or None for a new one, for each seat. The team works on
-    copies. A member takes advice with probability `p_accept`, and is then sure of that diagnosis.
+    Args:
+        task: a task of the triage family, its name or its layout file.
+        members: for each seat, an `HCMAgent` from any earlier team, or None for a new one. The team works on copies.
+        p_accept: how often a member takes advice, and is then sure of that diagnosis.
+
+    Raises:
+        InputError: for a member whose role is not its seat's.
     """
 
     task: TriageTask
@@ -54,7 +59,7 @@ class HCMTeam(ScriptedTeam):
 
     @property
     def beliefs(self) -> np.ndarray:
-        """The chances [N, A, C] of fair, serious and critical behind the latest actions."""
+        """The probabilities [N, A, C] of fair, serious and critical behind the latest actions."""
         mind = getattr(self.keeper, "mind", None)
         if mind is None:
             raise InputError("the team has no beliefs until it has acted")
@@ -63,7 +68,14 @@ class HCMTeam(ScriptedTeam):
     def train(
         self, episodes: int = 20_000, seed: int | None = 0, *, report_noise: float = 0.0, learn_credibility: bool = True
     ) -> Self:
-        """Learn from more episodes, exploring less as they go. `report_noise` is the share of reports made random."""
+        """Learn from more episodes by Q-learning, exploring less as they go, and return the team.
+
+        Args:
+            episodes: how many to play.
+            seed: decides them. None draws a new one.
+            report_noise: the share of reports that are made random.
+            learn_credibility: whether members learn how far to trust reports.
+        """
         hcm.play(
             self.task,
             self._maps,
@@ -76,10 +88,17 @@ class HCMTeam(ScriptedTeam):
         return self
 
     def assess(self, episodes: int = 10_000, seed: int | None = 1, *, report_noise: float = 0.0) -> Score:
-        """Score the episodes that `teamenvs.record` would play with this seed, without keeping them."""
+        """Score the episodes that `teamenvs.record` would play with this seed, without keeping them.
+
+        Args:
+            episodes: how many to play.
+            seed: decides them. None draws a new one.
+            report_noise: the share of reports that are made random.
+        """
         return hcm.play(self.task, self._maps, episodes, seed, trains=False, report_noise=report_noise)
 
     def policy(self, intents: np.ndarray) -> np.ndarray:
+        """Return each member's greedy action, one-hot [N, A, K], if the members had `intents[N, A]`."""
         utilities = self.keeper.mind.action_values(intents)
         is_best = utilities >= utilities.max(axis=2, keepdims=True) - TIE
         return np.eye(len(self.task.actions)).take(is_best.argmax(axis=2), axis=0)

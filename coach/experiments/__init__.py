@@ -2,6 +2,6 @@
 
 from coach.experiments.runner import run_benchmark
 from coach.experiments.scenarios import SCENARIOS, Members, Scenario, Training
-from coach.experiments.tuning import tune
+from coach.experiments.tuning import Tuning, tune
 
-__all__ = ["SCENARIOS", "Members", "Scenario", "Training", "run_benchmark", "tune"]
+__all__ = ["SCENARIOS", "Members", "Scenario", "Training", "Tuning", "run_benchmark", "tune"]

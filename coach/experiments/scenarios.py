@@ -13,18 +13,30 @@ from teamenvs._core.errors import unknown
 
 @dataclass(frozen=True)
 class Members:
-    """The habits of a scripted team, as in `agents.scripted_team`."""
+    """The habits of a scripted team, as in `agents.scripted_team`.
+
+    Attributes:
+        temperature: how much at random they act: one number, or one for each member.
+        distraction: the probability in each step of turning to another sensible intent.
+    """
 
     temperature: PerMember = 0.3
     distraction: PerMember = 0.0
 
     def team(self, task: Task, p_accept: PerMember = 1.0) -> ScriptedTeam:
+        """Return the scripted team of `task` with these habits, which takes advice with probability `p_accept`."""
         return agents.scripted_team(task, p_accept, self.temperature, self.distraction)
 
 
 @dataclass(frozen=True)
 class Training:
-    """The uncoached episodes that a coach learns from."""
+    """The uncoached episodes that a coach learns from.
+
+    Attributes:
+        members: who plays them.
+        episodes: how many there are.
+        labelled: the share that keep their intents.
+    """
 
     members: Members = Members()
     episodes: int = 500
@@ -33,14 +45,28 @@ class Training:
 
 @dataclass(frozen=True)
 class Scenario:
-    """Each of the `seeds` gives one training set, and the luck of the `episodes` that are scored with it."""
+    """One test of the leaderboard: whom a coach learns from, whom it then coaches, and on what terms.
+
+    Attributes:
+        name: such as `flood/standard`.
+        task: a built-in name, or a layout file.
+        cost: of an intervention.
+        training: what the coach learns from.
+        coached: the team that it then coaches.
+        p_accept: how often that team takes advice. The coach is told it.
+        advisable: the members who can be advised. None is all.
+        first_step: the first step at which advice may be given.
+        episodes: how many are scored for each training set.
+        seeds: each gives one training set, and the episodes that are scored with it.
+        version: raised by any change to a released scenario.
+    """
 
     name: str
-    task: str  # A built-in name, or a layout file.
+    task: str
     cost: float
     training: Training = Training()
     coached: Members = Members()
-    p_accept: PerMember = 1.0  # The coach is told it.
+    p_accept: PerMember = 1.0
     advisable: tuple[int, ...] | None = None
     first_step: int = 0
     episodes: int = 1000

@@ -34,10 +34,17 @@ class Candidate(NamedTuple):
 
 @dataclass(frozen=True)
 class Tuning:
-    """Scores are those of `Evaluation.summary`, for the learned team."""
+    """What `tune` found. Scores are those of `Evaluation.summary`, for the learned team.
+
+    Attributes:
+        best: the `certainty`, `delta` and `theta` to give `CoachWrapper`.
+        score: of the best, on fresh episodes: the ones that chose it flatter it.
+        uncoached: the score with no advice.
+        tried: the score of every candidate.
+    """
 
     best: Candidate
-    score: dict[str, float]  # Of the best, on fresh episodes: the ones that chose it flatter it.
+    score: dict[str, float]
     uncoached: dict[str, float]
     tried: dict[Candidate, dict[str, float]]
 
@@ -55,10 +62,21 @@ def tune(
     progress: Callable[[int, int], object] | None = None,
     **settings: Any,
 ) -> Tuning:
-    """Try each certainty, delta and theta that the strategy reads, all on the same luck.
+    """Choose a strategy's certainty, delta and theta by grid search, simulating the learned model alone.
 
-    `settings` are `CoachWrapper`'s `cost`, `p_accept`, `first_step` and `advisable`. `progress` is told how many
-    candidates are done, and of how many.
+    All candidates play on common random numbers.
+
+    Args:
+        model: the team model, which also stands in for the team.
+        strategy: `value`, `plan` or `rule`.
+        deltas: those to try. By default a ladder up to twice the spread of uncoached rewards.
+        thetas: those to try for the `confidence` certainty.
+        episodes: for each candidate.
+        seed: decides them.
+        jobs: how many processes to use.
+        scheduler: the address of a Dask scheduler to use instead.
+        progress: is told how many candidates are done, and of how many.
+        **settings: `CoachWrapper`'s `cost`, `p_accept`, `first_step` and `advisable`.
     """
     check_choice("strategy to tune", strategy, TUNABLE)
     check_count("episodes", episodes)

@@ -44,6 +44,7 @@ class View(Sequence[np.ndarray]):
 
     @property
     def row(self) -> np.ndarray:
+        """The index [N] of each state in the task's table."""
         if self._row is not None:
             return self._row
         if self._task is None:

@@ -17,42 +17,66 @@ def agent_colour(agent: int) -> str:
 
 
 class Shape(NamedTuple):
-    """Colours are #rrggbb or #rrggbbaa, or empty for none."""
+    """One thing to draw. Colours are #rrggbb or #rrggbbaa, or empty for none.
 
-    kind: str  # rect and ellipse (two corners), polygon, line, or text (one point, at its centre)
+    Attributes:
+        kind: `rect` or `ellipse` (two corners), `polygon`, `line`, or `text` (one point, at its centre).
+        points: in the scene's units.
+        fill: the colour inside.
+        stroke: the colour of the outline.
+        width: of the stroke.
+        size: a rect's corner radius, or a text's height.
+        text: what a text says.
+    """
+
+    kind: str
     points: tuple[Point, ...]
     fill: str = ""
     stroke: str = ""
-    width: float = 0  # Of the stroke.
-    size: float = 0  # A rect's corner radius, or a text's height.
+    width: float = 0
+    size: float = 0
     text: str = ""
 
 
 class Scene(NamedTuple):
+    """What `Task.scene` returns. Frames, replays and the web app all draw it. x runs right, and y down.
+
+    Attributes:
+        width: in the scene's own units.
+        height: likewise.
+        backdrop: the shapes that are the same in every state, and so are painted once.
+        figures: those that change, drawn over it in order.
+    """
+
     width: float
     height: float
-    backdrop: tuple[Shape, ...]  # The same in every state, so painted once.
+    backdrop: tuple[Shape, ...]
     figures: tuple[Shape, ...]
 
 
 def rect(left: float, top: float, right: float, bottom: float, fill: str, radius: float = 0, stroke: str = "") -> Shape:
+    """Return a rectangle between four edges, with corners of `radius` and perhaps a `stroke` around its `fill`."""
     return Shape("rect", ((left, top), (right, bottom)), fill, stroke, 0.025 if stroke else 0, radius)
 
 
 def circle(x: float, y: float, radius: float, fill: str, stroke: str = "", width: float = 0.025) -> Shape:
+    """Return a circle around (x, y), with perhaps a `stroke` of this `width` around its `fill`."""
     corners = (x - radius, y - radius), (x + radius, y + radius)
     return Shape("ellipse", corners, fill, stroke, width if stroke else 0)
 
 
 def polygon(points: Iterable[Point], fill: str) -> Shape:
+    """Return the area inside `points`, in the colour `fill`."""
     return Shape("polygon", tuple(points), fill)
 
 
 def line(points: Iterable[Point], stroke: str, width: float) -> Shape:
+    """Return a line through `points`, in the colour `stroke`."""
     return Shape("line", tuple(points), "", stroke, width)
 
 
 def label(x: float, y: float, text: str, size: float, fill: str = INK, halo: str = "") -> Shape:
+    """Return `text` of height `size`, centred on (x, y), with perhaps a `halo` around its `fill`."""
     return Shape("text", ((x, y),), fill, halo, size / 5 if halo else 0, size, text)
 
 

@@ -25,6 +25,7 @@ class BaseEnv:
 
     @property
     def max_cycles(self) -> int:
+        """The step at which an episode is truncated: by default the task's horizon. It can be set at any time."""
         return self.world.max_cycles
 
     @max_cycles.setter
@@ -32,12 +33,15 @@ class BaseEnv:
         self.world.max_cycles = check_count("max_cycles", steps)
 
     def observation_space(self, agent: str) -> spaces.Box:
+        """Return an `agent`'s space: D numbers from 0 to 1, laid out as in `task.blocks`."""
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> spaces.Discrete:
+        """Return an `agent`'s space: the index of one of the K `task.actions`."""
         return self.action_spaces[agent]
 
     def require_reset(self, call: str) -> None:
+        """Raise `InputError`, naming the `call`, if the env has never been reset."""
         if not self.world.is_reset:
             raise InputError(f"call reset() before {call}()")
 

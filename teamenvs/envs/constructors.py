@@ -16,7 +16,14 @@ def constructors(name: str) -> tuple[Callable[..., TeamEnv], Callable[..., TeamA
         layout: TaskLike | None = None,
         viewer: str | None = None,
     ) -> TeamEnv:
-        """Make the env. `max_cycles` defaults to the layout's horizon; `viewer` renders one agent's view."""
+        """Make the env, with PettingZoo's parallel API.
+
+        Args:
+            render_mode: `rgb_array`, `ansi`, `human` or None.
+            max_cycles: the step at which an episode is truncated. None is the layout's horizon.
+            layout: a task, a built-in name or a layout file to play instead.
+            viewer: an agent, such as "agent_0", to render only what it sees.
+        """
         return TeamEnv(name if layout is None else layout, render_mode, max_cycles, viewer)
 
     def env(
@@ -25,7 +32,7 @@ def constructors(name: str) -> tuple[Callable[..., TeamEnv], Callable[..., TeamA
         layout: TaskLike | None = None,
         viewer: str | None = None,
     ) -> TeamAECEnv:
-        """Make the AEC form of `parallel_env`."""
+        """Make the turn-by-turn (AEC) form of `parallel_env`, from the same arguments."""
         return TeamAECEnv(parallel_env(render_mode, max_cycles, layout, viewer))
 
     for function in (parallel_env, env):  # So that they pickle by name, as spawned workers need.

@@ -12,11 +12,19 @@ Potential = Callable[[np.ndarray, np.ndarray], Any]
 
 
 class ShapingWrapper(Wrapper):
-    """Adds `scale * (discount * potential after - potential before)` to the team's reward.
+    """Potential-based reward shaping: adds `scale * (discount * potential after - potential before)` to the reward.
 
-    `potential(states[N, F], steps_left[N])` returns N numbers. An episode's end, the deadline included, has
-    potential 0, so a learner that uses the same `discount` keeps its best policy. Infos hold the addition as
-    `shaping_reward`, and the task's own reward as `task_reward`.
+    An episode's end, the deadline included, has potential 0, so a learner that uses the same `discount` keeps its
+    best policy. Infos hold the addition as `shaping_reward`, and the task's own reward as `task_reward`.
+
+    Args:
+        env: a `parallel_env()` or a `make_vec()` batch, bare or wrapped.
+        potential: from `states[N, F]` and `steps_left[N]` to N numbers, such as `agents.OptimalPotential`.
+        discount: the learner's own, from 0 to 1.
+        scale: of the addition.
+
+    Raises:
+        InputError: from `reset` or `step`, if the potential has another shape or is not finite.
     """
 
     def __init__(self, env: Any, potential: Potential, *, discount: float = 1.0, scale: float = 1.0) -> None:

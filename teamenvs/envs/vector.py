@@ -19,6 +19,14 @@ class VecEnv(BaseEnv):
     Infos hold `action_mask[N, A, K]`, `first[N]`, `task_reward[N]`, and `final_obs[N, A, D]` and
     `final_state[N, S]`, which are zero but where an episode ended. In a step where none did, those two
     are one shared, read-only array of zeros.
+
+    Args:
+        task: a task, a built-in name or the path of a layout file.
+        num_envs: N.
+        max_cycles: the step at which an episode is truncated. None is the task's horizon.
+
+    Raises:
+        TooBigError: if the batch would pass the memory limit.
     """
 
     def __init__(self, task: TaskLike, num_envs: int, max_cycles: int | None = None) -> None:
@@ -31,9 +39,19 @@ class VecEnv(BaseEnv):
 
     @property
     def unwrapped(self) -> Self:
+        """The batch itself, as for any bare env."""
         return self
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[np.ndarray, BatchInfos]:
+        """Begin an episode in every env.
+
+        Args:
+            seed: env i then plays episodes i, i + N, i + 2N, ... of this seed. None moves on to the next ones.
+            options: ignored.
+
+        Returns:
+            `obs[N, A, D]` and infos.
+        """
         obs, masks = self.world.reset(seed)
         return obs, self._infos(obs, masks, ended=0)
 
@@ -97,7 +115,17 @@ class VecEnv(BaseEnv):
 
 
 def make_vec(task: TaskLike, num_envs: int = 1024, max_cycles: int | None = None) -> VecEnv:
-    """Make a batch of envs from a task, a built-in name or a layout file."""
+    """Make a batch of envs that step together, on arrays.
+
+    Args:
+        task: a task, a built-in name or the path of a layout file.
+        num_envs: how many envs.
+        max_cycles: the step at which an episode is truncated. None is the task's horizon.
+
+    Raises:
+        InputError: for an unknown task or a count below 1.
+        TooBigError: if the batch would pass the memory limit.
+    """
     return VecEnv(task, num_envs, max_cycles)
 
 

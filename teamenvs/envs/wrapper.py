@@ -51,10 +51,12 @@ class Wrapper(BaseParallelWrapper):
 
     @property
     def agents(self) -> list[str]:
+        """The agents that are still playing, in a single env."""
         return self.env.agents
 
     @property
     def max_cycles(self) -> int:
+        """The step at which an episode is truncated. Setting it reaches the bare env."""
         return self.world.max_cycles
 
     @max_cycles.setter
@@ -62,11 +64,13 @@ class Wrapper(BaseParallelWrapper):
         self.unwrapped.max_cycles = steps
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, Any]:
+        """Reset the env inside with `seed` and `options`, call `after_reset`, and return observations and infos."""
         obs, infos = self.env.reset(seed=seed, options=options)
         self.after_reset(seed, obs, infos)
         return obs, infos
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, Any]:
+        """Play `actions` in the env inside, call `after_step`, and return its results with any extra reward."""
         obs, rewards, terminated, truncated, infos = self.env.step(actions)
         extra = self.after_step(obs, infos)
         if extra is not None:
@@ -78,6 +82,7 @@ class Wrapper(BaseParallelWrapper):
         return obs, rewards, terminated, truncated, infos
 
     def render(self, *mode: str) -> Any:
+        """Render the env inside."""
         return self.env.render(*mode)
 
     def claim(self, block: str, *later_blocks: str) -> None:
@@ -92,10 +97,10 @@ class Wrapper(BaseParallelWrapper):
         self.claims = claims | {block: own}
 
     def after_reset(self, seed: int | None, obs: Any, infos: Any) -> None:
-        """Add to the first observations and infos, in place."""
+        """Add to the first `obs` and `infos`, in place. `seed` is the one that `reset` was given."""
 
     def after_step(self, obs: Any, infos: Any) -> np.ndarray | None:
-        """Add to the observations and infos, in place. Return any extra team reward [N]."""
+        """Add to a step's `obs` and `infos`, in place. Return any extra team reward [N]."""
         return None
 
     def show(self, block: str, intents: np.ndarray, obs: Any, infos: Any) -> None:
@@ -112,7 +117,7 @@ class Wrapper(BaseParallelWrapper):
                     obs[agent][start + intent] = 1
 
     def report(self, key: str, values: np.ndarray, infos: Any) -> None:
-        """Write `values[N]` or `values[N, A]` into infos."""
+        """Write `values[N]` or `values[N, A]` into `infos`, under `key`."""
         if self.batched:
             infos[key] = values.copy()
         else:

@@ -21,11 +21,16 @@ _PAPERS_LAYOUTS = {9: "legibility", 13: "legibility_13"}
 
 
 def gridworld(layout: GridLike = None, *, legibility: LegibilityLike | None = None, **keys: Any) -> LegibilityTask:
-    """Return a gridworld task: the 9 x 9, one of side `layout`, or any task, name or file of this family.
+    """Return a gridworld task.
 
-    `legibility` is what a step pays for the cell where it ends: values [C] for the cells that are no obstacle,
-    row by row, or [height, width], or a function of (row, column). Other keywords replace the layout's keys;
-    None removes one.
+    Args:
+        layout: any task, name or file of this family, or the side of a square one. None is the 9 x 9.
+        legibility: what a step pays for the cell where it ends: values [C] for the cells that are no obstacle, row by
+            row, or [height, width], or a function of (row, column).
+        **keys: replace the layout's keys. None removes one.
+
+    Raises:
+        InputError: for a layout of another family, or values that do not fit the map.
     """
     if layout is None or isinstance(layout, Number):
         side = check_count("the side of a square layout", 9 if layout is None else layout, 2, MAX_SIDE)
