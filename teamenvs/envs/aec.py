@@ -16,6 +16,7 @@ class TeamAECEnv(parallel_to_aec_wrapper):
 
     @property
     def max_cycles(self) -> int:
+        """The step at which an episode is truncated. Setting it reaches the bare env."""
         return self.unwrapped.max_cycles
 
     @max_cycles.setter

@@ -82,6 +82,7 @@ class TeamEnv(BaseEnv, ParallelEnv):
         self._renderer.close()
 
     def check_action(self, agent: str, action: Any) -> int:
+        """Return an `agent`'s `action` as an index, or raise `InputError`."""
         try:
             index = operator.index(action)
         except TypeError:

@@ -1,0 +1,139 @@
+"""The speed of this checkout beside an earlier commit's, in the same run.
+
+    python benchmarks/since_release.py [--commit 0e8c6a6] [--rounds 5] [--cold]
+
+Each side runs in its own process, and they take turns. `--cold` also times a first `demo`, with nothing compiled.
+"""
+
+import argparse
+import io
+import json
+import os
+import subprocess
+import sys
+import tarfile
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from results import save_results
+
+ROOT = Path(__file__).parents[1]
+TASKS = ("movers", "cleanup", "flood", "blackout")
+JOBS = ("one env", "one coached env", "batch", "coached batch", "scripted batch", "evaluate")
+ENVS, EPISODES = 1024, 8192
+
+
+class Jobs:
+    """Each returns env steps a second. They use only what every release has."""
+
+    def __init__(self, name):
+        import agents
+        import coach
+        import teamenvs
+
+        self.team, self.evaluate = agents.scripted_team(name), coach.evaluate
+        model = coach.fit(teamenvs.record(name, self.team, 500, labelled=0.3))
+        self.single, self.batch = teamenvs.TeamEnv(name), teamenvs.make_vec(name, ENVS)
+        self.coached_single = coach.CoachWrapper(teamenvs.TeamEnv(name), model)
+        self.coached = coach.CoachWrapper(teamenvs.make_vec(name, ENVS), model)
+        task = self.batch.task
+        self.actions = np.random.default_rng(0).integers(len(task.actions), size=(600, ENVS, task.num_agents))
+
+    def run(self, job):
+        start = time.perf_counter()
+        if job == "evaluate":
+            steps = self.evaluate(self.coached, self.team, EPISODES, seed=1).episodes.lengths.sum()
+        elif job.startswith("one"):
+            steps = self.play_one(self.coached_single if "coached" in job else self.single)
+        else:
+            steps = self.play_many(self.coached if "coached" in job else self.batch, "scripted" in job)
+        return steps / (time.perf_counter() - start)
+
+    def play_one(self, env):
+        env.reset(seed=0)
+        joints = self.actions[:10].reshape(-1, len(env.possible_agents)).tolist()
+        for joint in joints:
+            if not env.agents:
+                env.reset()
+            env.step(dict(zip(env.agents, joint, strict=True)))
+        return len(joints)
+
+    def play_many(self, env, is_scripted):
+        obs, infos = env.reset(seed=0)
+        self.team.reset(0)
+        for actions in self.actions:
+            obs, *_, infos = env.step(self.team.act(obs, infos) if is_scripted else actions)
+        return len(self.actions) * ENVS
+
+
+def serve(name):
+    jobs = Jobs(name)
+    for line in sys.stdin:
+        print(jobs.run(line.strip()), flush=True)
+
+
+def environment(tree, **more):
+    return os.environ | {"PYTHONPATH": str(tree)} | more
+
+
+def rates(trees, name, rounds):
+    """Return each job's median rate for each tree."""
+    command = [sys.executable, __file__, "--serve", name]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
+    sides = [subprocess.Popen(command, env=environment(tree), **pipes) for tree in trees]
+
+    def ask(side, job):
+        print(job, file=side.stdin)
+        return float(side.stdout.readline())
+
+    # The first round compiles, and solves for values.
+    found = np.array([[[ask(side, job) for side in sides] for job in JOBS] for _ in range(1 + rounds)])[1:]
+    for side in sides:
+        side.communicate()
+    return dict(zip(JOBS, np.median(found, axis=0).round().tolist(), strict=True))
+
+
+def seconds(tree, folder, *arguments, **more):
+    start = time.perf_counter()
+    command = [sys.executable, "-m", "coach", *arguments]
+    subprocess.run(command, cwd=folder, env=environment(tree, **more), check=True, capture_output=True)
+    return time.perf_counter() - start
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--commit", default="0e8c6a6")
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--tasks", nargs="+", default=TASKS)
+    parser.add_argument("--cold", action="store_true")
+    parser.add_argument("--serve", help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if options.serve:
+        return serve(options.serve)
+
+    # Kept between runs, with its compiled kernels.
+    earlier = Path(tempfile.gettempdir()) / f"teamcoach-{options.commit}"
+    archive = subprocess.run(["git", "archive", options.commit], cwd=ROOT, check=True, capture_output=True).stdout
+    tarfile.open(fileobj=io.BytesIO(archive)).extractall(earlier, filter="data")
+    trees, figures = (earlier, ROOT), {"commit": options.commit, "rates": {}}
+    for name in options.tasks:
+        figures["rates"][name] = found = rates(trees, name, options.rounds)
+        for job, (before, now) in found.items():
+            print(f"{name:9}{job:16}{before:12,.0f}{now:12,.0f} steps/s {now / before:6.2f}x", flush=True)
+    with tempfile.TemporaryDirectory() as folder:
+        helps = [[seconds(tree, folder, "--help") for tree in trees] for _ in range(1 + options.rounds)]
+        figures["help"] = np.median(helps[1:], axis=0).round(2)
+        if options.cold:
+            caches = (tempfile.mkdtemp(dir=folder) for _ in trees)
+            figures["first demo"] = [
+                round(seconds(tree, folder, "demo", NUMBA_CACHE_DIR=next(caches)), 1) for tree in trees
+            ]
+    print(json.dumps({name: list(figures[name]) for name in ("help", "first demo") if name in figures}), "seconds")
+    if options.cold and tuple(options.tasks) == TASKS:
+        save_results("since_release", figures)
+
+
+if __name__ == "__main__":
+    main()
