@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-install lint
+.PHONY: demo docs test test-install lint
 
 demo: .venv/core-installed
 	$(BIN)/teamcoach demo
@@ -17,6 +17,10 @@ lint: .venv/dev-installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/dev-installed
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict
+	@echo The manual begins at site/index.html
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

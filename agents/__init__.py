@@ -7,6 +7,7 @@ from agents.scripted.ceiling import ceiling_beliefs
 from agents.scripted.intent_wrapper import IntentWrapper
 from agents.scripted.mind import Mind, register_mind
 from agents.scripted.team import scripted_team
+from teamenvs import __version__ as __version__
 
 __all__ = [
     "CentralizedTeam",

@@ -10,6 +10,7 @@ from coach.learning.report import Report, report
 from coach.learning.simulation import LearnedTeam
 from coach.model import Model, fit, load
 from coach.values.interface import View
+from teamenvs import __version__ as __version__
 
 __all__ = [
     "BtilFit",

@@ -46,5 +46,6 @@ __all__ = [
     "task_names",
     "write_episodes",
 ]
+__version__ = "0.2.0"
 
 register_environments()

@@ -37,8 +37,8 @@ app.add_typer(study.app, name="study")
 
 
 def main(args: Sequence[str] | None = None) -> None:
-    # Searching Numba's many objects for garbage is slow: do it seldom, and not at exit.
     """Run the `teamcoach` command. Bad input gives one message and exit status 2."""
+    # Searching Numba's many objects for garbage is slow: do it seldom, and not at exit.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
     with warnings.catch_warnings(), install_listener("numba:compile", CompilationNotice()):
