@@ -13,7 +13,7 @@ from teamenvs.drawing.scene import Point, Shape, label
 from teamenvs.families.hauling import render as floor_render
 from teamenvs.families.hauling.rules import HANDLE, HOME, HOME_OF, ITEMS, STAY
 from teamenvs.families.hauling.task import HaulingTask
-from teamenvs.families.rescue import render as town_render
+from teamenvs.families.rescue.geometry import geometry
 from teamenvs.families.rescue.rules import CELL, EXITS, GROUP, NEEDS, OPEN, PEOPLE, RESCUE
 from teamenvs.families.rescue.task import RescueTask
 from teamenvs.task import NONE
@@ -168,7 +168,7 @@ class RescuePresenter(Presenter):
         }
 
     def spot(self, cell: int) -> Point:
-        return town_render.position(self.task.town.spots[cell])
+        return geometry(self.task.town).cells[cell]
 
     def exits(self, state: np.ndarray) -> dict[int, int]:
         cell = self.task.town.cells[state[self.seat]]

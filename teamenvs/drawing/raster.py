@@ -7,13 +7,12 @@ from PIL import Image, ImageDraw, ImageFont
 from teamenvs.drawing.scene import WHITE, Scene, Shape
 
 _OVERSAMPLING = 2  # Pillow draws shapes with hard edges; shrinking smooths them.
-_SMALLEST_UNIT = 24  # Pixels, so that big maps stay readable.
 
 
 def paint(scene: Scene, size: int | None = None) -> Image.Image:
     """Return an RGB image whose longer side is `size` pixels."""
     longest = max(scene.width, scene.height)
-    scale = _OVERSAMPLING * (size or max(448, _SMALLEST_UNIT * longest)) / longest
+    scale = _OVERSAMPLING * (size or max(448, scene.unit_pixels * longest)) / longest
     image = _backdrop(scene.backdrop, scene.width, scene.height, scale).copy()
     _draw(image, scene.figures, scale)
     return image.reduce(_OVERSAMPLING)

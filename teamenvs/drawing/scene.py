@@ -1,6 +1,7 @@
 """Scenes and the shapes that they are made of. x runs right and y down, in the scene's own units."""
 
-from collections.abc import Iterable
+import unicodedata
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 Point = tuple[float, float]
@@ -9,11 +10,20 @@ Point = tuple[float, float]
 BLUE, VERMILION, GREEN, PURPLE = "#0072b2", "#d55e00", "#009e73", "#cc79a7"
 ORANGE, SKY, YELLOW = "#e69f00", "#56b4e9", "#f0e442"
 INK, GREY, PAPER, WHITE = "#22272e", "#8b939e", "#f7f5f0", "#ffffff"
-_AGENT_COLOURS = (BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY, INK, GREY)
+_AGENT_COLOURS = (BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY, INK, "#6a3fb5")  # Not grey, as roads and walls are.
 
 
 def agent_colour(agent: int) -> str:
     return _AGENT_COLOURS[agent % len(_AGENT_COLOURS)]
+
+
+def initials(names: Sequence[str]) -> list[str]:
+    """A different short mark for each agent: the numbers that end the names, their first letters, or the indices."""
+    numbers = [name[len(name.rstrip("0123456789")) :] for name in names]
+    for marks in numbers, [name.strip()[:1].upper() for name in names]:
+        if len(set(marks)) == len(names) and all(1 <= len(mark) <= 2 for mark in marks):
+            return marks
+    return [str(agent) for agent in range(len(names))]
 
 
 class Shape(NamedTuple):
@@ -52,6 +62,7 @@ class Scene(NamedTuple):
     height: float
     backdrop: tuple[Shape, ...]
     figures: tuple[Shape, ...]
+    unit_pixels: float = 24  # The fewest pixels to a unit at which it can be read.
 
 
 def rect(left: float, top: float, right: float, bottom: float, fill: str, radius: float = 0, stroke: str = "") -> Shape:
@@ -78,6 +89,11 @@ def line(points: Iterable[Point], stroke: str, width: float) -> Shape:
 def label(x: float, y: float, text: str, size: float, fill: str = INK, halo: str = "") -> Shape:
     """Return `text` of height `size`, centred on (x, y), with perhaps a `halo` around its `fill`."""
     return Shape("text", ((x, y),), fill, halo, size / 5 if halo else 0, size, text)
+
+
+def text_width(text: str, size: float) -> float:
+    """About the most room that a label takes, in the fonts that Pillow and browsers use."""
+    return size * sum(1.0 if unicodedata.east_asian_width(letter) in "WF" else 0.62 for letter in text)
 
 
 def placed(shapes: Iterable[Shape], x: float, y: float, scale: float = 1) -> list[Shape]:

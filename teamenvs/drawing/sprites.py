@@ -62,9 +62,9 @@ def vehicle(colour: str, initial: str) -> list[Shape]:
         rect(-0.12, -0.36, 0.04, -0.22, YELLOW, 0.04, INK),
         rect(-0.44, -0.26, 0.24, 0.2, colour, 0.09, WHITE),
         rect(0.1, -0.06, 0.47, 0.2, colour, 0.08),
-        rect(0.02, -0.18, 0.18, -0.04, _GLASS, 0.03),
-        label(-0.2, -0.04, initial, 0.32, WHITE),
+        rect(0.1, -0.18, 0.2, -0.04, _GLASS, 0.03),
         *_wheels(-0.24, 0.26),
+        label(-0.17, -0.05, initial, 0.4 if len(initial) < 2 else 0.35, WHITE),
     ]
 
 

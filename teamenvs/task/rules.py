@@ -74,6 +74,10 @@ class Task(Features):
         """Return where an intent points in the scene, if it points anywhere."""
         return None
 
+    def position(self, state: np.ndarray, agent: int) -> Point | None:
+        """Return where an agent is in the scene of `state[F]`, if it is anywhere."""
+        return None
+
     def describe(self, state: np.ndarray, viewer: int | None = None) -> str:
         """Return `state[F]` as text, or only what the agent with the index `viewer` sees of it."""
         if viewer is not None:

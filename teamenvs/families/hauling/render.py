@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from teamenvs.drawing import sprites
-from teamenvs.drawing.scene import PAPER, Point, Scene, Shape, agent_colour, placed, rect
+from teamenvs.drawing.scene import PAPER, Point, Scene, Shape, agent_colour, initials, placed, rect
 from teamenvs.families.hauling.floor import TRUCK, WALL, Floor
 from teamenvs.families.hauling.rules import HELD, HOME, ITEMS
 
@@ -37,7 +37,7 @@ def scene(floor: Floor, item: str, names: Sequence[str], joint: bool, state: np.
         is_crowded = shares_cell or cell == floor.truck or cell in floor.homes[view.lying]
         if is_crowded:
             x += 0.29 if agent else -0.29
-        figures += placed(sprites.person(agent_colour(agent), names[agent][:1]), x, y, 0.85 if is_crowded else 1)
+        figures += placed(sprites.person(agent_colour(agent), initials(names)[agent]), x, y, 0.85 if is_crowded else 1)
         if load is not None and not joint:
             figures += placed(sprite(floor.letters[load]), x + (-0.25 if agent else 0.25), y + 0.16, 0.62)
         elif load is not None and agent == 1:

@@ -123,6 +123,9 @@ class HaulingTask(LayoutTask):
     def target(self, intent: int) -> Point:
         return render.centre(self.floor, [*self.floor.homes, self.floor.truck][intent])
 
+    def position(self, state: np.ndarray, agent: int) -> Point:
+        return render.centre(self.floor, state[agent])
+
     def describe(self, state: np.ndarray, viewer: int | None = None) -> str:
         return render.text(self.floor, self.intents, self.agent_names, self.joint, state, viewer)
 

@@ -1,5 +1,7 @@
 """Drawing a rescue state, as a scene or as text."""
 
+import math
+from collections import defaultdict
 from functools import lru_cache
 
 import numpy as np
@@ -12,56 +14,46 @@ from teamenvs.drawing.scene import (
     PURPLE,
     SKY,
     WHITE,
-    Point,
     Scene,
     Shape,
     agent_colour,
     circle,
+    initials,
     label,
     line,
     placed,
     rect,
 )
-from teamenvs.families.rescue.rules import CELL, DONE, GROUP, LANDMARK, MAX_EXITS, NEEDS, PEOPLE
+from teamenvs.families.rescue.geometry import NAME_SIZE, PLOT_RADIUS, geometry
+from teamenvs.families.rescue.rules import CELL, DONE, GROUP, LANDMARK, NEEDS, PEOPLE
 from teamenvs.families.rescue.town import Town
 
-_SIDE, _MARGIN = 10.0, 0.55
-_LAND, _DIM_LAND, _ROAD, _PLOT = "#e9efdf", "#9aa39b", "#767e88", "#fbfaf6"
-_MOST_FIGURES = 5  # A larger crowd is written as a number.
-
-
-def position(spot: Point) -> Point:
-    """Turn a layout's coordinates into the scene's, leaving room for the labels below."""
-    span = _SIDE - 2 * _MARGIN
-    return _MARGIN + span * spot[0], _MARGIN + (span - 0.5) * spot[1]
+_LAND, _DIM_LAND, _ROAD, _PLOT, _SHADE = "#e9efdf", "#9aa39b", "#767e88", "#fbfaf6", "#2a313b80"
+_MOST_FIGURES = 4  # A larger crowd is written as a number.
+_UNIT_PIXELS = 36
 
 
 def scene(town: Town, state: np.ndarray, viewer: int | None) -> Scene:
-    done = state[len(town.starts) :] == DONE
+    """Names and badges come last, so that nothing hides them."""
+    drawn, done = geometry(town), state[len(town.starts) :] == DONE
     figures: list[Shape] = []
+    badges: list[Shape] = []
     if viewer is not None and not town.cells[state[viewer], LANDMARK]:
-        figures.append(circle(*position(town.spots[state[viewer]]), 0.55, "#ffffffb0"))
+        figures += placed([circle(0, 0, 0.55, "#ffffffb0")], *drawn.cells[int(state[viewer])])
     for site, is_done in zip(town.sites, done, strict=True):
-        x, y = position(town.spots[site[CELL]])
+        x, y = drawn.cells[site[CELL]]
         if town.places[town.names[site[CELL]]].icon == "bridge":
             figures += placed(sprites.bridge(is_whole=is_done), x, y)
         if is_done:
-            figures += placed(sprites.tick(), x - 0.5, y - 0.45, 0.5)
+            badges += placed(sprites.tick(), x - 0.6, y - 0.36, 0.55)
         elif site[NEEDS] > 1:
-            figures += placed([circle(0, 0, 0.22, INK), label(0, 0, f"x{site[NEEDS]}", 0.25, WHITE)], x - 0.5, y - 0.45)
+            badges += [circle(x - 0.6, y - 0.36, 0.24, INK), label(x - 0.6, y - 0.36, f"x{site[NEEDS]}", 0.28, WHITE)]
     for group, place in enumerate(town.groups):
         members = town.sites[:, GROUP] == group
         if not done[members].any():
-            figures += _crowd(town.sites[members][0, PEOPLE], *position(town.places[place].at))
-
-    seen = _seen_agents(town, state, viewer)
-    for agent in seen:
-        x, y = position(town.spots[state[agent]])
-        beside = [other for other in seen if state[other] == state[agent]]
-        shift = beside.index(agent) - (len(beside) - 1) / 2
-        y += 0.22 * town.cells[state[agent], LANDMARK] + 0.1 * shift
-        figures += placed(sprites.vehicle(agent_colour(agent), town.agent_names[agent][:1]), x + 0.6 * shift, y, 0.9)
-    return Scene(_SIDE, _SIDE, _backdrop(town, viewer is not None), tuple(figures))
+            figures += _crowd(town.sites[members][0, PEOPLE], *drawn.places[place])
+    figures += [*_vehicles(town, state, viewer), *_names(town), *badges]
+    return Scene(drawn.side, drawn.side, _backdrop(town, viewer is not None), tuple(figures), _UNIT_PIXELS)
 
 
 def text(town: Town, state: np.ndarray, viewer: int | None) -> str:
@@ -85,42 +77,67 @@ def _seen_agents(town: Town, state: np.ndarray, viewer: int | None) -> list[int]
     ]
 
 
+def _vehicles(town: Town, state: np.ndarray, viewer: int | None) -> list[Shape]:
+    """Those on one cell park in rows, and shrink to fit."""
+    parked, marks = defaultdict(list), initials(town.agent_names)
+    for agent in _seen_agents(town, state, viewer):
+        parked[state[agent]].append(agent)
+    shapes: list[Shape] = []
+    for cell, agents in parked.items():
+        columns = math.ceil(math.sqrt(len(agents)))
+        rows, size = math.ceil(len(agents) / columns), min(0.95, 1.6 / columns)
+        x, y = geometry(town).cells[cell]
+        y += 0.25 * (rows == 1 and town.names[cell] in geometry(town).names)
+        for slot, agent in enumerate(agents):
+            across, down = slot % columns - (columns - 1) / 2, slot // columns - (rows - 1) / 2
+            vehicle = sprites.vehicle(agent_colour(agent), marks[agent])
+            shapes += placed(vehicle, x + 0.92 * size * across, y + 0.68 * size * down, size)
+    return shapes
+
+
 def _crowd(people: int, x: float, y: float) -> list[Shape]:
-    shown = people if people <= _MOST_FIGURES else 1
-    shapes = [] if shown == people else [label(x + 0.5, y - 0.72, str(people), 0.3, INK, WHITE)]
-    for index in range(shown):
-        shapes += placed(sprites.person(ORANGE), x + 0.08 + 0.27 * (index - (shown - 1) / 2), y - 0.68, 0.55)
+    if people > _MOST_FIGURES:
+        count = str(people)
+        figure = placed(sprites.person(ORANGE), x + 0.02 - 0.11 * len(count), y - 0.72, 0.55)
+        return [*figure, label(x + 0.2, y - 0.76, count, 0.36, INK, WHITE)]
+    xs = [x + 0.1 + 0.27 * (index - (people - 1) / 2) for index in range(people)]
+    return [shape for x in xs for shape in placed(sprites.person(ORANGE), x, y - 0.72, 0.55)]
+
+
+@lru_cache(maxsize=8)
+def _names(town: Town) -> list[Shape]:
+    drawn, shapes = geometry(town), []
+    for name, lines in drawn.names.items():
+        x, y = drawn.places[name]
+        for row, words in enumerate(lines):
+            shapes.append(label(x, y + PLOT_RADIUS + NAME_SIZE * (0.45 + 1.1 * row), words, NAME_SIZE, INK, _PLOT))
     return shapes
 
 
 @lru_cache(maxsize=8)
 def _backdrop(town: Town, is_dim: bool) -> tuple[Shape, ...]:
-    """In one agent's view the land is dim, and only the landmarks are lit."""
-    shapes = [rect(0, 0, _SIDE, _SIDE, _DIM_LAND if is_dim else _LAND)]
+    """In one agent's view the land is dim. Only the landmarks are lit."""
+    drawn, land = geometry(town), _DIM_LAND if is_dim else _LAND
+    shapes = [rect(0, 0, drawn.side, drawn.side, land)]
     for group, name in enumerate(town.groups):
         if not town.places[name].exits:  # An island, which its sites give a way onto.
-            island = position(town.places[name].at)
+            island = drawn.places[name]
             shapes += [circle(*island, 1.75, SKY), circle(*island, 1.1, _LAND)]
             for cell in town.sites[town.sites[:, GROUP] == group, CELL]:
-                shapes.append(line([position(town.spots[cell]), island], "#b9b3a4", 0.2))
-    for cell, spot in enumerate(town.spots):
-        ends = [town.spots[other] for other in town.cells[cell, :MAX_EXITS] if other > cell]
-        shapes += [line([position(spot), position(end)], _ROAD, 0.3) for end in ends]
-    for spot in town.spots:
-        shapes += [circle(*position(spot), 0.19, _ROAD), circle(*position(spot), 0.08, WHITE)]
+                shapes.append(line([drawn.cells[cell], island], "#b9b3a4", 0.2))
+    shapes += [line(road, _ROAD, 0.28) for road in drawn.roads]
+    shapes += [circle(*spot, radius, fill) for radius, fill in ((0.17, _ROAD), (0.075, WHITE)) for spot in drawn.cells]
 
     colours = {town.names[start]: agent_colour(agent) for agent, start in enumerate(town.starts)}
-    sites = [town.names[cell] for cell in town.sites[:, CELL]]
-    drawn = {name: place for name, place in town.places.items() if place.is_landmark or name in sites}
-    for name, place in drawn.items():
-        x, y = position(place.at)
-        shapes.append(circle(x, y, 0.64, _PLOT if place.is_landmark else _LAND, _ROAD, 0.03))
+    sites = {town.names[cell] for cell in town.sites[:, CELL]}
+    for name in drawn.names:
+        place, (x, y) = town.places[name], drawn.places[name]
+        shapes.append(circle(x, y, PLOT_RADIUS, _PLOT if place.is_landmark else land, _ROAD, 0.03))
         if place.icon != "bridge":
             colour = colours.get(name, PURPLE if place.icon == "shop" else GREY)
             shapes += placed(getattr(sprites, place.icon)(colour), x, y - 0.03, 0.95)
         elif name not in sites:
             shapes += placed(sprites.bridge(is_whole=True), x, y)
-    for name, place in drawn.items():
-        x, y = position(place.at)
-        shapes.append(label(x, y + 0.8, name.replace("_", " ").capitalize(), 0.3, INK, _PLOT))
+        if not place.is_landmark:
+            shapes.append(circle(x, y, PLOT_RADIUS, _SHADE))
     return tuple(shapes)

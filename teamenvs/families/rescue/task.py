@@ -9,6 +9,7 @@ from teamenvs._core.settings import Section
 from teamenvs.drawing.scene import Point, Scene
 from teamenvs.families.layout_task import LayoutTask
 from teamenvs.families.rescue import render, rules
+from teamenvs.families.rescue.geometry import geometry
 from teamenvs.families.rescue.rules import CELL, DONE, GROUP, NEEDS, OPEN, RESCUE, SITE
 from teamenvs.families.rescue.town import Town
 from teamenvs.task import NONE, Context, Outcomes
@@ -97,7 +98,10 @@ class RescueTask(LayoutTask):
         return render.scene(self.town, state, viewer)
 
     def target(self, intent: int) -> Point:
-        return render.position(self.town.spots[self.town.sites[intent, CELL]])
+        return geometry(self.town).cells[self.town.sites[intent, CELL]]
+
+    def position(self, state: np.ndarray, agent: int) -> Point:
+        return geometry(self.town).cells[state[agent]]
 
     def describe(self, state: np.ndarray, viewer: int | None = None) -> str:
         return render.text(self.town, state, viewer)

@@ -25,13 +25,18 @@ class Place(NamedTuple):
     icon: str
 
 
+class Road(NamedTuple):
+    cells: list[int]  # From place to place, both included.
+    bend: Point = (0, 0)  # How far its middle is drawn from the straight line.
+
+
 class Town:
     """Cells are the places that have exits, then each road's cells. `cells` and `sites` are the kernels' tables."""
 
     def __init__(self, section: Section) -> None:
         self.places = _read_places(section)
         self.names = [name for name, place in self.places.items() if place.exits]
-        self.spots = [self.places[name].at for name in self.names]  # Where each cell is drawn.
+        self.roads: list[Road] = []
         self._index = {name: cell for cell, name in enumerate(self.names)}
         self.cells = self._lay_roads(section)
 
@@ -70,8 +75,15 @@ class Town:
             first_steps[start, end], first_steps[end, start] = path[1], path[-2]
             road_exits += [[path[n + 1], path[n - 1]] for n in range(1, length + 1)]
             self.names += [f"{start}-{end}-{n}" for n in range(1, length + 1)]
-            ends = self.places[start].at, self.places[end].at
-            self.spots += _curve(ends, _point(road, "via", np.mean(ends, axis=0).tolist()), length)
+            x, y = np.mean([self.places[start].at, self.places[end].at], axis=0).tolist()
+            via = _point(road, "via", [x, y])
+            self.roads.append(Road(path, (via[0] - x, via[1] - y)))
+        self.roads += [
+            Road([cell, self._index[other]])
+            for name, cell in self._index.items()
+            for other in self.places[name].exits
+            if name < other and (name, other) not in first_steps
+        ]
 
         place_exits = [
             [first_steps.get((name, other), self._index[other]) for other in self.places[name].exits]
@@ -122,13 +134,6 @@ def _point(section: Section, key: str, default: list[float]) -> Point:
         raise section.error(f"{key} must be [x, y], not {point!r}")
     x, y = (check_number(f"{section.where}: {key}", value, 0, 1) for value in point)
     return x, y
-
-
-def _curve(ends: tuple[Point, Point], via: Point, count: int) -> list[Point]:
-    """Return `count` points between the ends, on the parabola that passes `via` halfway."""
-    along = np.linspace(0, 1, count + 2)[1:-1, None]
-    points = (1 - along) * ends[0] + along * ends[1] + 4 * along * (1 - along) * (via - np.mean(ends, axis=0))
-    return [(x, y) for x, y in points.tolist()]
 
 
 def _read_places(section: Section) -> dict[str, Place]:
