@@ -2,26 +2,34 @@
 
 import math
 from abc import abstractmethod
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from agents.planning.solvers import solo_action_values
-from agents.scripted.mind import Mind
-from teamenvs import Task
+from agents.scripted.mind import Mind, MindFactory, mind_factory
+from agents.scripted.walking import default_planning
+from teamenvs import Task, UnsupportedError
 from teamenvs._core.cache import Recent, Recomputes
+from teamenvs._core.errors import check_choice
 from teamenvs._core.jit import kernel
 from teamenvs._core.limits import check_memory
+from teamenvs.families.layout_task import PLANNINGS
 from teamenvs.tabular import check_size, state_code, tabulate_everything
 
 _plans: Recent[tuple[np.ndarray, np.ndarray]] = Recent(4)
 
 
 class EstimatingMind(Recomputes, Mind):
-    """Holds `state_estimates[N, A, F]`, and those `before` the last step."""
+    """Holds `state_estimates[N, A, F]`, and those `before` the last step.
 
-    def __init__(self, task: Task, size: int) -> None:
+    Its `planning` is on the `table`, as published, or from `distances`.
+    """
+
+    def __init__(self, task: Task, size: int, planning: str | None = None) -> None:
         super().__init__(task, size)
+        planning = planning or task.planning  # type: ignore[attr-defined]
+        self.planning = default_planning(task, self.target_distances()) if planning == "auto" else planning
         self._start = task.starts()[0][0]
         self.state_estimates = np.tile(self._start, (size, task.num_agents, 1))
         self.before = self.state_estimates.copy()
@@ -34,6 +42,14 @@ class EstimatingMind(Recomputes, Mind):
     def payoffs(self, states: np.ndarray, agent: int) -> np.ndarray:
         """Return what each action pays [X, S, K] toward each intent: -inf where it is never chosen."""
 
+    @abstractmethod
+    def target_distances(self) -> np.ndarray:
+        """Return the steps [C, X] from each cell to each intent's target."""
+
+    @abstractmethod
+    def write_walking_values(self, intents: np.ndarray, values: np.ndarray) -> None:
+        """Fill `values[N, A, K]` for members who plan from distances."""
+
     def perceive(self, obs: np.ndarray, actions: np.ndarray, first: np.ndarray) -> None:
         self.state_estimates[first] = self._start
         self.before[:] = self.state_estimates
@@ -41,7 +57,10 @@ class EstimatingMind(Recomputes, Mind):
 
     def action_values(self, intents: np.ndarray) -> np.ndarray:
         values = np.empty((*intents.shape, len(self.task.actions)))
-        _look_up(*self._plan, self.state_estimates, intents, values)
+        if self.planning == "table":
+            _look_up(*self._plan, self.state_estimates, intents, values)
+        else:
+            self.write_walking_values(intents, values)
         return values
 
     @cached_property
@@ -58,6 +77,16 @@ class EstimatingMind(Recomputes, Mind):
         table = tabulate_everything(task)
         values = [solo_action_values(table, n, self.payoffs(table.states, n)) for n in range(task.num_agents)]
         return np.stack(values), table.strides
+
+
+def planning_minds(task: Task, planning: str | None) -> MindFactory:
+    """Return what makes the task's minds, with the `planning` that a user asked for, if any."""
+    factory = mind_factory(task)
+    if planning is None:
+        return factory
+    if not (isinstance(factory, type) and issubclass(factory, EstimatingMind)):
+        raise UnsupportedError(f"planning is a choice of rescue and hauling members, and {task.name!r} has others")
+    return partial(factory, planning=check_choice("planning", planning, PLANNINGS))
 
 
 @kernel

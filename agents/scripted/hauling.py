@@ -1,8 +1,11 @@
 """The scripted member of hauling tasks."""
 
+from functools import cached_property
+
 import numpy as np
 
 from agents.scripted.estimating import EstimatingMind
+from agents.scripted.hauling_routes import CarrierRoutes
 from teamenvs._core.jit import kernel, subkernel
 from teamenvs.families.hauling.rules import (
     COLUMN,
@@ -31,8 +34,8 @@ class HaulingMind(EstimatingMind):
 
     task: HaulingTask
 
-    def __init__(self, task: HaulingTask, size: int) -> None:
-        super().__init__(task, size)
+    def __init__(self, task: HaulingTask, size: int, planning: str | None = None) -> None:
+        super().__init__(task, size, planning)
         floor = task.floor
         self._cell_at = np.full((floor.height, floor.width), NONE)
         self._cell_at[floor.cells[:, ROW], floor.cells[:, COLUMN]] = np.arange(len(floor.cells))
@@ -59,6 +62,16 @@ class HaulingMind(EstimatingMind):
         payoffs = np.where(is_content, np.float32(0), np.float32(-1))[:, None].repeat(len(self.task.actions), axis=1)
         payoffs[:, HANDLE] = np.where(may_handle, 0, -np.inf)
         return payoffs.transpose(2, 0, 1)
+
+    def target_distances(self) -> np.ndarray:
+        return self.task.floor.distances
+
+    def write_walking_values(self, intents: np.ndarray, values: np.ndarray) -> None:
+        self._routes.write_values(self.state_estimates, intents, values)
+
+    @cached_property
+    def _routes(self) -> CarrierRoutes:
+        return CarrierRoutes(self.task, self.size)
 
 
 @subkernel

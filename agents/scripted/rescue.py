@@ -3,9 +3,11 @@
 import numpy as np
 
 from agents.scripted.estimating import EstimatingMind
+from agents.scripted.walking import walking_value
 from teamenvs._core.jit import kernel
-from teamenvs.families.rescue.rules import CELL, EXITS, MAX_EXITS, NEEDS, OPEN, RESCUE, is_saved
+from teamenvs.families.rescue.rules import CELL, EXITS, LANDMARK, MAX_EXITS, NEEDS, OPEN, RESCUE, SITE, is_saved
 from teamenvs.families.rescue.task import RescueTask
+from teamenvs.task import NONE
 
 
 class RescueMind(EstimatingMind):
@@ -14,12 +16,13 @@ class RescueMind(EstimatingMind):
     task: RescueTask
 
     def look(self, obs: np.ndarray) -> None:
-        _look(len(self.task.town.cells), obs, self.state_estimates)
+        cells = self.task.town.cells
+        _look(len(cells), np.flatnonzero(cells[:, LANDMARK]), obs, self.state_estimates)
 
     def intent_chances(self, intents: np.ndarray, first: np.ndarray) -> np.ndarray:
-        probs = np.zeros((*intents.shape, len(self.task.intents)))
+        town, probs = self.task.town, np.zeros((*intents.shape, len(self.task.intents)))
         _reconsider(
-            self.task.town.sites, self.task.join_chance, self.before, self.state_estimates, intents, first, probs
+            town.cells, town.sites, self.task.join_chance, self.before, self.state_estimates, intents, first, probs
         )
         return probs
 
@@ -33,18 +36,44 @@ class RescueMind(EstimatingMind):
         payoffs[:, :MAX_EXITS][np.arange(MAX_EXITS) >= town.cells[cells, EXITS]] = -np.inf
         return payoffs.transpose(2, 0, 1)
 
+    def target_distances(self) -> np.ndarray:
+        return self.task.town.distances
+
+    def write_walking_values(self, intents: np.ndarray, values: np.ndarray) -> None:
+        _walk(self.task.town.cells, self.task.town.distances, self.state_estimates, intents, values)
+
 
 @kernel
-def _look(num_cells: int, obs: np.ndarray, state_estimates: np.ndarray) -> None:
+def _walk(
+    cells: np.ndarray, distances: np.ndarray, state_estimates: np.ndarray, intents: np.ndarray, values: np.ndarray
+) -> None:
+    for env in range(len(intents)):
+        for agent in range(intents.shape[1]):
+            cell, site = state_estimates[env, agent, agent], intents[env, agent]
+            for action in range(values.shape[2]):
+                is_attempt = action == RESCUE and cells[cell, SITE] == site
+                value = walking_value(distances[cell, site], distances[cells[cell, action], site], is_attempt)
+                values[env, agent, action] = -np.inf if cells[cell, EXITS] <= action < MAX_EXITS else value
+
+
+@kernel
+def _look(num_cells: int, landmarks: np.ndarray, obs: np.ndarray, state_estimates: np.ndarray) -> None:
     agents = obs.shape[1]
     for env in range(len(obs)):
         for agent in range(agents):
             seen, estimate = obs[env, agent], state_estimates[env, agent]
-            for other in range(agents):
-                block = 0 if other == agent else other + (other < agent)
-                for cell in range(num_cells):
-                    if seen[block * num_cells + cell] > 0:
-                        estimate[other] = cell
+            for cell in range(num_cells):
+                if seen[cell] > 0:
+                    estimate[agent] = cell
+                    break
+            for block in range(1, agents):
+                teammate, start = block - (block <= agent), block * num_cells
+                if seen[start + estimate[agent]] > 0:
+                    estimate[teammate] = estimate[agent]
+                    continue
+                for cell in landmarks:  # It can be seen nowhere else.
+                    if seen[start + cell] > 0:
+                        estimate[teammate] = cell
                         break
             for site in range(len(estimate) - agents):
                 estimate[agents + site] = seen[agents * num_cells + site] > 0
@@ -52,7 +81,7 @@ def _look(num_cells: int, obs: np.ndarray, state_estimates: np.ndarray) -> None:
 
 @kernel
 def _reconsider(
-    sites: np.ndarray, join_chance: float, before: np.ndarray, state_estimates: np.ndarray,
+    cells: np.ndarray, sites: np.ndarray, join_chance: float, before: np.ndarray, state_estimates: np.ndarray,
     intents: np.ndarray, first: np.ndarray, probs: np.ndarray,
 ) -> None:  # fmt: skip
     agents = intents.shape[1]
@@ -64,15 +93,16 @@ def _reconsider(
                 progressed |= earlier[field] != estimate[field]
             must_choose = first[env] or (progressed and is_saved(sites, estimate, intents[env, agent]))
 
+            for other in range(agents):  # For now, `own` counts the teammates who wait at each site.
+                if other != agent and cells[earlier[other], SITE] != NONE:
+                    own[cells[earlier[other], SITE]] += 1
             total = 0.0
             for site in range(len(sites)):
                 if must_choose:
                     own[site] = not is_saved(sites, estimate, site)
-                elif estimate[agents + site] == OPEN:
-                    waiting = 0
-                    for other in range(agents):
-                        waiting += other != agent and earlier[other] == sites[site, CELL]
-                    own[site] = join_chance if 0 < waiting < sites[site, NEEDS] else 0
+                else:
+                    is_short = estimate[agents + site] == OPEN and 0 < own[site] < sites[site, NEEDS]
+                    own[site] = join_chance if is_short else 0
                 total += own[site]
             if total > 1:
                 for site in range(len(sites)):

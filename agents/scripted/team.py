@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from agents.scripted.estimating import planning_minds
 from agents.scripted.intents import IntentKeeper
 from agents.scripted.mind import MindFactory
 from teamenvs import load_task
@@ -61,13 +62,25 @@ def scripted_team(
     p_accept: PerMember = 1.0,
     temperature: PerMember = DEFAULT_TEMPERATURE,
     distraction: PerMember = 0.0,
+    *,
+    planning: str | None = None,
 ) -> ScriptedTeam:
     """Return the task's scripted team. Each setting is one number, or one for each member.
 
-    A member takes advice with probability `p_accept`, acts more at random the higher its `temperature`, and in
-    each step turns to another sensible intent with probability `distraction`.
+    Args:
+        task: a task, a built-in name or a layout.
+        p_accept: the probability that a member takes advice.
+        temperature: of the softmax over its action values. Higher is more erratic.
+        distraction: the probability in each step that it turns to another sensible intent.
+        planning: how rescue and hauling members find their way, in place of the layout's own `planning`. `table` is
+            the published value iteration, and `distances` needs no table. `auto`, the layouts' default, takes the
+            table where it is small and no cell is over 20 steps from a target.
+
+    Raises:
+        InputError: for a setting that is out of range, or a task that has no scripted members.
     """
-    return ScriptedTeam(task, p_accept, temperature, distraction)
+    task = load_task(task)
+    return ScriptedTeam(task, p_accept, temperature, distraction, planning_minds(task, planning))
 
 
 @kernel

@@ -4,6 +4,7 @@ from teamenvs._core.settings import Section
 from teamenvs.task import Task
 
 MAX_HORIZON = 100_000
+PLANNINGS = ("auto", "table", "distances")  # How the scripted members of rescue and hauling find their way.
 
 
 class LayoutTask(Task):

@@ -41,7 +41,7 @@ def _lying_at(cells: np.ndarray, state: np.ndarray, cell: int) -> int:
 
 
 @subkernel
-def _destination(cells: np.ndarray, truck: int, state: np.ndarray, cell: int, action: int, loaded: bool) -> int:
+def destination(cells: np.ndarray, truck: int, state: np.ndarray, cell: int, action: int, loaded: bool) -> int:
     target = cells[unsigned(cell), unsigned(action)]
     is_barred = _lying_at(cells, state, target) != NONE if loaded else target == truck
     return cell if is_barred else target
@@ -61,7 +61,7 @@ def _haul_together(
     both_handle = actions[0] == HANDLE and actions[1] == HANDLE
     if load == NONE:
         for agent in range(2):
-            successors[0, agent] = _destination(cells, truck, state, state[agent], actions[agent], False)
+            successors[0, agent] = destination(cells, truck, state, state[agent], actions[agent], False)
         if both_handle and state[1] == cell and _lying_at(cells, state, cell) != NONE:
             successors[0, ITEMS + cells[cell, HOME_OF]] = HELD
     elif both_handle:
@@ -71,7 +71,7 @@ def _haul_together(
             successors[0, ITEMS + load] = HOME
     elif not (actions[0] < STAY and actions[0] ^ 1 == actions[1]):  # Opposite directions differ in the last bit.
         for leader in range(2):
-            successors[leader, 0] = successors[leader, 1] = _destination(
+            successors[leader, 0] = successors[leader, 1] = destination(
                 cells, truck, state, cell, actions[leader], True
             )
         return successors[0, 0] != successors[1, 0]
@@ -92,7 +92,7 @@ def _haul_alone(
     pickers = carriers = 0
     for agent in range(2):
         cell, load = state[agent], loads[agent]
-        target = _destination(cells, truck, state, cell, actions[agent], load != NONE)
+        target = destination(cells, truck, state, cell, actions[agent], load != NONE)
         carriers += load != NONE
         if actions[agent] == HANDLE:
             item, status = load, NONE

@@ -9,7 +9,7 @@ from teamenvs.drawing.scene import Point, Scene
 from teamenvs.families.hauling import render, rules
 from teamenvs.families.hauling.floor import Floor
 from teamenvs.families.hauling.rules import COLUMN, DELIVERED, HANDLE, HOME, HOME_OF, ITEMS, ROW
-from teamenvs.families.layout_task import LayoutTask
+from teamenvs.families.layout_task import PLANNINGS, LayoutTask
 from teamenvs.task import NONE, Context, Outcomes
 
 
@@ -25,12 +25,13 @@ class HaulingTask(LayoutTask):
     - `items`: the items in view that lie on their homes.
     """
 
-    keys = ("map", "agents", "item", "carriers")
+    keys = ("map", "agents", "item", "carriers", "planning")
     actions = ("up", "down", "left", "right", "stay", "handle")
     max_outcomes = 2
     horizon = 150
     advice_cost = 1.0
-    _not_rules = LayoutTask._not_rules | {"_rules", "_home_in_view", "_observation_data"}  # All follow from the floor.
+    # A habit of scripted members, and what follows from the floor.
+    _not_rules = LayoutTask._not_rules | {"planning", "_rules", "_home_in_view", "_observation_data"}
 
     def __init__(self, text: str, section: Section) -> None:
         super().__init__(text, section)
@@ -39,6 +40,7 @@ class HaulingTask(LayoutTask):
             raise section.error(f"agents must name the two agents, not {len(self.agent_names)}")
         self.joint = section.count("carriers", most=2) == 2
         self.item = section.choice("item", ("box", "bag"), "box" if self.joint else "bag")
+        self.planning = section.choice("planning", PLANNINGS, "auto")
         self.floor = floor = Floor(section)
         floor.check_reachable(section, self.joint)
 

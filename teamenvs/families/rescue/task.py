@@ -7,7 +7,7 @@ import numpy as np
 
 from teamenvs._core.settings import Section
 from teamenvs.drawing.scene import Point, Scene
-from teamenvs.families.layout_task import LayoutTask
+from teamenvs.families.layout_task import PLANNINGS, LayoutTask
 from teamenvs.families.rescue import render, rules
 from teamenvs.families.rescue.geometry import geometry
 from teamenvs.families.rescue.rules import CELL, DONE, GROUP, NEEDS, OPEN, RESCUE, SITE
@@ -25,17 +25,18 @@ class RescueTask(LayoutTask):
     - `sites`: the sites that are done.
     """
 
-    keys = ("agents", "places", "roads", "sites", "join_chance")
+    keys = ("agents", "places", "roads", "sites", "join_chance", "planning")
     actions = ("exit_0", "exit_1", "exit_2", "exit_3", "stay", "rescue")
     horizon = 30
     advice_cost = 0.0
     default_deltas: Mapping[str, float] = {"value": 0.1, "plan": 0.1}
-    _not_rules = LayoutTask._not_rules | {"join_chance"}
+    _not_rules = LayoutTask._not_rules | {"join_chance", "planning"}  # Habits of scripted members.
 
     def __init__(self, text: str, section: Section) -> None:
         super().__init__(text, section)
         self.town = town = Town(section)
-        self.join_chance = section.number("join_chance", 0.1, 0, 1)  # A habit of scripted members, not a rule.
+        self.join_chance = section.number("join_chance", 0.1, 0, 1)
+        self.planning = section.choice("planning", PLANNINGS, "auto")
         self.agent_names = town.agent_names
         self.intents = tuple(town.names[cell] for cell in town.sites[:, CELL])
         positions = {f"pos_{agent}": tuple(town.names) for agent in range(self.num_agents)}
