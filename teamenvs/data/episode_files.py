@@ -4,7 +4,6 @@ import difflib
 import re
 import warnings
 from collections import Counter
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -72,11 +71,12 @@ def read_episodes(path: PathLike, task: TaskLike, max_cycles: int | None = None)
     _warn_of_unused(sheet, last_rows, np.concatenate([actions, intents, advice], axis=1))
     actions[last_rows] = intents[last_rows] = advice[last_rows] = NONE
 
-    episodes = Episodes(task, ids, offsets, states, actions, intents, advice, np.empty(0))
+    episodes = Episodes(task, ids, offsets, states, actions, intents, advice, np.zeros(len(states)))
     try:
-        return replace(episodes, rewards=replay(episodes, max_cycles or task.horizon))
+        episodes.rewards[:] = replay(episodes, max_cycles or task.horizon)
     except RuleBreach as breach:
         raise sheet.error(breach.row, breach.field, f"{episodes.locate(breach.row)}: {breach}") from None
+    return episodes
 
 
 def _check_columns(sheet: "Sheet", task: Task) -> None:

@@ -1,10 +1,11 @@
 """Recorded episodes in memory."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass, fields
+from typing import Any, Self
 
 import numpy as np
 
+from teamenvs._core.arrays import checked_array, checked_indices, checked_numbers
 from teamenvs._core.errors import InputError, check_number
 from teamenvs.task import NONE, Features
 
@@ -25,6 +26,9 @@ class Episodes:
         intents: the members' true intents [R, A], after any advice. These are the labels.
         advice: what each member was advised [R, A], just before its action.
         rewards: the task's reward [R] for the row's action.
+
+    Raises:
+        InputError: for an array of another shape or dtype, a value out of range, or offsets that do not fit the rows.
     """
 
     task: Features
@@ -35,6 +39,16 @@ class Episodes:
     intents: np.ndarray
     advice: np.ndarray
     rewards: np.ndarray
+
+    def __post_init__(self) -> None:
+        vars(self).update(_checked_columns(self))
+
+    @classmethod
+    def _trusted(cls, *values: Any) -> Self:
+        """Skip the check, for arrays that the suite has made itself."""
+        episodes = cls.__new__(cls)
+        vars(episodes).update(zip((field.name for field in fields(Episodes)), values, strict=True))
+        return episodes
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -49,7 +63,7 @@ class Episodes:
         rows = np.arange(offsets[-1]) + np.repeat(self.offsets[chosen] - offsets[:-1], sizes)
         columns = (self.states, self.actions, self.intents, self.advice, self.rewards)
         ids = tuple(self.ids[episode] for episode in chosen)
-        return Episodes(self.task, ids, offsets, *(column[rows] for column in columns))
+        return self._trusted(self.task, ids, offsets, *(column[rows] for column in columns))
 
     @property
     def lengths(self) -> np.ndarray:
@@ -95,7 +109,8 @@ class Episodes:
         kept = round(check_number("labelled", share, 0, 1) * len(self))
         intents = self.intents.copy()
         intents[self.offsets[kept] :] = NONE
-        return replace(self, intents=intents)
+        columns = (self.states, self.actions, intents, self.advice, self.rewards)
+        return self._trusted(self.task, self.ids, self.offsets, *columns)
 
     def locate(self, row: int) -> str:
         """Name a row for a message."""
@@ -103,8 +118,58 @@ class Episodes:
         return f"episode {self.ids[episode]}, step {row - self.offsets[episode]}"
 
 
+def _checked_columns(episodes: Episodes) -> dict[str, Any]:
+    """Return the attributes as kernels take them. An array that already is so is not copied."""
+    task = episodes.task
+    if not isinstance(task, Features):
+        raise InputError(f"episodes need a task, as from teamenvs.load_task, not {task!r}")
+    if not np.iterable(episodes.ids):
+        raise InputError(f"ids must hold a name for each episode, not {episodes.ids!r}")
+    states = task.checked_states(episodes.states)
+    offsets = _checked_offsets(episodes.offsets, len(episodes.ids), len(states))
+    shape, last_rows = (len(states), task.num_agents), offsets[1:] - 1
+
+    def choices(name: str, count: int) -> np.ndarray:
+        column = checked_indices(name, getattr(episodes, name), shape, count, NONE, np.int16)
+        if (column[last_rows] != NONE).any():  # Nothing is done in a final state, whatever its row was padded with.
+            column = column.copy()
+            column[last_rows] = NONE
+        return column
+
+    actions = choices("actions", len(task.actions))
+    _check_everybody_acts(actions, last_rows)
+    return {
+        "ids": tuple(map(str, episodes.ids)),
+        "offsets": offsets,
+        "states": states,
+        "actions": actions,
+        "intents": choices("intents", len(task.intents)),
+        "advice": choices("advice", len(task.intents)),
+        "rewards": checked_numbers("rewards", episodes.rewards, shape[:1]),
+    }
+
+
+def _checked_offsets(values: Any, episodes: int, rows: int) -> np.ndarray:
+    offsets = np.ascontiguousarray(checked_array("offsets", values, (episodes + 1,), "iu"), np.int64)
+    if offsets[0] != 0 or offsets[-1] != rows:
+        raise InputError(f"offsets must run from 0 to the number of rows, {rows}, not {offsets[0]} to {offsets[-1]}")
+    if (np.diff(offsets) < 1).any():
+        raise InputError("offsets must rise: an episode has at least the row of its final state")
+    return offsets
+
+
+def _check_everybody_acts(actions: np.ndarray, last_rows: np.ndarray) -> None:
+    is_missing = actions == NONE
+    is_missing[last_rows] = False
+    if is_missing.any():
+        where = np.argwhere(is_missing)[0].tolist()
+        raise InputError(f"actions{where} is -1, but only an episode's last row has no action. Are the offsets right?")
+
+
 def check_episodes(call: str, episodes: object, needs_steps: bool = True) -> None:
+    """The door of every job on episodes. Their arrays are writable, and may have been edited since they were made."""
     if not isinstance(episodes, Episodes):
         raise InputError(f"{call} takes the result of teamenvs.record or read_episodes, not {type(episodes).__name__}")
+    vars(episodes).update(_checked_columns(episodes))
     if not (episodes.lengths.any() if needs_steps else len(episodes)):
         raise InputError(f"there is nothing for {call} to work on: the episodes have no steps")

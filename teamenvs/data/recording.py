@@ -87,7 +87,7 @@ def play(
             piece.rewards,
         )
     ids = tuple(map(str, range(count)))
-    played = Episodes(task, ids, offsets, states, choices[0], choices[1], choices[2], rewards)
+    played = Episodes._trusted(task, ids, offsets, states, choices[0], choices[1], choices[2], rewards)
     return played, 0.0 if costs is None else float(costs.flat[0])
 
 

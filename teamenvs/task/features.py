@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from teamenvs._core.arrays import checked_array
 from teamenvs._core.errors import InputError
 from teamenvs.task.team import TeamSpec
 
@@ -93,11 +94,9 @@ class Features(TeamSpec):
 
 def checked_rows(source: str, rows: Any, sizes: Mapping[str, int]) -> np.ndarray:
     """`sizes` names each column, and says how many values it has."""
-    rows = np.asarray(rows)
-    if rows.dtype.kind not in "iu" or rows.shape[1:] != (len(sizes),):
-        raise InputError(f"{source}: expected integers of shape [N, {len(sizes)}], not {rows.dtype} of {rows.shape}")
-    for column, (name, size) in zip(rows.T, sizes.items(), strict=True):
-        for value in (column.min(initial=0), column.max(initial=0)):
-            if not 0 <= value < size:
-                raise InputError(f"{source}: {name} is {value}, but must be from 0 to {size - 1}")
+    rows = checked_array(source, rows, ("N", len(sizes)), "iu")
+    if (is_wrong := (rows < 0) | (rows >= np.array([*sizes.values()]))).any():
+        row, column = np.argwhere(is_wrong)[0]
+        name, size = [*sizes.items()][column]
+        raise InputError(f"{source}: {name} is {rows[row, column]}, but must be from 0 to {size - 1}")
     return rows
