@@ -12,6 +12,7 @@ from teamenvs.envs.registration import register_environments
 from teamenvs.envs.shaping import ShapingWrapper
 from teamenvs.envs.vector import VecEnv, make_vec
 from teamenvs.envs.wrapper import Wrapper
+from teamenvs.families.generators import generate_layout
 from teamenvs.tabular import Table, tabulate
 from teamenvs.task import Context, Features, Fingerprint, Outcomes, Task, TeamSpec
 from teamenvs.teams import Team, policy_team
@@ -37,6 +38,7 @@ __all__ = [
     "UnsupportedError",
     "VecEnv",
     "Wrapper",
+    "generate_layout",
     "load_task",
     "make_vec",
     "policy_team",

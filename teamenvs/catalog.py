@@ -36,7 +36,7 @@ def load_task(task: TaskLike) -> Task:
     """Return a task.
 
     Args:
-        task: a built-in name, the path of a layout file, or a `Task`, which is checked and returned as it is.
+        task: a built-in name, the path of a layout file, its TOML text, or a `Task`, which is checked and returned as it is.
 
     Raises:
         InputError: for an unknown name, a layout that is not valid, or a `Task` that declares something wrong.
@@ -50,6 +50,8 @@ def load_task(task: TaskLike) -> Task:
         raise InputError(f"expected a task, its name or the path of a layout file, not {task!r}")
     if task in task_names():
         return parse_layout((_LAYOUTS / f"{task}.toml").read_text(encoding="utf-8"), str(task))
+    if isinstance(task, str) and "\n" in task:
+        return parse_layout(task)
     if Path(task).is_file():
         return parse_layout(read_text(task), str(task))
     if Path(task).suffix:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import typer
 from numba.core.event import install_listener
 
-from coach.cli import bench, coaching, episodes, models, play, study, tune
+from coach.cli import bench, coaching, episodes, layouts, models, play, study, tune
 from coach.cli.output import CompilationNotice, say
 from teamenvs._core.errors import InputError, MissingExtraError
 
@@ -29,6 +29,7 @@ for command in (
     coaching.evaluate,
     tune.tune,
     episodes.replay,
+    layouts.layout,
     bench.bench,
     play.play,
 ):
