@@ -44,13 +44,13 @@ def measure(job: tuple[str, int]) -> list[Row]:
         return coach.fit(training[:count].keep_labels(labelled), learner)
 
     def play(label: str, strategy: str, **options: Any) -> Row:
-        coached = coach.CoachWrapper(env, model, strategy, first_step=1, **options)
+        coached = coach.CoachWrapper(env, model, strategy, first_step=1, p_accept=1, **options)
         summary = coach.evaluate(coached, team, EPISODES, seeds[1]).summary()
         return {"label": label, **options, **{key: summary[key] for key in MEASURES}}
 
     def simulate(delta: float) -> float:
         batch = teamenvs.make_vec(task, TUNING_EPISODES)
-        coached = coach.CoachWrapper(batch, model, "value", first_step=1, delta=delta)
+        coached = coach.CoachWrapper(batch, model, "value", first_step=1, p_accept=1, delta=delta)
         return coach.evaluate(coached, coach.LearnedTeam(model, batch), TUNING_EPISODES, seeds[2]).objective.mean()
 
     models = {("btil", data): fit("btil", data) for data in DATA} | {

@@ -1,12 +1,13 @@
 """The public model: how a team behaves, with the values and the file that follow from that."""
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from coach.learning import model_files
+from coach.learning.acceptance import PAccept
 from coach.learning.behaviour import Behaviour, Learned, check_same_world
 from coach.learning.fitting import learn
 from coach.values.backup import uncoached_values
@@ -93,7 +94,7 @@ def fit(
     episodes: Episodes,
     learner: str | Callable[[Episodes], Model] = "pooled",
     *,
-    p_accept: float | Sequence[float] = 1.0,
+    p_accept: PAccept = None,
     ignore_labels: bool = False,
     **options: Any,
 ) -> Model:
@@ -103,7 +104,8 @@ def fit(
         episodes: from `teamenvs.record` or `teamenvs.read_episodes`.
         learner: `pooled` (EM with hierarchical Dirichlet back-off), `btil` (the published variational Bayes), or your
             own `(episodes) -> Model`.
-        p_accept: how often the members of coached episodes took advice: one number, or one for each member.
+        p_accept: how often the members of coached episodes took advice: one number, or one for each member. None is
+            estimated: `model.settings["p_accept"]` has the result, and a coach with this model starts from it.
         ignore_labels: learn as if no intent were recorded.
         **options: for the learner: `rounds` for `pooled`; `max_updates` and `tolerance` for `btil`.
 

@@ -21,7 +21,8 @@ class Settings:
         theta: the threshold of the `confidence` certainty.
         certainty: `mode`, `confidence` or `expectation`.
         first_step: the wrapper drops any advice before this step.
-        p_accept: how often each member [A] is assumed to take advice.
+        p_accept: how often each member [A] is expected to take advice as an episode begins: as the wrapper was
+            told, or as is likeliest under the model. `View.acceptance` has what the episode has shown since.
         advisable: which members [A] can be advised. The wrapper drops advice to the others.
     """
 

@@ -1,10 +1,10 @@
 """The filter, attached to the episodes that are in play."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
 
+from coach.learning.acceptance import PAccept, acceptance_prior
 from coach.learning.behaviour import Behaviour
 from coach.learning.filtering import BatchFilter
 from coach.learning.tabulated import TableReader, can_be_cached, tabulated
@@ -17,14 +17,15 @@ from teamenvs.tabular import is_small
 class Tracker(BatchFilter):
     """Call `watch` after every reset and step of `world`. `view` then holds all that a coach knows of it."""
 
-    def __init__(self, model: Behaviour, world: World, p_accept: float | Sequence[float] = 1.0) -> None:
+    def __init__(self, model: Behaviour, world: World, p_accept: PAccept = None) -> None:
         cache = _cache_for(model, world.size)
-        super().__init__(model, world.size, p_accept, cache)
+        super().__init__(model, world.size, acceptance_prior(model, p_accept), cache)
         self._world, self._steps_left = world, np.zeros(world.size, np.int64)
         rows = cache.rows if cache else None
         self.view = View(
-            world.states, self.belief, self._steps_left, self.interventions, rows, first=world.first, task=model.task
-        )
+            world.states, self.belief, self._steps_left, self.interventions, rows, first=world.first, task=model.task,
+            acceptance=self.acceptance, belief_if_ignored=self.belief_if_ignored,
+        )  # fmt: skip
 
     def watch(self) -> None:
         world = self._world

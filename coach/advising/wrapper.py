@@ -1,6 +1,6 @@
 """The coach, as a wrapper around an environment."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from coach.advising.contract import Settings, Strategy
 from coach.advising.strategies import make_decider, make_settings
 from coach.advising.tracker import Tracker
+from coach.learning.acceptance import PAccept, acceptance_prior
 from coach.model import Model, model_for
 from teamenvs.envs.wrapper import Wrapper
 from teamenvs.task import NONE
@@ -32,14 +33,15 @@ class CoachWrapper(Wrapper):
 
     Advice appears in the `advice` block of the observation, and in infos as an intent's index or -1. Its cost,
     which infos hold as `intervention_cost`, comes off the next step's reward; `task_reward` is untouched. Members
-    may ignore it: `p_accept` is only what the coach assumes.
+    may ignore it, and the coach works out who does, unless it is told `p_accept`.
 
     Args:
         env: a `parallel_env()` or a `make_vec()` batch, bare or wrapped.
         model: a model of the team, learned on the same world. The coach plans for the env's task's horizon.
         strategy: `plan`, `value`, `rule`, `once`, `always`, `none`, or `(model, settings) -> decide`.
         cost: of an intervention. None is the task's default.
-        p_accept: how often members are assumed to take advice: one number, or one for each member.
+        p_accept: how often members are assumed to take advice: one number, or one for each member. None, for
+            the team or for a member, is inferred in each episode, starting from what the model has seen of advice.
         delta: the further gain that advice must promise. None is the task's default for the strategy.
         theta: the threshold of the `confidence` certainty.
         certainty: how `value` and `rule` treat doubt: `mode`, `confidence` or `expectation`.
@@ -58,7 +60,7 @@ class CoachWrapper(Wrapper):
         strategy: Strategy = "plan",
         *,
         cost: float | None = None,
-        p_accept: float | Sequence[float] = 1.0,
+        p_accept: PAccept = None,
         delta: float | None = None,
         theta: float = 0.5,
         certainty: str = "mode",
@@ -68,8 +70,9 @@ class CoachWrapper(Wrapper):
         super().__init__(env)
         self.claim("advice", "intent")
         self._model = model = model_for(model, self.task)
+        expected = acceptance_prior(model, p_accept).likeliest.tolist()
         self._settings = make_settings(
-            self.task, strategy, cost, p_accept, delta, theta, certainty, first_step, advisable
+            self.task, strategy, cost, expected, delta, theta, certainty, first_step, advisable
         )
         self._decide = make_decider(model, strategy, self.settings)
         self._tracker = Tracker(model, self.world, p_accept)
@@ -96,6 +99,11 @@ class CoachWrapper(Wrapper):
     def belief(self) -> np.ndarray:
         """The filter, advice included: [A, X], or [N, A, X] for a batch."""
         return self._copy(self._tracker.belief)
+
+    @property
+    def acceptance(self) -> np.ndarray:
+        """The probability that each member would take advice now: [A], or [N, A] for a batch."""
+        return self._copy(self._tracker.acceptance)
 
     @property
     def decision(self) -> Decision:

@@ -48,9 +48,9 @@ def evaluate(
     cost: options.Cost = None,
     first_step: options.FirstStep = 0,
     advisable: options.Advisable = None,
-    accept: options.Accept = "1",
+    accept: options.TeamAccept = None,
     assumed_accept: Annotated[
-        str | None, Option(metavar="P", help="The acceptance that the coach assumes. [default: --accept]")
+        str | None, Option(metavar="P", help="The acceptance that the coach assumes, or `infer`. [default: --accept]")
     ] = None,
     temperature: options.Temperature = "0.3",
     distraction: options.Distraction = "0",
@@ -66,7 +66,7 @@ def evaluate(
         learned,
         strategy,
         cost=cost,
-        p_accept=options.per_member("--assumed-accept", assumed_accept or accept, task.num_agents),
+        p_accept=options.acceptance("--assumed-accept", assumed_accept or accept, task.num_agents),
         delta=delta,
         theta=theta,
         certainty=certainty,

@@ -22,7 +22,7 @@ def record(
     labelled: Annotated[float, Option(help="The share of episodes, from the first, that keep their intents.")] = 0.3,
     model: Annotated[Path | None, Option(help="Coach the team with this model.")] = None,
     strategy: options.StrategyName = "plan",
-    accept: options.Accept = "1",
+    accept: options.TeamAccept = None,
     temperature: options.Temperature = "0.3",
     distraction: options.Distraction = "0",
     seed: options.Seed = 0,
@@ -36,7 +36,7 @@ def record(
     team = team_from_options(world, accept, temperature, distraction)
     env: Any = teamenvs.make_vec(world, min(episodes, BATCH_SIZE))
     if model is not None:
-        p_accept = options.per_member("--accept", accept, world.num_agents)
+        p_accept = options.acceptance("--accept", accept, world.num_agents)
         env = coach.CoachWrapper(env, coach.load(model, world), strategy, p_accept=p_accept)
     with progress_bar("Recording", episodes) as advance:
         played = teamenvs.record(env, team, episodes, seed, labelled, advance)
@@ -70,7 +70,7 @@ def replay(
     episode: Annotated[str | None, Option(metavar="ID", help="The episode to draw. [default: the first]")] = None,
     model: Annotated[Path | None, Option(help="Show what a coach with this model believes and expects.")] = None,
     strategy: options.StrategyName = "plan",
-    accept: options.Accept = "1",
+    accept: options.KnownAccept = None,
     viewer: Annotated[int | None, Option(min=0, help="Show only what this agent sees.")] = None,
 ) -> None:
     """Draw an episode as an animated GIF."""
@@ -81,7 +81,7 @@ def replay(
     if episode is not None and episode not in episodes.ids:
         raise InputError(f"{file}: {unknown('episode', episode, episodes.ids)}")
     chosen = episodes[0 if episode is None else episodes.ids.index(episode)]
-    p_accept = options.per_member("--accept", accept, episodes.task.num_agents)
+    p_accept = options.acceptance("--accept", accept, episodes.task.num_agents)
     learned = None if model is None else coach.load(model, episodes.task)
     with progress_bar("Drawing"):
         save_replay(chosen, output, learned, strategy, p_accept, viewer)

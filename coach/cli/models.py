@@ -15,6 +15,7 @@ from coach.learning.report import RUNS, STEPS, Report
 from teamenvs._core.errors import InputError, check_choice
 from teamenvs._core.files import check_writable, replacing
 from teamenvs.data import spreadsheets
+from teamenvs.task import NONE
 
 
 def fit(
@@ -23,7 +24,7 @@ def fit(
     output: Annotated[Path, Option("--output", "-o", help="The model file to write: .npz.")],
     learner: Annotated[str, Option(metavar="NAME", help="pooled or btil.")] = "pooled",
     ignore_labels: Annotated[bool, Option("--ignore-labels", help="Learn as if the file had no intents.")] = False,
-    accept: options.Accept = "1",
+    accept: options.KnownAccept = None,
     report: Annotated[bool, Option(help="Judge the model, which fits it a second time.")] = True,
     seed: options.Seed = 0,
     json: options.Json = False,
@@ -31,7 +32,7 @@ def fit(
     """Learn a team model from an episode file."""
     check_writable(output, task, file)
     episodes = teamenvs.read_episodes(file, task)
-    p_accept = options.per_member("--accept", accept, episodes.task.num_agents)
+    p_accept = options.acceptance("--accept", accept, episodes.task.num_agents)
     check_choice("learner", learner, LEARNERS)
     try:
         with progress_bar("Fitting"):
@@ -45,10 +46,14 @@ def fit(
     if report:
         with progress_bar("Judging the model"):
             judged = coach.report(model, episodes, seed=seed)
+    estimated = {"p_accept": model.settings["p_accept"]} if "acceptance_prior" in model.settings else {}
     if json:
-        print_json({"learner": learner, "episodes": len(episodes), "labelled": labelled, **asdict(judged)})
+        print_json({"learner": learner, "episodes": len(episodes), "labelled": labelled, **estimated, **asdict(judged)})
     else:
         print(f"Fitted {learner} to {len(episodes):,} episodes ({labelled:,} with intents), and wrote {output}")
+        if estimated:
+            advised = (episodes.advice != NONE).any(axis=0).nonzero()[0]
+            print("Advice taken:", ", ".join(f"agent_{n} {estimated['p_accept'][n]:.0%}" for n in advised))
         _print_report(judged)
 
 
@@ -56,7 +61,7 @@ def infer(
     model: options.ModelFile,
     file: options.EpisodeFile,
     output: Annotated[Path | None, Option("--output", "-o", help="A CSV file for the probabilities.")] = None,
-    accept: options.Accept = "1",
+    accept: options.KnownAccept = None,
     json: options.Json = False,
 ) -> None:
     """Infer each member's intent at every step, before its action is seen."""
@@ -65,7 +70,7 @@ def infer(
     learned = coach.load(model)
     episodes = teamenvs.read_episodes(file, learned.task)
     with progress_bar("Inferring"):
-        inference = coach.infer(learned, episodes, options.per_member("--accept", accept, learned.task.num_agents))
+        inference = coach.infer(learned, episodes, options.acceptance("--accept", accept, learned.task.num_agents))
     if output is not None:
         _write_beliefs(episodes, inference.beliefs, output)
         say(f"Wrote {output}")

@@ -17,6 +17,15 @@ EpisodeCount = Annotated[int, Option("--episodes", "-n", min=1, help="How many e
 
 _EACH = "One number, or one for each member, separated by commas."
 Accept = Annotated[str, Option(metavar="P", help=f"The probability that a member takes advice. {_EACH}")]
+KnownAccept = Annotated[
+    str | None, Option(metavar="P", help=f"The probability that a member took advice. {_EACH} [default: inferred]")
+]
+TeamAccept = Annotated[
+    str | None,
+    Option(
+        metavar="P", help=f"The probability that a member takes advice. {_EACH} [default: 1, which the coach infers]"
+    ),
+]
 Temperature = Annotated[str, Option(metavar="T", help=f"How erratically members act. {_EACH}")]
 Distraction = Annotated[str, Option(metavar="P", help=f"A member's chance, each step, of changing intent. {_EACH}")]
 
@@ -40,6 +49,11 @@ def per_member(option: str, text: str, members: int, most: float = 1) -> list[fl
             f"{option} must be a number, or one for each member with commas between, not {text!r}"
         ) from None
     return check_per_member(option, numbers[0] if len(numbers) == 1 else numbers, members, most=most).tolist()
+
+
+def acceptance(option: str, text: str | None, members: int) -> list[float] | None:
+    """Read what a coach is told of its team. None, and "infer", leave that to the coach."""
+    return None if text in (None, "infer") else per_member(option, str(text), members)
 
 
 def member_names(text: str | None) -> list[str] | None:

@@ -21,7 +21,9 @@ def play(
     strategy: StrategyName = "plan",
     cost: Cost = None,
     delta: Delta = None,
-    accept: Annotated[float, Option(help="How often the coach assumes that you take its advice.")] = 0.9,
+    accept: Annotated[
+        float | None, Option(help="How often the coach assumes that you take its advice. [default: inferred]")
+    ] = None,
     seed: Annotated[int | None, Option(min=0, help="Decides your teammates' luck. [default: a new one]")] = None,
     port: Port = 0,
     browser: Annotated[bool, Option(help="Open the game in a browser.")] = True,

@@ -10,6 +10,8 @@ from PIL import Image
 import coach
 from coach.advising.contract import Strategy
 from coach.advising.strategies import make_decider, make_settings
+from coach.learning.acceptance import PAccept, acceptance_prior
+from coach.learning.inference import follow
 from coach.model import model_for
 from teamenvs import Episodes, Task
 from teamenvs._core.errors import check_count
@@ -36,7 +38,7 @@ def save_replay(
     path: PathLike,
     model: coach.Model | None = None,
     strategy: Strategy = "plan",
-    p_accept: float | Sequence[float] = 1.0,
+    p_accept: PAccept = None,
     viewer: int | None = None,
 ) -> None:
     """Draw one episode with the advice and intents that it recorded and, given a model, the coach's view of it."""
@@ -55,17 +57,20 @@ def save_replay(
         first.save(draft, "GIF", save_all=True, append_images=rest, duration=durations, loop=0, optimize=False)
 
 
-def _explain(
-    episode: Episodes, model: coach.Model, strategy: Strategy, p_accept: float | Sequence[float]
-) -> _Explanation:
-    task = episode.task
-    decide = make_decider(model_for(model, task), strategy, make_settings(task, strategy, p_accept=p_accept))
-    beliefs = coach.infer(model, episode, p_accept).beliefs_before_advice
-    is_advised, steps = (episode.advice != NONE).any(axis=1), episode.row_steps
-    columns = episode.states, beliefs, task.horizon - steps, is_advised.cumsum() - is_advised
-    # A step at a time, as in play: a strategy may remember.
-    views = (coach.View(*(each[[step]] for each in columns), first=steps[[step]] == 0, task=task) for step in steps)
-    return _Explanation(beliefs, *map(np.concatenate, zip(*map(decide, views), strict=True)))
+def _explain(episode: Episodes, model: coach.Model, strategy: Strategy, p_accept: PAccept) -> _Explanation:
+    task, prior = episode.task, acceptance_prior(model, p_accept)
+    decide = make_decider(
+        model_for(model, task), strategy, make_settings(task, strategy, None, prior.likeliest.tolist())
+    )
+    steps = []
+    for rows, live in follow(model, episode, prior):  # A step at a time, as in play: a strategy may remember.
+        view = coach.View(
+            episode.states[rows], live.belief, task.horizon - rows, live.interventions, first=rows == 0, task=task,
+            acceptance=live.acceptance, belief_if_ignored=live.belief_if_ignored,
+        ).copy()  # fmt: skip
+        steps.append((view.belief, *decide(view)))
+        live.advise(episode.advice[rows].astype(np.int64))
+    return _Explanation(*map(np.concatenate, zip(*steps, strict=True)))
 
 
 def _frame(episode: Episodes, row: int, explanation: _Explanation | None, viewer: int | None) -> Scene:

@@ -1,7 +1,7 @@
 """The coach's seat: learning when to advise, and what."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from coach import Model, Settings, View
 from coach.advising.contract import Decide
 from coach.advising.tracker import Tracker
 from coach.gym.one_seat import OneSeat, bare_env, team_model
+from coach.learning.acceptance import PAccept
 from coach.model import model_for
 from teamenvs import Features, InputError, Team
 from teamenvs._core.errors import check_count, check_number
@@ -28,7 +29,7 @@ class CoachSeat(OneSeat):
 
     It observes each state field one-hot, the share of time left, and the filter's belief [A, X], flattened;
     the belief is zero once the episode is over. Action 0 is silence, and the others advise each joint intent in
-    turn: `advice_of[action]`. `p_accept` is what the filter assumes; the team has its own.
+    turn: `advice_of[action]`. `p_accept` is what the filter assumes, or None to infer it; the team has its own.
     """
 
     def __init__(
@@ -37,7 +38,7 @@ class CoachSeat(OneSeat):
         team: Team | None = None,
         model: Model | PathLike | None = None,
         cost: float | None = None,
-        p_accept: float | Sequence[float] = 1.0,
+        p_accept: PAccept = None,
     ) -> None:
         super().__init__(env, LEARNER, team)
         task = self.task

@@ -1,13 +1,12 @@
-"""The one filter: the forward algorithm over each member's intent, a step at a time, for N episodes."""
+"""The one filter: the forward algorithm over each member's intent and acceptance, a step at a time, for N episodes."""
 
-from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
 
+from coach.learning.acceptance import AcceptancePrior, Listeners, advise_types, follow_types
 from coach.learning.behaviour import Behaviour
 from coach.learning.beliefs import condition, predict, take_advice
-from teamenvs._core.errors import check_per_member
 from teamenvs._core.jit import kernel
 from teamenvs.task import NONE
 
@@ -53,29 +52,52 @@ class BatchFilter:
     Attributes:
         belief: [N, A, X], advice included.
         belief_before_advice: [N, A, X].
+        acceptance: the probability [N, A] that each member would take advice now.
+        belief_if_ignored: the belief [N, A, X] about a member who would not.
         action_probs: the probability [N, A] that the filter gave each member's last action.
         interventions: how often each episode [N] has been advised.
         is_advised: which episodes [N] the latest advice reached.
     """
 
-    def __init__(
-        self, model: Behaviour, size: int, p_accept: float | Sequence[float] = 1.0, reader: Reader | None = None
-    ) -> None:
-        self.p_accept = check_per_member("p_accept", p_accept, model.task.num_agents)
+    def __init__(self, model: Behaviour, size: int, prior: AcceptancePrior, reader: Reader | None = None) -> None:
+        self.prior = prior
         self.belief = np.tile(model.first_intents, (size, 1, 1))
         self.belief_before_advice = self.belief.copy()
         self.action_probs = np.ones(self.belief.shape[:2])
         self.interventions, self.is_advised = np.zeros(size, np.int64), np.zeros(size, bool)
         self._reader = reader or ModelReader(model)
+        self._means = prior.mean
+        self.acceptance, self.belief_if_ignored = np.tile(self._means, (size, 1)), self.belief
+        self.listeners = None
+        if prior.rates.shape[1] > 1:
+            self.belief_if_ignored = self.belief.copy()
+            joint = prior.weights[..., None] * self.belief[:, :, None]
+            self.listeners = Listeners(joint, np.zeros(joint.shape[:2], bool), self.acceptance, self.belief_if_ignored)
 
     def observe(self, states: np.ndarray, actions: np.ndarray, first: np.ndarray) -> None:
         """Move on to `states[N, F]`, which followed `actions[N, A]`, or begin an episode where `first[N]`."""
         terms = self._reader.read(states, actions, first)
         _observe(*terms, first, self.belief, self.belief_before_advice, self.action_probs, self.interventions)
+        if self.listeners:
+            follow_types(
+                *terms[1:], first, self.belief, self.action_probs, self.prior.rates, self._means, *self.listeners
+            )
 
     def advise(self, advice: np.ndarray) -> int:
         """Take in `advice[N, A]`, of int64 intents or -1. Return how many episodes were advised."""
-        return _advise(advice, self.p_accept, self.belief, self.interventions, self.is_advised)
+        count = _advise(
+            advice, self.acceptance, self.belief_if_ignored, self.belief, self.interventions, self.is_advised
+        )
+        if count and self.listeners:
+            advise_types(advice, self.belief_before_advice, *self.prior, *self.listeners)
+        return count
+
+    def types(self) -> np.ndarray:
+        """Return the probability [N, A, H] that each member is of each of the prior's types."""
+        if self.listeners is None:
+            return np.ones((*self.acceptance.shape, 1))
+        weights = np.where(self.listeners.is_tested[..., None], self.listeners.joint.sum(axis=3), self.prior.weights)
+        return weights / weights.sum(axis=2, keepdims=True)
 
 
 @kernel
@@ -101,14 +123,18 @@ def _observe(
 
 @kernel
 def _advise(
-    advice: np.ndarray, p_accept: np.ndarray, belief: np.ndarray, interventions: np.ndarray, is_advised: np.ndarray
-) -> int:
+    advice: np.ndarray, acceptance: np.ndarray, belief_if_ignored: np.ndarray,
+    belief: np.ndarray, interventions: np.ndarray, is_advised: np.ndarray,
+) -> int:  # fmt: skip
     count = 0
     for env in range(len(advice)):
         is_advised[env] = False
         for member in range(advice.shape[1]):
-            take_advice(belief[env, member], advice[env, member], p_accept[member])
-            is_advised[env] |= advice[env, member] != NONE
+            if advice[env, member] != NONE:
+                for intent in range(belief.shape[2]):
+                    belief[env, member, intent] = belief_if_ignored[env, member, intent]
+                take_advice(belief[env, member], advice[env, member], acceptance[env, member])
+                is_advised[env] = True
         interventions[env] += is_advised[env]
         count += is_advised[env]
     return count

@@ -1,15 +1,18 @@
 """Choosing a learner and running it."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
+from coach.learning.acceptance import PAccept, told_rates
 from coach.learning.behaviour import Behaviour, Learned
 from coach.learning.btil import Btil
+from coach.learning.compliance import learn_with_acceptance
 from coach.learning.forward_backward import Contradiction
 from coach.learning.pooled import Pooled
 from teamenvs import Episodes, InputError
-from teamenvs._core.errors import check_choice, check_per_member
+from teamenvs._core.errors import check_choice
 from teamenvs.data.episodes import check_episodes
 
 Learner = str | Callable[[Episodes], Behaviour]
@@ -19,24 +22,25 @@ LEARNERS: dict[str, type[Learned]] = {kind.learner: kind for kind in (Pooled, Bt
 def learn(
     episodes: Episodes,
     learner: Learner,
-    p_accept: float | Sequence[float],
+    p_accept: PAccept,
     ignore_labels: bool,
     options: dict[str, Any],
 ) -> Behaviour:
     """See `coach.fit`."""
     check_episodes("fit", episodes)
-    accept = check_per_member("p_accept", p_accept, episodes.task.num_agents)
+    accept = told_rates(p_accept, episodes.task.num_agents)
     if ignore_labels:
         episodes = episodes.keep_labels(0)
     if callable(learner):
         return learner(episodes, **options)
     for name in options:
         check_choice(f"option of {learner}", name, options_of(learner))
+    kind = LEARNERS[check_choice("learner", learner, LEARNERS)]
     try:
-        model = LEARNERS[check_choice("learner", learner, LEARNERS)].learn(episodes, accept, **options)
+        model = learn_with_acceptance(partial(kind.learn, episodes, **options), episodes, accept)
     except Contradiction as error:
         raise InputError(f"{episodes.locate(error.row)}: {error}") from None
-    model.settings |= {"p_accept": accept.tolist(), "ignore_labels": bool(ignore_labels)}
+    model.settings |= {"ignore_labels": bool(ignore_labels)}
     return model
 
 

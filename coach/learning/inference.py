@@ -1,10 +1,11 @@
 """Running the filter over recorded episodes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
+from coach.learning.acceptance import AcceptancePrior, PAccept, acceptance_prior
 from coach.learning.behaviour import Behaviour, check_same_world
 from coach.learning.beliefs import TIE
 from coach.learning.filtering import BatchFilter
@@ -24,21 +25,24 @@ class Inference:
         beliefs_before_advice: [R, A, X].
         accuracy: see `coach.accuracy`. It is None without labels.
         log_likelihood: of one member's action, on average, in nats.
+        acceptance: the probability [R, A] that each member would take the row's advice, given the rows before.
     """
 
     beliefs: np.ndarray
     beliefs_before_advice: np.ndarray
     accuracy: float | None
     log_likelihood: float
+    acceptance: np.ndarray | None = None
 
 
-def infer(model: Behaviour, episodes: Episodes, p_accept: float | Sequence[float] = 1.0) -> Inference:
+def infer(model: Behaviour, episodes: Episodes, p_accept: PAccept = None) -> Inference:
     """Run the filter, which is the forward algorithm, over recorded episodes. Labels only score the result.
 
     Args:
         model: a `coach.Model` of the episodes' task.
         episodes: from `teamenvs.record` or `teamenvs.read_episodes`.
-        p_accept: how often members are assumed to take advice: one number, or one for each member.
+        p_accept: how often members are assumed to take advice: one number, or one for each member. None is
+            inferred, as `CoachWrapper` does.
 
     Raises:
         InputError: if the model was learned on another task.
@@ -47,22 +51,29 @@ def infer(model: Behaviour, episodes: Episodes, p_accept: float | Sequence[float
     check_same_world(model, episodes.task)
     members, intents = model.first_intents.shape
     beliefs, priors = np.empty((2, len(episodes.states), members, intents))
-    action_probs = np.ones((len(episodes.states), members))
+    action_probs, acceptance = np.ones((2, len(episodes.states), members))
+    for rows, live in follow(model, episodes, acceptance_prior(model, p_accept)):
+        going = slice(len(rows))
+        acceptance[rows], action_probs[rows] = live.acceptance[going], live.action_probs[going]
+        live.advise(episodes.advice[rows].astype(np.int64))
+        beliefs[rows], priors[rows] = live.belief[going], live.belief_before_advice[going]
+    with np.errstate(divide="ignore"):
+        log_likelihood = float(np.log(action_probs).sum()) / max(int(episodes.lengths.sum()) * members, 1)
+    return Inference(beliefs, priors, accuracy(beliefs, episodes), log_likelihood, acceptance)
+
+
+def follow(model: Behaviour, episodes: Episodes, prior: AcceptancePrior) -> Iterator[tuple[np.ndarray, BatchFilter]]:
+    """Yield rows [N], and a filter whose first N episodes are at them. The caller gives it their advice."""
+    members, intents = model.first_intents.shape
     # With the longest first, the episodes that are still going are always the first of their batch.
     order, size = np.argsort(-episodes.lengths, kind="stable"), max(_CHUNK_ENTRIES // (members * intents**2), 1)
     for chosen in np.split(order, range(size, len(order), size)):
         starts, lengths = episodes.offsets[chosen], episodes.lengths[chosen]
-        live = BatchFilter(model, len(chosen), p_accept)
+        live = BatchFilter(model, len(chosen), prior)
         for step in range(lengths[0] + 1):
             rows = starts[lengths >= step] + step
             live.observe(episodes.states[rows], episodes.actions[rows - 1], np.full(len(rows), step == 0))
-            live.advise(episodes.advice[rows].astype(np.int64))
-            going = slice(len(rows))
-            beliefs[rows], priors[rows] = live.belief[going], live.belief_before_advice[going]
-            action_probs[rows] = live.action_probs[going]
-    with np.errstate(divide="ignore"):
-        log_likelihood = float(np.log(action_probs).sum()) / max(int(episodes.lengths.sum()) * members, 1)
-    return Inference(beliefs, priors, accuracy(beliefs, episodes), log_likelihood)
+            yield rows, live
 
 
 def accuracy(beliefs: np.ndarray, episodes: Episodes) -> float | None:

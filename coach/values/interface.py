@@ -23,6 +23,9 @@ class View(Sequence[np.ndarray]):
         row: the state's index [N] in `teamenvs.tabulate(task)`. Unless given, it is worked out from `task` when it is
             asked for, and so raises `TooBigError` where there is no table.
         first: which episodes [N] have just begun, for a strategy that remembers anything. By default all.
+        acceptance: the probability [N, A] that each member would take advice now, as told or as inferred so far.
+            It is None in a view that you make without it, and the strategy's `p_accept` then holds.
+        belief_if_ignored: the belief [N, A, X] about a member who would not take it. By default `belief`.
     """
 
     _fields = ("state", "belief", "steps_left", "interventions", "row")
@@ -37,9 +40,13 @@ class View(Sequence[np.ndarray]):
         *,
         first: np.ndarray | None = None,
         task: Features | None = None,
+        acceptance: np.ndarray | None = None,
+        belief_if_ignored: np.ndarray | None = None,
     ) -> None:
         self.state, self.belief, self.steps_left, self.interventions = state, belief, steps_left, interventions
         self.first = np.ones(len(belief), bool) if first is None else first
+        self.acceptance = acceptance
+        self.belief_if_ignored = belief if belief_if_ignored is None else belief_if_ignored
         self._row, self._task = row, task
 
     @property
@@ -72,8 +79,10 @@ class View(Sequence[np.ndarray]):
         return View(**(self._given() | changes), task=self._task)
 
     def _given(self) -> dict[str, np.ndarray]:
-        given = {name: getattr(self, name) for name in (*self._fields[:-1], "first")}
-        return given if self._row is None else given | {"row": self._row}
+        given = {name: getattr(self, name) for name in (*self._fields[:-1], "first", "acceptance")} | {"row": self._row}
+        if self.belief_if_ignored is not self.belief:
+            given["belief_if_ignored"] = self.belief_if_ignored
+        return {name: array for name, array in given.items() if array is not None}
 
 
 class Values(Recomputes, ABC):
@@ -82,13 +91,19 @@ class Values(Recomputes, ABC):
     Args:
         model: how the team behaves, in the task that is being played.
         price: what any later advice will cost.
-        p_accept: how often each member [A] takes advice.
+        p_accept: how often each member [A] is expected to take later advice. For advice now, see `acceptance`.
         advisable: which members [A] can be advised.
     """
 
     def __init__(self, model: Behaviour, price: float, p_accept: np.ndarray, advisable: np.ndarray) -> None:
         self.model, self.price, self.advisable = model, price, advisable
-        self.p_accept = p_accept * advisable
+        self.p_accept, self._reaches_all = p_accept * advisable, advisable.all()
+
+    def acceptance(self, view: View) -> np.ndarray:
+        """Return the probability [N, A] that each member takes advice now. One who cannot be advised does not."""
+        if view.acceptance is None:
+            return np.tile(self.p_accept, (len(view.belief), 1))
+        return view.acceptance if self._reaches_all else view.acceptance * self.advisable
 
     @abstractmethod
     def best_advice(self, margin: float, view: View) -> tuple[np.ndarray, np.ndarray]:

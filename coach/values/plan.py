@@ -43,8 +43,8 @@ class ExactValues(Values):
         layers = self._layers
         advice, gain = np.empty(view.belief.shape[:2], np.int64), np.empty(len(view.belief))
         _decide(
-            *layers, view.row, view.steps_left, view.belief, self.p_accept, self.advisable, margin,
-            np.empty((2, layers.values.shape[1])), advice, gain,
+            *layers, view.row, view.steps_left, view.belief, view.belief_if_ignored, self.acceptance(view),
+            self.advisable, margin, np.empty((2, layers.values.shape[1])), advice, gain,
         )  # fmt: skip
         return advice, gain
 
@@ -139,7 +139,7 @@ def _advise_where_it_pays(
 @kernel
 def _decide(
     layer_rows: np.ndarray, stored: np.ndarray, rows: np.ndarray, steps_left: np.ndarray, belief: np.ndarray,
-    p_accept: np.ndarray, advisable: np.ndarray, margin: float, scratch: np.ndarray,
+    belief_if_ignored: np.ndarray, acceptance: np.ndarray, advisable: np.ndarray, margin: float, scratch: np.ndarray,
     advice: np.ndarray, gain: np.ndarray,
 ) -> None:  # fmt: skip
     members, intents = belief.shape[1:]
@@ -152,15 +152,16 @@ def _decide(
         stride = len(values)
         for member in range(members):
             stride //= intents
+            p_accept = acceptance[env, member]
             for outer in range(0, len(values), stride * intents):
                 for base in range(outer, outer + stride):
                     ignored = unadvised = 0.0
                     for intent in range(intents):
-                        ignored += belief[env, member, intent] * advised[base + intent * stride]
+                        ignored += belief_if_ignored[env, member, intent] * advised[base + intent * stride]
                         unadvised += belief[env, member, intent] * silent[base + intent * stride]
                     silent[base] = unadvised
                     for index in range(base, base + intents * stride, stride):
-                        advised[index] = p_accept[member] * advised[index] + (1 - p_accept[member]) * ignored
+                        advised[index] = p_accept * advised[index] + (1 - p_accept) * ignored
         best = 0
         for index in range(len(values)):
             if advised[index] > advised[best] + TIE:

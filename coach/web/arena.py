@@ -21,7 +21,8 @@ class Coaching(NamedTuple):
     """None is the task's default."""
 
     strategy: str = "plan"
-    accept: float = 0.9  # How often the coach assumes that the person takes advice. Scripted teammates always do.
+    # How often the coach assumes that the person takes advice; None is inferred. Scripted teammates always do.
+    accept: float | None = 0.9
     cost: float | None = None
     delta: float | None = None
 
@@ -36,9 +37,9 @@ class Arena:
         self.seat = check_count("seat", seat, 0, task.num_agents - 1)
         self.presenter = presenter_for(task, seat)
         self.strategy = coaching.strategy
-        self.p_accept = [1.0] * task.num_agents
-        self.p_accept[seat] = check_number("accept", coaching.accept, 0, 1)
-        settings = make_settings(task, coaching.strategy, coaching.cost, self.p_accept, coaching.delta)
+        self.p_accept: list[float | None] = [1.0] * task.num_agents
+        self.p_accept[seat] = None if coaching.accept is None else check_number("accept", coaching.accept, 0, 1)
+        settings = make_settings(task, coaching.strategy, coaching.cost, delta=coaching.delta)
         self.cost, self.delta = settings.cost, settings.delta
 
     def score(self, reward: float, interventions: int) -> float:
