@@ -116,7 +116,8 @@ def main():
     # Kept between runs, with its compiled kernels.
     earlier = Path(tempfile.gettempdir()) / f"teamcoach-{options.commit}"
     archive = subprocess.run(["git", "archive", options.commit], cwd=ROOT, check=True, capture_output=True).stdout
-    tarfile.open(fileobj=io.BytesIO(archive)).extractall(earlier, filter="data")
+    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+        files.extractall(earlier, filter="data")
     trees, figures = (earlier, ROOT), {"commit": options.commit, "rates": {}}
     for name in options.tasks:
         figures["rates"][name] = found = rates(trees, name, options.rounds)
