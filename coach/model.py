@@ -10,6 +10,7 @@ from coach.learning import model_files
 from coach.learning.acceptance import PAccept
 from coach.learning.behaviour import Behaviour, Learned, check_same_world
 from coach.learning.fitting import learn
+from coach.learning.updating import updated
 from coach.values.backup import uncoached_values
 from coach.values.interface import table_rows
 from teamenvs import Episodes, Features, InputError
@@ -49,6 +50,22 @@ class Model(Behaviour):
         """V as [S, joint intents], in the order of `teamenvs.tabulate`."""
         return uncoached_values(self)
 
+    def update(self, episodes: Episodes, *, forget: float = 0.0, p_accept: PAccept = None) -> "Model":
+        """Return a new model, fitted as this one was, to its own episodes followed by `episodes`.
+
+        A model's file holds no episodes. So a loaded model plays as many as it learned from, to stand in for them.
+
+        Args:
+            episodes: of the same task, coached or not, with any share of them labelled.
+            forget: the share of the earlier episodes that is dropped, oldest first.
+            p_accept: as for `fit`. It holds for the earlier episodes too.
+
+        Raises:
+            InputError: for episodes of another task, a model of your own class, or a loaded model of a task that has
+                no rules.
+        """
+        raise InputError(f"only the built-in learners' models can be updated; fit this {type(self).__name__} again")
+
     def save(self, path: PathLike) -> None:
         """Write the model at `path`, as an .npz file with no pickles, whole or not at all. `coach.load` reads it.
 
@@ -85,6 +102,9 @@ class FittedModel(Model):
 
     def intent_transitions(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray) -> np.ndarray:
         return self.behaviour.intent_transitions(before, actions, after)
+
+    def update(self, episodes: Episodes, *, forget: float = 0.0, p_accept: PAccept = None) -> Model:
+        return FittedModel(updated(self.behaviour, episodes, forget, p_accept))
 
     def save(self, path: PathLike) -> None:
         model_files.write(self.behaviour, path)

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from teamenvs import Features, InputError
+from teamenvs import Episodes, Features, InputError
 from teamenvs._core.cache import Recomputes
 
 
@@ -84,6 +84,7 @@ class Learned(Behaviour):
     learner: ClassVar[str]
     array_names: ClassVar[tuple[str, ...]]
     learn: ClassVar[Callable[..., "Learned"]]  # (episodes, p_accept[A], **options)
+    episodes: Episodes | None = None  # What it learned from, if that is still known.
 
     def __init__(
         self, task: Features, first_intents: np.ndarray, settings: dict[str, Any], **arrays: np.ndarray

@@ -13,7 +13,7 @@ from teamenvs import Episodes
 from teamenvs.task import NONE
 
 _GRID = np.arange(11) / 10  # The rates that are tried, from never to always.
-_PSEUDO_EPISODES = 2  # What the default prior is worth.
+_PSEUDO_EPISODES = 1  # What the default prior is worth.
 _ROUNDS = 200
 _MOST_FITS, _SETTLED = 3, 0.05
 

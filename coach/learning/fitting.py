@@ -40,8 +40,14 @@ def learn(
         model = learn_with_acceptance(partial(kind.learn, episodes, **options), episodes, accept)
     except Contradiction as error:
         raise InputError(f"{episodes.locate(error.row)}: {error}") from None
-    model.settings |= {"ignore_labels": bool(ignore_labels)}
+    model.settings |= {"ignore_labels": bool(ignore_labels), "episodes": len(episodes)}
+    model.episodes = episodes
     return model
+
+
+def options_used(learner: str, settings: dict[str, Any]) -> dict[str, Any]:
+    """The options with which a built-in learner made the model that has these `settings`."""
+    return {name: settings[name] for name in options_of(learner) if name in settings}
 
 
 def options_of(learner: str) -> list[str]:

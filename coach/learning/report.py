@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from coach.learning.behaviour import Behaviour, check_same_world
-from coach.learning.fitting import Learner, learn, options_of
+from coach.learning.fitting import Learner, learn, options_used
 from coach.learning.forward_backward import NoLabelsError
 from coach.learning.inference import infer
 from coach.learning.simulation import action_probs
@@ -69,7 +69,7 @@ def report(
     if learner is None:
         if (learner := getattr(model, "learner", None)) is None:
             raise InputError(f"pass the learner that made this {type(model).__name__}: it is needed to fit again")
-        options = {name: settings[name] for name in options_of(learner) if name in settings}
+        options = options_used(learner, settings)
 
     is_held_out = np.arange(1, len(episodes) + 1) % _HELD_OUT_EVERY == 0
     log_likelihood = accuracy = None

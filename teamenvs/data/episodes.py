@@ -1,5 +1,6 @@
 """Recorded episodes in memory."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
@@ -49,6 +50,33 @@ class Episodes:
         episodes = cls.__new__(cls)
         vars(episodes).update(zip((field.name for field in fields(Episodes)), values, strict=True))
         return episodes
+
+    @classmethod
+    def concatenate(cls, parts: Iterable["Episodes"]) -> "Episodes":
+        """Join sets of episodes of one task, in order.
+
+        Args:
+            parts: one or more. If any id occurs twice, every id gains its part's number: "0/17", "1/17".
+
+        Raises:
+            InputError: if there are no parts, or they are of different tasks.
+        """
+        parts = list(parts) if isinstance(parts, Iterable) else []
+        if not parts or not all(isinstance(part, Episodes) for part in parts):
+            raise InputError("concatenate takes a list of one or more Episodes")
+        for part in parts:
+            if not parts[0].task.is_same_world(part.task):
+                difference = parts[0].task.fingerprint().difference(part.task.fingerprint())
+                raise InputError(f"episodes of {parts[0].task.name!r} and {part.task.name!r} do not mix: {difference}")
+        ids = [name for part in parts for name in part.ids]
+        if len(set(ids)) < len(ids):
+            ids = [f"{number}/{name}" for number, part in enumerate(parts) for name in part.ids]
+        offsets = np.concatenate([[0], *(np.diff(part.offsets) for part in parts)]).cumsum()
+        names = ("states", "actions", "intents", "advice", "rewards")
+        columns = (np.concatenate([getattr(part, name) for part in parts]) for name in names)
+        # The task that allows the most: a data set knows only the steps and actions that occur in it.
+        task = max((part.task for part in parts), key=lambda task: (len(task.actions), task.horizon))
+        return cls(task, tuple(ids), offsets, *columns)
 
     def __len__(self) -> int:
         return len(self.ids)

@@ -1,0 +1,117 @@
+"""The coach works out who listens."""
+
+import numpy as np
+import pytest
+
+import agents
+import coach
+import teamenvs
+from coach.learning.acceptance import RATES, WEIGHTS
+from teamenvs import Episodes, InputError
+from tests.support import SHED, VILLAGE, fitted, same_episodes, scripted_episodes
+
+
+def at_random(model, settings):
+    def decide(view):
+        intents = (view.state[:, :2] + view.steps_left[:, None]) % view.belief.shape[2]
+        return np.where(view.steps_left[:, None] % 4, -1, intents), np.zeros(len(intents))
+
+    return decide
+
+
+def coached(task, truth, count=100, strategy=at_random, size=50, **told):
+    env = coach.CoachWrapper(teamenvs.make_vec(task, size), fitted(task), strategy, **told)
+    return teamenvs.record(env, agents.scripted_team(task, truth), count, seed=5)
+
+
+def test_the_filter_is_the_bayesian_mixture_of_filters_that_were_told():
+    model, episode = fitted(VILLAGE), coached(VILLAGE, 0.5, 1)
+    steps, rows = episode.action_rows, np.arange(len(episode.states))
+    told = np.array([coach.infer(model, episode, rate).beliefs for rate in RATES])  # [H, R, A, X]
+    probs = (told[:, steps] * model.action_likelihoods(episode.states[steps], episode.actions[steps])).sum(axis=3)
+    weights = np.array(WEIGHTS)[:, None, None] * np.pad(probs, ((0, 0), (1, 0), (0, 0)), constant_values=1).cumprod(1)
+    weights /= weights.sum(axis=0)
+    found = coach.infer(model, episode)
+    np.testing.assert_allclose(found.beliefs[rows], (weights[..., None] * told).sum(axis=0), atol=1e-12)
+    np.testing.assert_allclose(found.acceptance, np.tensordot(RATES, weights, 1), atol=1e-12)
+    assert np.ptp(found.acceptance) > 0.1
+
+
+def test_the_wrapper_believes_what_infer_does():
+    env = coach.CoachWrapper(teamenvs.TeamEnv(VILLAGE), fitted(VILLAGE), at_random, p_accept=[None, 0.8])
+    team, seen = agents.scripted_team(VILLAGE, [0, 0.8]), []
+    act = team.act
+    team.act = lambda obs, infos: (seen.append((env.belief, env.acceptance)), act(obs, infos))[1]
+    episodes = teamenvs.record(env, team, 4)
+    found = coach.infer(env.model, episodes, [None, 0.8])
+    for live, offline in zip(zip(*seen, strict=True), (found.beliefs, found.acceptance), strict=True):
+        np.testing.assert_allclose(live, offline[episodes.action_rows], atol=1e-12)
+    assert found.acceptance[:, 0].min() < 0.2
+    np.testing.assert_allclose(found.acceptance[:, 1], 0.8)
+
+
+def test_it_stops_paying_for_ignored_advice_whatever_the_batch_size():
+    inferred = coached(SHED, 0, strategy="plan")
+    assert inferred.interventions.mean() < coached(SHED, 0, strategy="plan", p_accept=1).interventions.mean() / 2
+    assert same_episodes(inferred, coached(SHED, 0, strategy="plan", size=7))
+
+
+@pytest.mark.parametrize("labelled", [0, 1])
+@pytest.mark.parametrize("truth", [[1, 0], [0.3, 0.7]])
+def test_fit_estimates_acceptance(truth, labelled, tmp_path):
+    episodes = Episodes.concatenate([scripted_episodes(SHED), coached(SHED, truth, 200)]).keep_labels(labelled)
+    coach.fit(episodes).save(tmp_path / "model.npz")
+    model = coach.load(tmp_path / "model.npz")
+    assert model.settings["p_accept"] == pytest.approx(truth, abs=0.06)
+    env = coach.CoachWrapper(teamenvs.TeamEnv(SHED), model, "none")
+    env.reset()
+    assert env.acceptance == pytest.approx(model.settings["p_accept"])
+
+
+def test_an_update_is_a_fit_to_what_is_not_forgotten():
+    old, new = scripted_episodes(SHED)[:60], coached(SHED, [1, 0], 40)
+    model = coach.fit(old, rounds=3)
+    for forget, kept in (0, old), (0.25, old[15:]), (1, old[:0]):
+        updated, expected = model.update(new, forget=forget), coach.fit(Episodes.concatenate([kept, new]), rounds=3)
+        assert updated.settings == expected.settings
+        np.testing.assert_array_equal(updated.policy(new.states), expected.policy(new.states))
+    assert model.settings["episodes"] == 60
+
+
+def test_a_loaded_model_keeps_what_it_knew_through_an_update(tmp_path):
+    fitted(SHED).update(coached(SHED, [1, 0])).save(tmp_path / "model.npz")
+    loaded, new, test = (
+        coach.load(tmp_path / "model.npz"),
+        scripted_episodes(SHED, 3, 8),
+        scripted_episodes(SHED, 200, 9),
+    )
+    updated = loaded.update(new)
+    before, after, alone = (coach.infer(each, test).log_likelihood for each in (loaded, updated, coach.fit(new)))
+    assert after > before - 0.02 > alone + 0.05
+    assert updated.settings["p_accept"] == loaded.settings["p_accept"]
+
+
+def test_concatenated_episodes_are_whole_and_can_be_filed(tmp_path):
+    one, other = scripted_episodes(SHED)[:3], coached(SHED, 1, 2)
+    joined = Episodes.concatenate([one, other])
+    assert joined.ids == ("0/0", "0/1", "0/2", "1/0", "1/1")
+    assert np.array_equal(joined[3:].advice, other.advice) and np.array_equal(joined[:3].states, one.states)
+    assert same_episodes(Episodes.concatenate([one[:1], one[1:]]), one)
+    teamenvs.write_episodes(joined, tmp_path / "joined.csv")
+    assert same_episodes(teamenvs.read_episodes(tmp_path / "joined.csv", SHED), joined)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: Episodes.concatenate([]), "one or more"),
+        (lambda: Episodes.concatenate([scripted_episodes(SHED), scripted_episodes(VILLAGE)]), "do not mix"),
+        (lambda: fitted(SHED).update(scripted_episodes(VILLAGE)), "layout is not that of"),
+        (lambda: fitted(SHED).update(scripted_episodes(SHED), forget=2), "forget must be"),
+        (lambda: coach.infer(fitted(SHED), scripted_episodes(SHED), [None]), "one for each of 2"),
+        (lambda: coach.infer(fitted(SHED), scripted_episodes(SHED), [None, "1"]), "p_accept must be"),
+    ],
+)
+def test_bad_input_is_named(call, message):
+    with pytest.raises(InputError, match=message):
+        call()
