@@ -50,10 +50,11 @@ def test_the_wrapper_believes_what_infer_does():
     np.testing.assert_allclose(found.acceptance[:, 1], 0.8)
 
 
+@pytest.mark.xdist_group("movers")
 def test_it_stops_paying_for_ignored_advice_whatever_the_batch_size():
-    inferred = coached(SHED, 0, strategy="plan")
-    assert inferred.interventions.mean() < coached(SHED, 0, strategy="plan", p_accept=1).interventions.mean() / 2
-    assert same_episodes(inferred, coached(SHED, 0, strategy="plan", size=7))
+    inferred, trusting = coached("movers", 0, strategy="plan"), coached("movers", 0, strategy="plan", p_accept=1)
+    assert inferred.interventions.mean() <= 3 < trusting.interventions.mean() / 3
+    assert same_episodes(inferred[:14], coached("movers", 0, 14, "plan", size=7))
 
 
 @pytest.mark.parametrize("labelled", [0, 1])
