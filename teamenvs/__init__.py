@@ -14,7 +14,7 @@ from teamenvs.envs.vector import VecEnv, make_vec
 from teamenvs.envs.wrapper import Wrapper
 from teamenvs.families.generators import generate_layout
 from teamenvs.tabular import Table, tabulate
-from teamenvs.task import Context, Features, Fingerprint, Outcomes, Task, TeamSpec
+from teamenvs.task import Context, Features, Fingerprint, Outcomes, Subtasks, Task, TeamSpec
 from teamenvs.teams import Team, policy_team
 
 __all__ = [
@@ -28,6 +28,7 @@ __all__ = [
     "Scene",
     "Shape",
     "ShapingWrapper",
+    "Subtasks",
     "Table",
     "Task",
     "Team",

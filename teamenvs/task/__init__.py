@@ -12,5 +12,6 @@ from teamenvs.task.fingerprint import Fingerprint as Fingerprint
 from teamenvs.task.rules import Outcomes as Outcomes
 from teamenvs.task.rules import Task as Task
 from teamenvs.task.rules import with_rules as with_rules
+from teamenvs.task.subtasks import Subtasks as Subtasks
 from teamenvs.task.team import NONE as NONE
 from teamenvs.task.team import TeamSpec as TeamSpec

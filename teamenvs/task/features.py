@@ -8,6 +8,7 @@ import numpy as np
 
 from teamenvs._core.arrays import checked_array
 from teamenvs._core.errors import InputError
+from teamenvs.task.subtasks import Subtasks
 from teamenvs.task.team import TeamSpec
 
 
@@ -68,6 +69,10 @@ class Features(TeamSpec):
     def distances(self, states: np.ndarray) -> np.ndarray:
         """Return the steps [N, A, X] that separate each member from each intent's target in `states[N, F]`."""
         raise self._lacks("measure of progress toward an intent")
+
+    def describe_subtasks(self, states: np.ndarray) -> Subtasks:
+        """Return what is left to do in `states[N, F]`: where, by how many members, and for what reward."""
+        raise self._lacks("description of its sub-tasks, which the search strategy needs")
 
     def compatible(self, states: np.ndarray) -> np.ndarray:
         """Return which joint intents [N, X, ..., X] fit together in `states[N, F]`."""

@@ -10,7 +10,7 @@ from teamenvs.families.hauling import render, rules
 from teamenvs.families.hauling.floor import Floor
 from teamenvs.families.hauling.rules import COLUMN, DELIVERED, HANDLE, HOME, HOME_OF, ITEMS, ROW
 from teamenvs.families.layout_task import PLANNINGS, LayoutTask
-from teamenvs.task import NONE, Context, Outcomes
+from teamenvs.task import NONE, Context, Outcomes, Subtasks
 
 
 class HaulingTask(LayoutTask):
@@ -110,6 +110,25 @@ class HaulingTask(LayoutTask):
 
     def distances(self, states: np.ndarray) -> np.ndarray:
         return self.floor.distances.clip(0).take(states[:, :ITEMS], axis=0)
+
+    def describe_subtasks(self, states: np.ndarray) -> Subtasks:
+        """An item's sub-task ends on the truck, which sends its carriers back to their starts."""
+        floor, loads, truck = self.floor, self.loads(states), len(self.intents) - 1
+        statuses = np.pad(states[:, ITEMS:], ((0, 0), (0, 1)), constant_values=DELIVERED)  # The truck is no sub-task.
+        cells = np.tile([*floor.homes, floor.truck], (len(states), 1))
+        env, carrier = np.nonzero(loads != NONE)
+        cells[env, loads[env, carrier]] = states[env, carrier]
+        return Subtasks(
+            needs=(1 + self.joint) * (statuses != DELIVERED),
+            pays=0,
+            approach=floor.distances.take(states[:, :ITEMS], axis=0),
+            onward=floor.distances[list(floor.starts), None],
+            work=1 + (statuses == HOME),
+            carry=floor.distances[cells, truck],
+            holds=loads,
+            carry_intent=truck,
+            step_reward=-1,
+        )
 
     def compatible(self, states: np.ndarray) -> np.ndarray:
         """Both want the same item at home, or both want the truck while they carry."""

@@ -10,9 +10,9 @@ from teamenvs.drawing.scene import Point, Scene
 from teamenvs.families.layout_task import PLANNINGS, LayoutTask
 from teamenvs.families.rescue import render, rules
 from teamenvs.families.rescue.geometry import geometry
-from teamenvs.families.rescue.rules import CELL, DONE, GROUP, NEEDS, OPEN, RESCUE, SITE
+from teamenvs.families.rescue.rules import CELL, DONE, GROUP, NEEDS, OPEN, PEOPLE, RESCUE, SITE
 from teamenvs.families.rescue.town import Town
-from teamenvs.task import NONE, Context, Outcomes
+from teamenvs.task import NONE, Context, Outcomes, Subtasks
 
 
 class RescueTask(LayoutTask):
@@ -94,6 +94,16 @@ class RescueTask(LayoutTask):
 
     def distances(self, states: np.ndarray) -> np.ndarray:
         return self.town.distances.clip(0).take(states[:, : self.num_agents], axis=0)
+
+    def describe_subtasks(self, states: np.ndarray) -> Subtasks:
+        sites, distances = self.town.sites, self.town.distances
+        return Subtasks(
+            needs=sites[:, NEEDS] * ~self.saved(states),
+            pays=sites[:, PEOPLE],
+            approach=distances.take(states[:, : self.num_agents], axis=0),
+            onward=distances[sites[:, CELL]],
+            same_as=(sites[:, GROUP, None] == sites[:, GROUP]).argmax(axis=1),
+        )
 
     def scene(self, state: np.ndarray, viewer: int | None = None) -> Scene:
         return render.scene(self.town, state, viewer)
