@@ -8,7 +8,7 @@ from coach.learning.btil import BtilFit, btil
 from coach.learning.inference import Inference, accuracy, infer
 from coach.learning.report import Report, report
 from coach.learning.simulation import LearnedTeam
-from coach.model import Model, fit, load
+from coach.model import Model, fit, load, transfer
 from coach.values.interface import View
 from teamenvs import __version__ as __version__
 
@@ -31,4 +31,5 @@ __all__ = [
     "load",
     "report",
     "rule",
+    "transfer",
 ]

@@ -1,19 +1,20 @@
 """The public model: how a team behaves, with the values and the file that follow from that."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from coach.learning import model_files
 from coach.learning.acceptance import PAccept
-from coach.learning.behaviour import Behaviour, Learned, check_same_world
+from coach.learning.behaviour import Behaviour, Learned, Reader, check_same_world
 from coach.learning.fitting import learn
+from coach.learning.relative.model import Relative
 from coach.learning.updating import updated
 from coach.values.backup import uncoached_values
 from coach.values.interface import table_rows
-from teamenvs import Episodes, Features, InputError
+from teamenvs import Episodes, Features, InputError, load_task
 from teamenvs._core.files import PathLike
 from teamenvs.catalog import TaskLike
 
@@ -106,13 +107,16 @@ class FittedModel(Model):
     def update(self, episodes: Episodes, *, forget: float = 0.0, p_accept: PAccept = None) -> Model:
         return FittedModel(updated(self.behaviour, episodes, forget, p_accept))
 
+    def filter_reader(self) -> Reader | None:
+        return self.behaviour.filter_reader()
+
     def save(self, path: PathLike) -> None:
         model_files.write(self.behaviour, path)
 
 
 def fit(
     episodes: Episodes,
-    learner: str | Callable[[Episodes], Model] = "pooled",
+    learner: str | Callable[[Episodes], Model] | None = None,
     *,
     p_accept: PAccept = None,
     ignore_labels: bool = False,
@@ -122,12 +126,13 @@ def fit(
 
     Args:
         episodes: from `teamenvs.record` or `teamenvs.read_episodes`.
-        learner: `pooled` (EM with hierarchical Dirichlet back-off), `btil` (the published variational Bayes), or your
-            own `(episodes) -> Model`.
+        learner: `pooled` (EM with hierarchical Dirichlet back-off), `relative` (EM on how members move relative to
+            their targets), `btil` (the published variational Bayes), or your own `(episodes) -> Model`. None is
+            `relative` for a task that describes its sub-tasks and has no small table, and otherwise `pooled`.
         p_accept: how often the members of coached episodes took advice: one number, or one for each member. None is
             estimated: `model.settings["p_accept"]` has the result, and a coach with this model starts from it.
         ignore_labels: learn as if no intent were recorded.
-        **options: for the learner: `rounds` for `pooled`; `max_updates` and `tolerance` for `btil`.
+        **options: for the learner: `rounds` for `pooled` and `relative`; `max_updates` and `tolerance` for `btil`.
 
     Raises:
         InputError: for an unknown learner or option, too few labels, or a label that contradicts certain advice.
@@ -151,6 +156,31 @@ def load(path: PathLike, task: TaskLike | None = None) -> Model:
         InputError: if the file is damaged or too new, or the task is missing or another.
     """
     return FittedModel(model_files.read(path, task))
+
+
+def transfer(models: Model | Sequence[Model], task: TaskLike) -> Model:
+    """Make a model for a task that was never recorded, from what was learned on others.
+
+    What members do relative to their targets carries over, to any map and any size of team. Each member's own
+    habits, such as a favourite site, do not.
+
+    Args:
+        models: one or more from the `relative` learner, on tasks of the same family. They count by their data.
+        task: a task, a built-in name or a layout.
+
+    Raises:
+        InputError: for a model of another learner, or of another family.
+    """
+    task, found = load_task(task), []
+    for model in models if isinstance(models, Sequence) else [models]:
+        if not (isinstance(model, FittedModel) and isinstance(model.behaviour, Relative)):
+            raise InputError("only models of the relative learner carry over: use coach.fit(episodes, 'relative')")
+        if model.task.actions != task.actions:
+            raise InputError(f"the model was learned on {model.task.name!r}, whose actions are not {task.name!r}'s")
+        found.append(model.behaviour)
+    if not found:
+        raise InputError("transfer needs at least one model")
+    return FittedModel(Relative.transferred(found, task))
 
 
 def model_for(model: Model, task: Features) -> Model:

@@ -36,7 +36,8 @@ def load_task(task: TaskLike) -> Task:
     """Return a task.
 
     Args:
-        task: a built-in name, the path of a layout file, its TOML text, or a `Task`, which is checked and returned as it is.
+        task: a built-in name, the path of a layout file, a layout's TOML text, or a `Task`, which is checked and
+            returned as it is.
 
     Raises:
         InputError: for an unknown name, a layout that is not valid, or a `Task` that declares something wrong.

@@ -10,7 +10,7 @@ import coach
 import teamenvs
 from coach.cli import options
 from coach.cli.output import print_json, print_table, progress_bar, say
-from coach.learning.fitting import LEARNERS
+from coach.learning.fitting import LEARNERS, default_learner
 from coach.learning.report import RUNS, STEPS, Report
 from teamenvs._core.errors import InputError, check_choice
 from teamenvs._core.files import check_writable, replacing
@@ -22,7 +22,9 @@ def fit(
     task: options.TaskName,
     file: options.EpisodeFile,
     output: Annotated[Path, Option("--output", "-o", help="The model file to write: .npz.")],
-    learner: Annotated[str, Option(metavar="NAME", help="pooled or btil.")] = "pooled",
+    learner: Annotated[
+        str | None, Option(metavar="NAME", help="pooled, relative or btil. [default: by the task's size]")
+    ] = None,
     ignore_labels: Annotated[bool, Option("--ignore-labels", help="Learn as if the file had no intents.")] = False,
     accept: options.KnownAccept = None,
     report: Annotated[bool, Option(help="Judge the model, which fits it a second time.")] = True,
@@ -33,7 +35,7 @@ def fit(
     check_writable(output, task, file)
     episodes = teamenvs.read_episodes(file, task)
     p_accept = options.acceptance("--accept", accept, episodes.task.num_agents)
-    check_choice("learner", learner, LEARNERS)
+    learner = check_choice("learner", default_learner(episodes.task) if learner is None else learner, LEARNERS)
     try:
         with progress_bar("Fitting"):
             model = coach.fit(episodes, learner, p_accept=p_accept, ignore_labels=ignore_labels)

@@ -2,12 +2,22 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 
 from teamenvs import Episodes, Features, InputError
 from teamenvs._core.cache import Recomputes
+
+# Beliefs [N, A, X] for the episodes that begin. For the others, the likelihoods [N, A, X] of their last actions,
+# intent transitions [D, A, ...], and the index [N] of each one's transitions.
+Terms = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+
+
+class Reader(Protocol):
+    """Reads a model's terms for each step of N episodes. It remembers the states of the step before."""
+
+    def read(self, states: np.ndarray, actions: np.ndarray, first: np.ndarray) -> Terms: ...
 
 
 class Behaviour(Recomputes, ABC):
@@ -73,6 +83,10 @@ class Behaviour(Recomputes, ABC):
         each intent for reason m, and row [1, m] is the distribution of the intent that it then takes up.
         """
         return checked_dynamics(self, before, actions, after)
+
+    def filter_reader(self) -> Reader | None:
+        """Return a new reader that gives the filter those three terms with a memory of the episode, or None."""
+        return None
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self

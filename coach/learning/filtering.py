@@ -1,24 +1,12 @@
 """The one filter: the forward algorithm over each member's intent and acceptance, a step at a time, for N episodes."""
 
-from typing import Protocol
-
 import numpy as np
 
 from coach.learning.acceptance import AcceptancePrior, Listeners, advise_types, follow_types
-from coach.learning.behaviour import Behaviour
+from coach.learning.behaviour import Behaviour, Reader, Terms
 from coach.learning.beliefs import condition, predict, take_advice
 from teamenvs._core.jit import kernel
 from teamenvs.task import NONE
-
-# Beliefs [N, A, X] for the episodes that begin. For the others, the likelihoods [N, A, X] of their last actions,
-# intent transitions [D, A, ...], and the index [N] of each one's transitions.
-Terms = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
-
-
-class Reader(Protocol):
-    """Reads a model's terms for each step of N episodes. It remembers the states of the step before."""
-
-    def read(self, states: np.ndarray, actions: np.ndarray, first: np.ndarray) -> Terms: ...
 
 
 class ModelReader:
@@ -65,7 +53,7 @@ class BatchFilter:
         self.belief_before_advice = self.belief.copy()
         self.action_probs = np.ones(self.belief.shape[:2])
         self.interventions, self.is_advised = np.zeros(size, np.int64), np.zeros(size, bool)
-        self._reader = reader or ModelReader(model)
+        self._reader = reader or model.filter_reader() or ModelReader(model)
         self._means = prior.mean
         self.acceptance, self.belief_if_ignored = np.tile(self._means, (size, 1)), self.belief
         self.listeners = None

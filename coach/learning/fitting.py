@@ -11,17 +11,20 @@ from coach.learning.btil import Btil
 from coach.learning.compliance import learn_with_acceptance
 from coach.learning.forward_backward import Contradiction
 from coach.learning.pooled import Pooled
-from teamenvs import Episodes, InputError
+from coach.learning.relative.model import Relative
+from coach.learning.relative.situations import describes_targets
+from teamenvs import Episodes, Features, InputError
 from teamenvs._core.errors import check_choice
 from teamenvs.data.episodes import check_episodes
+from teamenvs.tabular import is_small
 
 Learner = str | Callable[[Episodes], Behaviour]
-LEARNERS: dict[str, type[Learned]] = {kind.learner: kind for kind in (Pooled, Btil)}
+LEARNERS: dict[str, type[Learned]] = {kind.learner: kind for kind in (Pooled, Relative, Btil)}
 
 
 def learn(
     episodes: Episodes,
-    learner: Learner,
+    learner: Learner | None,
     p_accept: PAccept,
     ignore_labels: bool,
     options: dict[str, Any],
@@ -31,6 +34,8 @@ def learn(
     accept = told_rates(p_accept, episodes.task.num_agents)
     if ignore_labels:
         episodes = episodes.keep_labels(0)
+    if learner is None:
+        learner = default_learner(episodes.task)
     if callable(learner):
         return learner(episodes, **options)
     for name in options:
@@ -48,6 +53,11 @@ def learn(
 def options_used(learner: str, settings: dict[str, Any]) -> dict[str, Any]:
     """The options with which a built-in learner made the model that has these `settings`."""
     return {name: settings[name] for name in options_of(learner) if name in settings}
+
+
+def default_learner(task: Features) -> str:
+    """A fixed rule of the task: `pooled` learns each cell by heart, which only a small task's episodes allow."""
+    return "relative" if describes_targets(task) and not is_small(task) else "pooled"
 
 
 def options_of(learner: str) -> list[str]:

@@ -5,8 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from coach.learning.behaviour import Behaviour, checked_dynamics, checked_policy
-from coach.learning.filtering import Terms
+from coach.learning.behaviour import Behaviour, Terms, checked_dynamics, checked_policy
 from coach.learning.keys import factorize, row_keys
 from teamenvs import Table, tabulate
 from teamenvs._core.cache import Recomputes, per_object

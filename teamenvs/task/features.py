@@ -66,6 +66,13 @@ class Features(TeamSpec):
         """
         raise self._lacks("sub-task completions")
 
+    def distances_after(self, states: np.ndarray) -> np.ndarray:
+        """Return `distances` as [N, A, K, X]: after each action in `states[N, F]`, if that member alone moved.
+
+        An action that does not exist has -1 throughout.
+        """
+        raise self._lacks("distances after each action, which the relative learner needs")
+
     def distances(self, states: np.ndarray) -> np.ndarray:
         """Return the steps [N, A, X] that separate each member from each intent's target in `states[N, F]`."""
         raise self._lacks("measure of progress toward an intent")

@@ -108,6 +108,14 @@ class HaulingTask(LayoutTask):
         delivered = (held != NONE) & (after[np.arange(len(after))[:, None], ITEMS + held] == DELIVERED)
         return np.where(held == NONE, holds, np.where(delivered, len(self.intents) - 1, NONE))
 
+    def distances_after(self, states: np.ndarray) -> np.ndarray:
+        floor, cells, loaded = self.floor, states[:, :ITEMS, None], self.loaded(states)
+        after = floor.cells[cells[..., 0], : len(self.actions)]
+        items = floor.cells[after, HOME_OF]
+        has_item = (items != NONE) & (states[np.arange(len(states))[:, None, None], ITEMS + items] == HOME)
+        is_barred = np.where(loaded, has_item, after == floor.truck)
+        return floor.distances.take(np.where(is_barred, cells, after), axis=0).clip(0)
+
     def distances(self, states: np.ndarray) -> np.ndarray:
         return self.floor.distances.clip(0).take(states[:, :ITEMS], axis=0)
 

@@ -47,13 +47,13 @@ def generate(seed: int, agents: int = 8, sites: int | None = None, horizon: int 
     grid = dict(zip(product(range(rows), range(columns)), names, strict=True))
     points = {name: [n + 0.5 + rng.uniform(-_JITTER, _JITTER) for n in spot] for spot, name in grid.items()}
     roads = _roads(grid, rng)
-    places = [
+    places: list[dict[str, object]] = [
         {"name": name, "exits": [a if b == name else b for a, b in roads if name in (a, b)]}
         | {"at": [round(x / columns, 3), round(y / rows, 3)]}
         | ({"icon": _ICONS.get(name, "station")} if name in targets or name in stations else {"landmark": False})
         for name, (y, x) in points.items()
     ]
-    tables = {
+    tables: dict[str, list[dict[str, object]]] = {
         "agents": [{"name": name, "start": stations[n // 2]} for n, name in enumerate(_AGENTS.split()[:agents])],
         "places": places,
         "roads": [

@@ -1,6 +1,7 @@
 """The rescue family as a `Task`."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from teamenvs.drawing.scene import Point, Scene
 from teamenvs.families.layout_task import PLANNINGS, LayoutTask
 from teamenvs.families.rescue import render, rules
 from teamenvs.families.rescue.geometry import geometry
-from teamenvs.families.rescue.rules import CELL, DONE, GROUP, NEEDS, OPEN, PEOPLE, RESCUE, SITE
+from teamenvs.families.rescue.rules import CELL, DONE, EXITS, GROUP, MAX_EXITS, NEEDS, OPEN, PEOPLE, RESCUE, SITE
 from teamenvs.families.rescue.town import Town
 from teamenvs.task import NONE, Context, Outcomes, Subtasks
 
@@ -92,6 +93,9 @@ class RescueTask(LayoutTask):
         fields = np.arange(len(before))[:, None], self.num_agents + sites
         return np.where((before != after)[fields], sites, NONE)
 
+    def distances_after(self, states: np.ndarray) -> np.ndarray:
+        return self._distances_after.take(states[:, : self.num_agents], axis=0)
+
     def distances(self, states: np.ndarray) -> np.ndarray:
         return self.town.distances.clip(0).take(states[:, : self.num_agents], axis=0)
 
@@ -119,6 +123,14 @@ class RescueTask(LayoutTask):
 
     def rule_parameters(self) -> dict[str, Any]:
         return super().rule_parameters() | {"town": (self.town.cells, self.town.sites, self.town.starts)}
+
+    @cached_property
+    def _distances_after(self) -> np.ndarray:
+        """[C, K, X]"""
+        cells = self.town.cells
+        after = self.town.distances.clip(0).astype(np.int16)[cells[:, : len(self.actions)]]
+        after[:, :MAX_EXITS][np.arange(MAX_EXITS) >= cells[:, EXITS, None]] = NONE
+        return after
 
     def _awaited(self, states: np.ndarray) -> np.ndarray:
         """[N, A, X]: whether teammates stand at an open site, but too few to finish it."""

@@ -1,0 +1,85 @@
+"""The relative learner's parameters: a few small tables, each estimated as events over exposure.
+
+Actions and intents are chosen in proportion to weights (Luce's choice model), where events over exposure is the
+minorize-maximize update. The team shares tables by situation, and each member's habits multiply them.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from coach.learning.relative import situations
+from coach.learning.relative.situations import CALLS, CARRYING, CHANGES, EFFECTS, NOBODY, OPEN, ROLES, STANCES
+from teamenvs import Features
+
+EVENTS, EXPOSURE = 0, 1  # The first axis of tallies.
+_STRENGTH = 10.0  # The exposure that a coarser estimate is worth, on top of that which would bring one event.
+_LEAST_SPREAD = 1e-6
+
+
+class Tables(NamedTuple):
+    """Weights, or with a leading axis of 2, the tallies behind them. Situations are flat indices."""
+
+    policy: np.ndarray  # [effects x stances]: the weight of an action
+    first: np.ndarray  # [stances]: of an episode's first intent
+    leave: np.ndarray  # [changes]: the probability of giving up an intent
+    appeal: np.ndarray  # [stances]: the weight of the intent that is taken up next
+    join: np.ndarray  # [calls]: the probability of turning to where teammates were
+    policy_habits: np.ndarray  # [A, effects, K]
+    first_habits: np.ndarray  # [A, X]
+    appeal_habits: np.ndarray  # [A, X]
+
+
+_SHAPES = (EFFECTS, *STANCES), STANCES, CHANGES, STANCES, CALLS
+SHARED = len(_SHAPES)  # So many of the tables hold on any map.
+
+
+def empty_tallies(task: Features) -> Tables:
+    members, intents = task.num_agents, len(task.intents)
+    habits = (members, EFFECTS, len(task.actions)), (members, intents), (members, intents)
+    shapes = *((int(np.prod(shape)),) for shape in _SHAPES), *habits
+    return Tables(*(np.zeros((2, *shape)) for shape in shapes))
+
+
+def estimate(tallies: Tables, with_habits: bool = True) -> Tables:
+    shared = zip(tallies[:SHARED], _SHAPES, _priors(), strict=True)
+    by_effect = tallies.policy_habits.swapaxes(1, 2)
+    habits = _habits(by_effect).swapaxes(0, 1).copy(), _habits(tallies.first_habits), _habits(tallies.appeal_habits)
+    weights = Tables(
+        *(_backed_off(tally.reshape(2, *shape), prior).ravel() for tally, shape, prior in shared),
+        *(habits if with_habits else map(np.ones_like, habits)),
+    )
+    weights.join[NOBODY] = 0
+    return weights
+
+
+def _priors() -> tuple[np.ndarray, ...]:
+    """With no data, members mostly head for a target that makes sense, and keep it. That names the hidden states."""
+    policy = np.full(EFFECTS, 0.05)
+    policy[[situations.CLOSER, situations.ATTEMPT]], policy[situations.ABSENT] = 1, 0.001
+    makes_sense = np.isin(np.arange(ROLES), (OPEN, CARRYING))
+    choice = np.where(makes_sense, 1, 0.02)
+    leave = np.where(makes_sense, 0.02, np.where(np.eye(ROLES), 0.2, 0.9))
+    return policy, choice, leave, choice, np.full(situations.CROWDS, 0.03)
+
+
+def _backed_off(tally: np.ndarray, prior: np.ndarray) -> np.ndarray:
+    """Refine `prior`, which covers the leading axes, an axis at a time. Each level is the next one's Gamma prior."""
+    for axes in range(prior.ndim, tally.ndim):
+        events, exposure = tally.sum(axis=tuple(range(axes + 1, tally.ndim)))
+        prior = prior.reshape(prior.shape + (1,) * (axes - prior.ndim))
+        strength = _STRENGTH + 1 / prior
+        prior = (events + strength * prior) / (exposure + strength)
+    return prior
+
+
+def _habits(tally: np.ndarray) -> np.ndarray:
+    """Return factors [..., A, W] around 1, by empirical Bayes: they stray as far as the events outspread chance."""
+    events, exposure = tally
+
+    def total(values: np.ndarray) -> np.ndarray:
+        return values.sum(axis=(-2, -1), keepdims=True) + 1e-12
+
+    expected = exposure * total(events) / total(exposure)
+    spread = (total((events - expected) ** 2 - expected) / total(expected**2)).clip(_LEAST_SPREAD, 1)
+    return (1 + spread * events) / (1 + spread * expected)
