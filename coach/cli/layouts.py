@@ -9,7 +9,7 @@ import teamenvs
 from coach.cli import options
 from coach.cli.output import say
 from teamenvs._core.files import replacing
-from teamenvs.families.generators import GENERATORS
+from teamenvs.generators import GENERATORS
 
 Count = int | None
 

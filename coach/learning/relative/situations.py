@@ -64,7 +64,7 @@ class Situations(NamedTuple):
         _remember(first, before.visits, before.is_seen_gone, self.stances, self.visits, self.is_seen_gone)
 
     def rows(self, chosen: slice) -> Self:
-        return self._make([array[chosen] for array in self])
+        return type(self)(*[array[chosen] for array in self])
 
 
 def action_effects(task: Features, states: np.ndarray, distances: np.ndarray) -> np.ndarray:
