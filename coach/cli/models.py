@@ -17,6 +17,12 @@ from teamenvs._core.files import check_writable, replacing
 from teamenvs.data import spreadsheets
 from teamenvs.task import NONE
 
+_HABITS = {
+    "pursues": "comes closer to it, or attempts it",
+    "gives_up": "gives it up unprompted",
+    "joins": "turns to a target where teammates wait for help",
+}
+
 
 def fit(
     task: options.TaskName,
@@ -93,6 +99,10 @@ def _print_report(report: Report) -> None:
         print(f"Held-out log-likelihood per action: {report.log_likelihood:.3f}")
     if report.accuracy is not None:
         print(f"Held-out accuracy: {report.accuracy:.3f}")
+    if report.habits:
+        print("\nIn each step, a member with an open target:")
+        for name, share in report.habits.items():
+            print(f"  {share:6.1%}  {_HABITS[name]}")
     if report.completions:
         print(f"\nFirst sub-task completed, in {RUNS:,} simulations of {STEPS} steps for each intent:")
         rows = [[name, *(f"{share:.1%}" for share in shares.values())] for name, shares in report.completions.items()]

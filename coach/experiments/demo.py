@@ -13,7 +13,7 @@ import teamenvs
 from coach.experiments.replay import save_replay
 from teamenvs._core.files import PathLike
 from teamenvs.data.recording import BATCH_SIZE
-from teamenvs.tabular import check_size
+from teamenvs.tabular import is_small
 
 TRAINING_EPISODES, LABELLED = 500, 0.3
 
@@ -27,7 +27,6 @@ class DemoResult(NamedTuple):
 
 def run_demo(task: teamenvs.Task, episodes: int, seed: int, replay: PathLike, stage: Stage) -> DemoResult:
     """`stage(description, total)` shows progress. All rows play on the same luck, which training did not see."""
-    check_size(task)
     team = agents.scripted_team(task)
     with stage("Recording the scripted team", TRAINING_EPISODES) as advance:
         training = teamenvs.record(task, team, TRAINING_EPISODES, seed, LABELLED, advance)
@@ -42,17 +41,18 @@ def run_demo(task: teamenvs.Task, episodes: int, seed: int, replay: PathLike, st
 
     # The values that `once` needs, and then the replay, are made while other rows play.
     with ThreadPoolExecutor(1) as spare_core:
-        values = spare_core.submit(lambda: model.value_table)
+        values = spare_core.submit(lambda: model.value_table if is_small(task) else None)
         uncoached = play("uncoached", env, team)
         coached = play("coached", coach.CoachWrapper(env, model), team)
         drawing = spare_core.submit(save_replay, _typical_episode(coached), replay, model)
         values.result()
         once = play("once", coach.CoachWrapper(env, model, "once"), team)
-        centralized = play("centralized", env, agents.CentralizedTeam(env))
+        rows = {"uncoached": uncoached, "once": once, "coached": coached}
+        if is_small(task):
+            rows["centralized"] = play("centralized", env, agents.CentralizedTeam(env))
         accuracy = coach.infer(model, uncoached.episodes[:TRAINING_EPISODES]).accuracy
         with stage("Drawing a replay", None):
             drawing.result()
-    rows = {"uncoached": uncoached, "once": once, "coached": coached, "centralized": centralized}
     return DemoResult(accuracy, {name: row.summary() for name, row in rows.items()})
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -10,6 +10,8 @@ from coach.learning.behaviour import Behaviour, check_same_world
 from coach.learning.fitting import Learner, learn, options_used
 from coach.learning.forward_backward import NoLabelsError
 from coach.learning.inference import infer
+from coach.learning.relative.model import Relative
+from coach.learning.relative.tables import team_habits
 from coach.learning.simulation import action_probs
 from teamenvs import Episodes, InputError, UnsupportedError
 from teamenvs._core.rng import CounterRNG, Purpose
@@ -19,6 +21,7 @@ from teamenvs.task import NONE, with_rules
 RUNS, STEPS = 1000, 20
 _HELD_OUT_EVERY = 5
 _START_EPISODES = 500
+_MOST_SIMULATED = 32  # Members times intents. A larger team never holds one intent, and takes long to simulate.
 
 
 @dataclass(frozen=True)
@@ -29,12 +32,16 @@ class Report:
         log_likelihood: of one member's action, on average, in the held-out episodes.
         accuracy: in the held-out episodes.
         completions: for each intent that the whole simulated team holds, the shares of runs whose first completed
-            sub-task is the "intended" one, an "other", or "none". It is empty if the task has no `completions`.
+            sub-task is the "intended" one, an "other", or "none". It is empty if the task has no `completions`, or
+            if members times intents pass 32.
+        habits: what the `relative` learner found, as probabilities in a step. A member with an open target "pursues"
+            it by coming closer or attempting it, "gives_up" on it, or "joins" teammates who wait at another.
     """
 
     log_likelihood: float | None
     accuracy: float | None
     completions: dict[str, dict[str, float]]
+    habits: dict[str, float] = field(default_factory=dict)
 
 
 def report(
@@ -78,11 +85,12 @@ def report(
             partial = learn(episodes[~is_held_out], learner, p_accept, ignore_labels, options)
             scored = infer(partial, episodes[is_held_out], p_accept)
             log_likelihood, accuracy = scored.log_likelihood, scored.accuracy
-    try:
-        completions = _completions(model, episodes[:_START_EPISODES], p_accept, seed)
-    except UnsupportedError:
-        completions = {}
-    return Report(log_likelihood, accuracy, completions)
+    completions, behaviour = {}, getattr(model, "behaviour", model)
+    if model.first_intents.size <= _MOST_SIMULATED:
+        with suppress(UnsupportedError):
+            completions = _completions(model, episodes[:_START_EPISODES], p_accept, seed)
+    habits = team_habits(behaviour.tallies) if isinstance(behaviour, Relative) else {}
+    return Report(log_likelihood, accuracy, completions, habits)
 
 
 def _completions(

@@ -53,6 +53,17 @@ def estimate(tallies: Tables, with_habits: bool = True) -> Tables:
     return weights
 
 
+def team_habits(tallies: Tables) -> dict[str, float]:
+    """Sum the tallies up for a report, leaving out what never arose."""
+    actions = tallies.policy[EVENTS].reshape(EFFECTS, ROLES, -1)[:, [OPEN, CARRYING]].sum(axis=(1, 2))
+    shares = {
+        "pursues": (actions[[situations.CLOSER, situations.ATTEMPT]].sum(), actions.sum()),
+        "gives_up": tallies.leave.reshape(2, *CHANGES)[:, OPEN, OPEN].sum(axis=(1, 2)),
+        "joins": tallies.join.reshape(2, *CALLS)[:, situations.TOO_FEW, 0].sum(axis=1),
+    }
+    return {name: float(events / exposure) for name, (events, exposure) in shares.items() if exposure >= 1}
+
+
 def _priors() -> tuple[np.ndarray, ...]:
     """With no data, members mostly head for a target that makes sense, and keep it. That names the hidden states."""
     policy = np.full(EFFECTS, 0.05)

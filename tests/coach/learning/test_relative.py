@@ -105,3 +105,17 @@ def test_a_label_that_contradicts_certain_advice_is_located():
 def test_a_task_that_describes_no_sub_tasks_is_told_so():
     with pytest.raises(teamenvs.UnsupportedError, match="sub-tasks"):
         coach.fit(scripted_episodes("legibility", 5), "relative")
+
+
+def test_the_report_of_a_large_team_gives_its_habits_in_place_of_simulations():
+    report = coach.report(unlabelled_fit(TOWN), scripted_episodes(TOWN, 150).keep_labels(0))
+    episodes = scripted_episodes(TOWN, 150)
+    rows = episodes.action_rows
+    now, then = (
+        np.take_along_axis(TOWN.distances(episodes.states[each]), episodes.intents[rows, :, None], axis=2)
+        for each in (rows, rows + 1)
+    )
+    assert report.completions == {}
+    assert report.habits["pursues"] == pytest.approx(((then < now) | (then == 0)).mean(), abs=0.015)
+    assert report.habits["gives_up"] < 0.01
+    assert report.habits["joins"] == pytest.approx(TOWN.join_chance, abs=0.02)
