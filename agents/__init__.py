@@ -6,6 +6,8 @@ from agents.planning.solvers import Solution, value_iteration
 from agents.scripted.ceiling import ceiling_beliefs
 from agents.scripted.intent_wrapper import IntentWrapper
 from agents.scripted.mind import Mind, register_mind
+from agents.scripted.population import partners
+from agents.scripted.takeover import heeding
 from agents.scripted.team import scripted_team
 from teamenvs import __version__ as __version__
 
@@ -16,7 +18,9 @@ __all__ = [
     "OptimalPotential",
     "Solution",
     "ceiling_beliefs",
+    "heeding",
     "optimal_value",
+    "partners",
     "register_mind",
     "scripted_team",
     "value_iteration",

@@ -12,7 +12,9 @@ from teamenvs.envs.registration import register_environments
 from teamenvs.envs.shaping import ShapingWrapper
 from teamenvs.envs.vector import VecEnv, make_vec
 from teamenvs.envs.wrapper import Wrapper
+from teamenvs.families.generators import generate_layout
 from teamenvs.generators import generate_layout
+from teamenvs.mixing import mixed_team
 from teamenvs.tabular import Table, tabulate
 from teamenvs.task import Context, Features, Fingerprint, Outcomes, Subtasks, Task, TeamSpec
 from teamenvs.teams import Team, policy_team
@@ -42,6 +44,7 @@ __all__ = [
     "generate_layout",
     "load_task",
     "make_vec",
+    "mixed_team",
     "policy_team",
     "read_episodes",
     "record",

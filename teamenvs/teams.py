@@ -1,11 +1,12 @@
 """The `Team` protocol, and making a team from plain callables."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Protocol
 
 import numpy as np
 
+from teamenvs._core.arrays import checked_array
 from teamenvs._core.errors import InputError
 from teamenvs._core.rng import CounterRNG
 from teamenvs.envs.base import BaseEnv
@@ -51,7 +52,7 @@ class ArrayTeam(ABC):
         """Return actions for `obs` and `infos`: a dict for a parallel env's dicts, or [N, A] for a batch's arrays."""
         if not isinstance(obs, Mapping):
             return self._act(np.ascontiguousarray(obs, np.float32), infos)
-        agents = sorted(obs, key=lambda agent: (len(agent), agent))
+        agents = in_seat_order(obs)
         arrays = {key: stacked(infos, key, agents) for key in infos[agents[0]]}
         arrays["first"] = np.array([infos[agents[0]].get("first", False)], bool)
         actions = self._act(np.array([[obs[agent] for agent in agents]], np.float32), arrays)
@@ -89,10 +90,37 @@ class AllSeeingTeam(ArrayTeam):
         return InputError(f"this {type(self).__name__} was made for another env, and can play only there")
 
 
-def check_team(team: Any, world: World) -> None:
-    """Refuse what is no team, or a team that was made for another task or env."""
+def in_seat_order(agents: Iterable[str]) -> list[str]:
+    return sorted(agents, key=lambda agent: (len(agent), agent))
+
+
+def seat_actions(actions: Any, obs: Any) -> np.ndarray:
+    """Return as [N, A] what a team answered to `obs`, which is a parallel env's or a batch's."""
+    if not isinstance(obs, Mapping):
+        return checked_array("a team's actions", actions, np.shape(obs)[:2], "iu")
+    if not isinstance(actions, Mapping) or set(obs) - set(actions):
+        raise InputError(f"a team must answer with an action for each of {', '.join(obs)}, not {actions!r}")
+    return checked_array("a team's actions", [[actions[agent] for agent in in_seat_order(obs)]], (1, len(obs)), "iu")
+
+
+def intents_of(team: Team, otherwise: Any) -> Any:
+    """Return the intents [N, A] that a team exposes, in whichever form."""
+    intents = getattr(team, "intents", None)
+    if isinstance(intents, Mapping):
+        intents = [intents[agent] for agent in in_seat_order(intents)]
+    return otherwise if intents is None else np.atleast_2d(intents)
+
+
+def check_is_team(team: Any) -> Team:
     if not (hasattr(team, "reset") and hasattr(team, "act")):
         raise InputError(f"a team has reset() and act(), unlike {team!r}; teamenvs.policy_team makes one of callables")
+    return team
+
+
+def check_team(team: Any, world: World) -> None:
+    """Refuse what is no team, or a team that was made for another task or env."""
+    for inner in getattr(check_is_team(team), "inner_teams", ()):
+        check_team(inner, world)
     if isinstance(team, AllSeeingTeam) and team.world is not world:
         raise team.wrong_env()
     if isinstance(own := getattr(team, "task", None), Task) and not own.is_same_world(world.task):

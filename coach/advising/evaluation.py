@@ -32,8 +32,13 @@ class Evaluation:
         for name in ("reward", "interventions", "objective"):
             values = getattr(self, name)
             figures[name] = float(values.mean())
-            figures[f"{name}_ci95"] = float(1.96 * values.std(ddof=1) / len(values) ** 0.5) if len(values) > 1 else 0.0
+            figures[f"{name}_ci95"] = half_width(values)
         return figures
+
+
+def half_width(values: np.ndarray) -> float:
+    """Of the 95% interval of the mean of `values[E]`."""
+    return float(1.96 * values.std(ddof=1) / len(values) ** 0.5) if len(values) > 1 else 0.0
 
 
 def evaluate(

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import typer
 from numba.core.event import install_listener
 
-from coach.cli import bench, coaching, episodes, layouts, models, play, study, tune
+from coach.cli import bench, coaching, episodes, layouts, models, pairings, play, study, tune
 from coach.cli.output import CompilationNotice, say
 from teamenvs._core.errors import InputError, MissingExtraError
 
@@ -31,6 +31,7 @@ for command in (
     episodes.replay,
     layouts.layout,
     bench.bench,
+    pairings.cross_play,
     play.play,
 ):
     app.command()(command)

@@ -1,7 +1,8 @@
 """Experiments that set the coach and the scripted teams side by side."""
 
+from coach.experiments.pairings import cross_play
 from coach.experiments.runner import run_benchmark
-from coach.experiments.scenarios import SCENARIOS, Members, Scenario, Training
+from coach.experiments.scenarios import SCENARIOS, Members, Partners, Scenario, Training
 from coach.experiments.tuning import Tuning, tune
 
-__all__ = ["SCENARIOS", "Members", "Scenario", "Training", "Tuning", "run_benchmark", "tune"]
+__all__ = ["SCENARIOS", "Members", "Partners", "Scenario", "Training", "Tuning", "cross_play", "run_benchmark", "tune"]

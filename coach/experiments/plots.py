@@ -1,9 +1,10 @@
-"""Reward against interventions, with a panel for each scenario."""
+"""Figures of the leaderboard and of cross-play."""
 
 import math
 from itertools import cycle
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from coach.experiments.entrants import CENTRALIZED
@@ -57,4 +58,23 @@ def plot_tradeoffs(summary: pd.DataFrame, path: PathLike) -> None:
     figure.supxlabel("Interventions per episode")
     figure.supylabel("Task reward")
     figure.legend(legend.values(), legend, loc="outside upper center", ncols=max(columns, 2), frameon=False)
+    save_figure(figure, path)
+
+
+def plot_pairings(pairings: pd.DataFrame, path: PathLike) -> None:
+    """Draw the result of `cross_play` as heat maps of J on one scale: uncoached, and coached if it was."""
+    names, panels = pairings["team_0"].unique(), [name for name in ("uncoached", "coached") if name in pairings]
+    side, low, high = 2 + 0.55 * len(names), pairings[panels].min(axis=None), pairings[panels].max(axis=None)
+    figure = new_figure(side * len(panels), side)
+    for panel, axes in zip(panels, figure.subplots(1, len(panels), sharey=True, squeeze=False)[0], strict=True):
+        means, widths = (pairings[name].to_numpy().reshape(len(names), -1) for name in (panel, f"{panel}_ci95"))
+        image = axes.imshow(means, cmap="viridis", vmin=low, vmax=high)
+        for (row, column), mean in np.ndenumerate(means):
+            label, colour = f"{mean:.1f}\n±{widths[row, column]:.1f}", "black" if mean > (low + high) / 2 else "white"
+            axes.text(column, row, label, ha="center", va="center", fontsize=8, color=colour)
+        axes.set_xticks(range(len(names)), names, rotation=40, ha="right", fontsize=8, parse_math=False)
+        axes.set_yticks(range(len(names)), names, fontsize=8, parse_math=False)
+        axes.set(title=panel, xlabel="odd seats")
+    figure.axes[0].set_ylabel("even seats")
+    figure.colorbar(image, ax=figure.axes, label="J", shrink=0.8)
     save_figure(figure, path)

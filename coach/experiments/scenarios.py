@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from types import MappingProxyType
 
 import agents
+from agents.scripted.population import partners_in_turn
 from agents.scripted.team import PerMember, ScriptedTeam
 from teamenvs import InputError, Task
 from teamenvs._core.errors import unknown
@@ -29,6 +30,23 @@ class Members:
 
 
 @dataclass(frozen=True)
+class Partners:
+    """The teams of `agents.partners`, which take turns by the episode.
+
+    Attributes:
+        split: `train`, `test` or `all`.
+        mixed: whether an episode seats two different teams, rather than one that plays with itself.
+    """
+
+    split: str = "train"
+    mixed: bool = False
+
+    def team(self, task: Task, p_accept: PerMember = 1.0) -> ScriptedTeam:
+        """Return them as one team of `task`, which takes advice with probability `p_accept`."""
+        return partners_in_turn(task, self.split, self.mixed, p_accept)
+
+
+@dataclass(frozen=True)
 class Training:
     """The uncoached episodes that a coach learns from.
 
@@ -38,7 +56,7 @@ class Training:
         labelled: the share that keep their intents.
     """
 
-    members: Members = Members()
+    members: Members | Partners = Members()
     episodes: int = 500
     labelled: float = 0.3
 
@@ -65,7 +83,7 @@ class Scenario:
     task: str
     cost: float
     training: Training = Training()
-    coached: Members = Members()
+    coached: Members | Partners = Members()
     p_accept: PerMember = 1.0
     advisable: tuple[int, ...] | None = None
     first_step: int = 0
@@ -85,6 +103,7 @@ def _variations(task: str, cost: float, papers_cost: float) -> list[Scenario]:
         replace(standard, name=f"{task}/distracted", training=Training(distracted), coached=distracted),
         replace(standard, name=f"{task}/unfamiliar", coached=Members(temperature=0.6, distraction=0.05)),
         replace(standard, name=f"{task}/one_member", advisable=(0,)),
+        replace(standard, name=f"{task}/partners", training=Training(Partners()), coached=Partners("test", mixed=True)),
     ]
 
 

@@ -11,8 +11,10 @@ from tests.support import TEAM_TASKS
 
 def test_released_scenarios_do_not_change():
     """If this fails, raise the version of each scenario that changed, and then update the digest."""
-    digest = hashlib.sha256(repr(list(SCENARIOS.values())).encode()).hexdigest()
-    assert digest[:16] == "a61d7c209d9dfe2d"
+    partners = select(["partners"])
+    others = [scenario for scenario in SCENARIOS.values() if scenario not in partners]
+    digests = [hashlib.sha256(repr(group).encode()).hexdigest()[:16] for group in (others, partners)]
+    assert digests == ["a61d7c209d9dfe2d", "d11f9f2cf29e376e"]
 
 
 def test_scenarios_are_frozen():
@@ -23,8 +25,8 @@ def test_scenarios_are_frozen():
 
 
 @pytest.mark.parametrize("task", TEAM_TASKS)
-def test_every_task_has_eight_different_variations(task):
-    assert len({replace(scenario, name="") for scenario in select([task])}) == 8
+def test_every_task_has_nine_different_variations(task):
+    assert len({replace(scenario, name="") for scenario in select([task])}) == 9
 
 
 def test_advice_is_free_only_in_the_papers_rescue_tasks():
@@ -32,7 +34,7 @@ def test_advice_is_free_only_in_the_papers_rescue_tasks():
 
 
 def test_selecting_keeps_the_order_and_repeats_nothing():
-    names = [scenario.name for scenario in select(["wildfire", "flood/p*", "flood/paper", "movers/reluctant"])]
+    names = [scenario.name for scenario in select(["wildfire", "flood/pap*", "flood/paper", "movers/reluctant"])]
     assert names == ["movers/reluctant", "flood/paper", "wildfire/standard"]
     assert len(select(["no_labels"])) == 4
     assert select() == list(SCENARIOS.values())

@@ -1,0 +1,66 @@
+"""`teamcoach cross-play`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+import agents
+import coach
+import teamenvs
+from agents.scripted.population import partners_in_turn
+from coach.cli import options
+from coach.cli.output import print_json, print_table, progress_bar, say
+from teamenvs._core.errors import InputError, import_extra
+from teamenvs._core.files import check_writable
+
+_TRAINING_EPISODES, _LABELLED = 500, 0.3
+
+
+def cross_play(
+    task: options.TaskName,
+    output: Annotated[Path | None, Option("--output", "-o", help="A heat map to write: .png, .svg or .pdf.")] = None,
+    split: Annotated[str, Option(metavar="NAME", help="The partners to pair: train, test or all.")] = "test",
+    model: Annotated[Path | None, Option(help="The coach's. [default: of the train partners' self-play]")] = None,
+    episodes: Annotated[int, Option("--episodes", "-n", min=1, help="How many each pairing plays.")] = 200,
+    cost: options.Cost = None,
+    seed: options.Seed = 0,
+    json: options.Json = False,
+) -> None:
+    """Pair partners of different conventions, and score each pairing uncoached and coached."""
+    from coach.experiments import pairings, plots
+
+    world = teamenvs.load_task(task)
+    teams = agents.partners(world, split)
+    if output is not None:
+        check_writable(output, task, model)
+        if output.suffix.lower() not in (".png", ".svg", ".pdf"):
+            raise InputError(f"{output}: a heat map is written as .png, .svg or .pdf")
+        import_extra("matplotlib.figure", "plot")
+    if model is None:
+        with progress_bar("Learning from the train partners' self-play"):
+            trainees = partners_in_turn(world, "train", mixed=False)
+            learned = coach.fit(teamenvs.record(world, trainees, _TRAINING_EPISODES, seed + 1, _LABELLED))
+    else:
+        learned = coach.load(model, world)
+    with progress_bar("Playing the pairings", len(teams) ** 2) as advance:
+        table = pairings.cross_play(world, teams, learned, episodes=episodes, seed=seed, progress=advance, cost=cost)
+    if output is not None:
+        plots.plot_pairings(table, output)
+        say(f"Wrote {output}")
+    summary = pairings.gap_summary(table)
+    if json:
+        print_json({"task": world.name, "episodes": episodes, **summary, "pairings": table.to_dict("records")})
+        return
+    for column, suffix in ("uncoached", ""), ("coached", "_coached"):
+        _print_matrix(table, column)
+        print(f"Self-play {summary['self_play' + suffix]:.2f}, cross-play {summary['cross_play' + suffix]:.2f}\n")
+    if summary["recovered"] is not None:
+        print(f"Net of its cost, the coach recovers {summary['recovered']:.0%} of what cross-play loses.")
+
+
+def _print_matrix(table: Any, column: str) -> None:
+    """agent_0's team names a row."""
+    cells = table.assign(text=table[column].map("{:.2f}".format) + table[f"{column}_ci95"].map(" +- {:.2f}".format))
+    rows = [[name, *own["text"]] for name, own in cells.groupby("team_0", sort=False)]
+    print_table([f"{column} J +- 95%", *(row[0] for row in rows)], rows)
