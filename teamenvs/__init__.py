@@ -12,7 +12,6 @@ from teamenvs.envs.registration import register_environments
 from teamenvs.envs.shaping import ShapingWrapper
 from teamenvs.envs.vector import VecEnv, make_vec
 from teamenvs.envs.wrapper import Wrapper
-from teamenvs.families.generators import generate_layout
 from teamenvs.generators import generate_layout
 from teamenvs.mixing import mixed_team
 from teamenvs.tabular import Table, tabulate
