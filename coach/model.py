@@ -17,6 +17,7 @@ from coach.values.interface import table_rows
 from teamenvs import Episodes, Features, InputError, load_task
 from teamenvs._core.files import PathLike
 from teamenvs.catalog import TaskLike
+from teamenvs.task.arguments import checks_arguments
 
 
 class Model(Behaviour):
@@ -83,24 +84,30 @@ class FittedModel(Model):
         super().__init__(behaviour.task, behaviour.first_intents, behaviour.settings)
         self.behaviour, self.learner, self.arrays = behaviour, behaviour.learner, behaviour.arrays
 
+    @checks_arguments
     def policy(self, states: np.ndarray) -> np.ndarray:
-        return self.behaviour.policy(states)
+        return self.behaviour.policy(self._possible(states))
 
+    @checks_arguments
     def dynamics(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray) -> np.ndarray:
-        return self.behaviour.dynamics(before, actions, after)
+        return self.behaviour.dynamics(self._possible(before), actions, self._possible(after))
 
+    @checks_arguments
     def summary(self, states: np.ndarray) -> np.ndarray:
         return self.behaviour.summary(states)
 
     def action_contexts(self) -> tuple[np.ndarray, np.ndarray] | None:
         return self.behaviour.action_contexts()
 
+    @checks_arguments
     def initial_beliefs(self, states: np.ndarray) -> np.ndarray:
         return self.behaviour.initial_beliefs(states)
 
+    @checks_arguments
     def action_likelihoods(self, states: np.ndarray, actions: np.ndarray) -> np.ndarray:
         return self.behaviour.action_likelihoods(states, actions)
 
+    @checks_arguments
     def intent_transitions(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray) -> np.ndarray:
         return self.behaviour.intent_transitions(before, actions, after)
 
@@ -112,6 +119,11 @@ class FittedModel(Model):
 
     def save(self, path: PathLike) -> None:
         model_files.write(self.behaviour, path)
+
+    def _possible(self, states: np.ndarray) -> np.ndarray:
+        if (is_impossible := self.task._impossible_states(states)).any():
+            raise InputError(f"state {is_impossible.argmax()} cannot occur in {self.task.name}")
+        return states
 
 
 def fit(

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from teamenvs._core.arrays import checked_array
 from teamenvs._core.cache import per_task
 from teamenvs._core.jit import kernel, subkernel
 from teamenvs._core.limits import check_memory, readable
@@ -47,7 +48,9 @@ class Table:
 
     def index(self, states: np.ndarray) -> np.ndarray:
         """Return the indices [...] of `states[..., F]`, or -1 for those that cannot be reached."""
-        return self.index_of_code[states @ self.strides]
+        states = checked_array("states", states, None, "iu")
+        rows = self.task.checked_states(states.reshape(math.prod(states.shape[:-1]), *states.shape[-1:]))
+        return self.index_of_code[rows.reshape(states.shape) @ self.strides]
 
     def start_chances(self) -> np.ndarray:
         """The distribution [S] of the first state."""

@@ -6,13 +6,13 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from teamenvs._core.arrays import checked_array
+from teamenvs._core.arrays import checked_array, checked_indices
 from teamenvs._core.errors import InputError
 from teamenvs._core.rng import CounterRNG
 from teamenvs.envs.base import BaseEnv
 from teamenvs.envs.world import World
 from teamenvs.envs.wrapper import stacked
-from teamenvs.task import Task
+from teamenvs.task import NONE, Task, TeamSpec
 
 Policy = Callable[..., Any]
 
@@ -50,18 +50,24 @@ class ArrayTeam(ABC):
 
     def act(self, obs: Any, infos: Any) -> Any:
         """Return actions for `obs` and `infos`: a dict for a parallel env's dicts, or [N, A] for a batch's arrays."""
+        if not isinstance(infos, Mapping):
+            raise InputError(f"act() takes the infos that came with the observations, not {infos!r}")
         if not isinstance(obs, Mapping):
-            return self._act(np.ascontiguousarray(obs, np.float32), infos)
+            return self._act(_checked_observations(obs), infos)
         agents = in_seat_order(obs)
-        arrays = {key: stacked(infos, key, agents) for key in infos[agents[0]]}
-        arrays["first"] = np.array([infos[agents[0]].get("first", False)], bool)
-        actions = self._act(np.array([[obs[agent] for agent in agents]], np.float32), arrays)
+        try:
+            arrays = {key: stacked(infos, key, agents) for key in infos[agents[0]]}
+            arrays["first"] = np.array([infos[agents[0]].get("first", False)], bool)
+        except (LookupError, TypeError, ValueError) as error:
+            raise InputError(f"infos must hold the same entries for each of the agents {agents} ({error!r})") from None
+        actions = self._act(_checked_observations([[obs[agent] for agent in agents]]), arrays)
         return dict(zip(agents, actions[0].tolist(), strict=True))
 
     def _act(self, obs: np.ndarray, infos: Mapping[str, Any]) -> np.ndarray:
         if not self._is_fresh and len(obs) != len(self.rng.clock):
             raise InputError(f"the team is playing {len(self.rng.clock)} envs, not {len(obs)}: reset it first")
-        first = np.ones(len(obs), bool) if self._is_fresh else infos["first"]
+        first = np.ones(len(obs), bool) if self._is_fresh else infos.get("first")
+        first = checked_array('infos["first"]', first, (len(obs),), "biu").astype(bool, copy=False)
         self._is_fresh = False
         self.rng.tick(first)
         return self.choose(obs, first, infos)
@@ -69,6 +75,22 @@ class ArrayTeam(ABC):
     @abstractmethod
     def choose(self, obs: np.ndarray, first: np.ndarray, infos: Mapping[str, Any]) -> np.ndarray:
         """Return `actions[N, A]` for `obs[N, A, D]` and `infos` as arrays. `first[N]` marks new episodes."""
+
+
+def _checked_observations(obs: Any) -> np.ndarray:
+    """An observation may have any shape, as a wrapper may have changed it."""
+    try:
+        array = np.ascontiguousarray(obs, np.float32)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"observations must be numbers, of one shape for all agents ({error})") from None
+    if array.ndim < 2 or not array.size:
+        raise InputError(f"act() takes a dict of observations, or a batch's obs[N, A, D], not shape {array.shape}")
+    return array
+
+
+def checked_advice(advice: Any, task: TeamSpec, size: int) -> np.ndarray:
+    """Return the advice [N, A] that came in infos, in which -1 is none."""
+    return checked_indices("advice", advice, (size, task.num_agents), len(task.intents), NONE)
 
 
 class AllSeeingTeam(ArrayTeam):

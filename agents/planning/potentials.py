@@ -3,9 +3,11 @@
 import numpy as np
 
 from agents.planning.solvers import backward_induction
-from teamenvs import load_task, tabulate
+from teamenvs import InputError, load_task, tabulate
+from teamenvs._core.arrays import checked_array
 from teamenvs._core.errors import check_count
 from teamenvs.catalog import TaskLike
+from teamenvs.task import NONE
 
 
 class OptimalPotential:
@@ -32,9 +34,12 @@ class OptimalPotential:
             values.append(table.rewards[each, best] + expected)
         self._values = np.array(values)  # [steps left, S]; the last row holds for any more steps.
         # Not the whole table, which would travel with every pickled env.
-        self._strides, self._index_of_code = table.strides, table.index_of_code
+        self._task, self._strides, self._index_of_code = task, table.strides, table.index_of_code
 
     def __call__(self, states: np.ndarray, steps_left: np.ndarray) -> np.ndarray:
-        """Return the values [N] of `states[N, F]` with `steps_left[N]`."""
-        rows = np.clip(steps_left, 0, len(self._values) - 1)
-        return self._values[rows, self._index_of_code[states @ self._strides]]
+        """Return the values [N] of `states[N, F]` with `steps_left[N]`. A state that cannot occur is refused."""
+        indices = self._index_of_code[self._task.checked_states(states) @ self._strides]
+        if indices.min(initial=0) == NONE:
+            raise InputError(f"state {indices.argmin()} cannot occur in {self._task.name}")
+        steps_left = checked_array("steps_left", steps_left, () if np.isscalar(steps_left) else indices.shape, "iu")
+        return self._values[np.clip(steps_left.astype(np.int64), 0, len(self._values) - 1), indices]

@@ -6,6 +6,7 @@ import numpy as np
 
 from agents.scripted.estimating import EstimatingMind
 from agents.scripted.hauling_routes import CarrierRoutes
+from agents.scripted.mind import SET, unreadable
 from teamenvs._core.jit import kernel, subkernel
 from teamenvs.families.hauling.rules import (
     COLUMN,
@@ -41,7 +42,9 @@ class HaulingMind(EstimatingMind):
         self._cell_at[floor.cells[:, ROW], floor.cells[:, COLUMN]] = np.arange(len(floor.cells))
 
     def look(self, obs: np.ndarray) -> None:
-        _look(self.task.floor.cells, self.task.floor.homes, self._cell_at, self.task.joint, obs, self.state_estimates)
+        floor = self.task.floor
+        if not _look(floor.cells, floor.homes, self._cell_at, self.task.joint, obs, self.state_estimates):
+            raise unreadable(self.task, "it puts an agent on no cell of the floor")
 
     def intent_chances(self, intents: np.ndarray, first: np.ndarray) -> np.ndarray:
         floor, probs = self.task.floor, np.zeros((*intents.shape, len(self.task.intents)))
@@ -78,9 +81,14 @@ class HaulingMind(EstimatingMind):
 def _flagged(seen: np.ndarray, start: int, size: int) -> int:
     """The set entry of a one-hot block, or -1."""
     for index in range(size):
-        if seen[start + index] > 0:
+        if seen[start + index] > SET:
             return index
     return NONE
+
+
+@subkernel
+def _cell(cell_at: np.ndarray, row: int, column: int) -> int:
+    return cell_at[row, column] if 0 <= row < cell_at.shape[0] and 0 <= column < cell_at.shape[1] else NONE
 
 
 @subkernel
@@ -100,31 +108,39 @@ def _look(
     joint: bool,
     obs: np.ndarray,
     state_estimates: np.ndarray,
-) -> None:
+) -> bool:
+    """Return whether the observations could be read."""
     height, width = cell_at.shape
     column_at, load_at, teammate_at, teammate_load_at, items_at = observation_columns(height, width, len(homes))
     for env in range(len(obs)):
         for agent in range(2):
             seen, estimate = obs[env, agent], state_estimates[env, agent]
             row, column = _flagged(seen, 0, height), _flagged(seen, column_at, width)
-            estimate[agent] = cell = cell_at[row, column]
+            cell = _cell(cell_at, row, column)
+            if cell == NONE:
+                return False
+            estimate[agent] = cell
             near = _flagged(seen, teammate_at, 9)
             if near == NONE:
                 estimate[1 - agent] = _just_out_of_view(cells, cell, estimate[1 - agent])
             else:
-                estimate[1 - agent] = cell_at[row + near // 3 - 1, column + near % 3 - 1]
+                beside = _cell(cell_at, row + near // 3 - 1, column + near % 3 - 1)
+                if beside == NONE:
+                    return False
+                estimate[1 - agent] = beside
             own, teammates = held_status(agent, joint), held_status(1 - agent, joint)
             for item in range(len(homes)):
                 status = estimate[ITEMS + item]
-                if seen[load_at + item] > 0:
+                if seen[load_at + item] > SET:
                     status = own
-                elif seen[teammate_load_at + item] > 0:
+                elif seen[teammate_load_at + item] > SET:
                     status = teammates
-                elif seen[items_at + item] > 0:
+                elif seen[items_at + item] > SET:
                     status = HOME
                 elif in_view(cells, cell, homes[item]) or status == own or (status == teammates and near != NONE):
                     status = DELIVERED
                 estimate[ITEMS + item] = status
+    return True
 
 
 @kernel

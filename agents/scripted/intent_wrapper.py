@@ -6,6 +6,7 @@ import numpy as np
 
 from agents.scripted.intents import IntentKeeper
 from agents.scripted.team import PerMember
+from teamenvs._core.arrays import checked_array, checked_indices
 from teamenvs._core.errors import check_number
 from teamenvs._core.jit import kernel
 from teamenvs.envs.wrapper import Wrapper, stacked
@@ -80,6 +81,11 @@ class IntentWrapper(Wrapper):
         task, earned, means = self.task, np.empty(intents.shape), np.empty(len(intents))
         distances = task.distances(before), task.distances(after)
         events = task.attempts(before, actions), task.completions(before, actions, after)
+        if not task.is_trusted:
+            for found in distances:
+                checked_array("distances", found, (*intents.shape, len(task.intents)))
+            for name, found in zip(("attempts", "completions"), events, strict=True):
+                checked_indices(name, found, intents.shape, len(task.intents), NONE)
         _pay(self.progress_reward, intents, *distances, *events, earned, means)
         return earned, means
 

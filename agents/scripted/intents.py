@@ -6,9 +6,11 @@ import numpy as np
 
 from agents.scripted.mind import Mind, MindFactory, mind_factory
 from teamenvs import InputError, Task
+from teamenvs._core.arrays import checked_array
 from teamenvs._core.errors import check_per_member
 from teamenvs._core.rng import CounterRNG, Purpose
 from teamenvs.task import NONE
+from teamenvs.teams import checked_advice
 
 
 class IntentKeeper:
@@ -36,18 +38,24 @@ class IntentKeeper:
         members = self._task.num_agents
         if obs.shape[1:] != (shape := (members, self._task.observation_size)):
             raise InputError(f"members of {self._task.name} take observations of shape {shape}, not {obs.shape[1:]}")
+        if advice is not None:
+            advice = checked_advice(advice, self._task, len(obs))
         if len(self.intents) != len(obs):
             self.begin(len(obs))
         self.mind.perceive(obs, actions, first)
-        self.intents = rng.choose(Purpose.INTENT, self.mind.intent_chances(self.intents, first))
+        weights = self._per_intent("intent_chances", self.mind.intent_chances(self.intents, first))
+        self.intents = rng.choose(Purpose.INTENT, weights)
 
         if self._distraction.any():
             self._distract(rng, first)
         if advice is not None:
             self._impose(advice, (advice != NONE) & (rng.uniforms(Purpose.ACCEPTANCE, members) < self._p_accept))
 
+    def _per_intent(self, method: str, answer: Any) -> np.ndarray:
+        return checked_array(method, answer, (*self.intents.shape, len(self._task.intents)))
+
     def _distract(self, rng: CounterRNG, first: np.ndarray) -> None:
-        others = self.mind.sensible_intents().astype(np.float64)
+        others = self._per_intent("sensible_intents", self.mind.sensible_intents()).astype(np.float64)
         np.put_along_axis(others, self.intents[..., None], 0, axis=2)
         chosen = rng.choose(Purpose.DISTRACTED_INTENT, others)
         strays = rng.uniforms(Purpose.DISTRACTION, self._task.num_agents) < self._distraction

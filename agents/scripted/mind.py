@@ -6,7 +6,16 @@ from collections.abc import Callable
 
 import numpy as np
 
-from teamenvs import Task, UnsupportedError
+from teamenvs import InputError, Task, UnsupportedError
+
+SET = 0.5  # A flag of an observation is set above this, so that a little noise changes nothing.
+
+
+def unreadable(task: Task, problem: str) -> InputError:
+    return InputError(
+        f"the members of {task.name} cannot read this observation: {problem}. They need the env's own, in which a "
+        f"flag is set if it is over {SET}"
+    )
 
 
 class Mind(ABC):

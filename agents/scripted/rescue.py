@@ -3,6 +3,7 @@
 import numpy as np
 
 from agents.scripted.estimating import EstimatingMind
+from agents.scripted.mind import SET, unreadable
 from agents.scripted.walking import walking_value
 from teamenvs._core.jit import kernel
 from teamenvs.families.rescue.rules import CELL, EXITS, LANDMARK, MAX_EXITS, NEEDS, OPEN, RESCUE, SITE, is_saved
@@ -17,7 +18,8 @@ class RescueMind(EstimatingMind):
 
     def look(self, obs: np.ndarray) -> None:
         cells = self.task.town.cells
-        _look(len(cells), np.flatnonzero(cells[:, LANDMARK]), obs, self.state_estimates)
+        if not _look(len(cells), np.flatnonzero(cells[:, LANDMARK]), obs, self.state_estimates):
+            raise unreadable(self.task, "it puts an agent on no cell of the town")
 
     def intent_chances(self, intents: np.ndarray, first: np.ndarray) -> np.ndarray:
         town, probs = self.task.town, np.zeros((*intents.shape, len(self.task.intents)))
@@ -57,26 +59,30 @@ def _walk(
 
 
 @kernel
-def _look(num_cells: int, landmarks: np.ndarray, obs: np.ndarray, state_estimates: np.ndarray) -> None:
+def _look(num_cells: int, landmarks: np.ndarray, obs: np.ndarray, state_estimates: np.ndarray) -> bool:
+    """Return whether the observations could be read."""
     agents = obs.shape[1]
     for env in range(len(obs)):
         for agent in range(agents):
             seen, estimate = obs[env, agent], state_estimates[env, agent]
             for cell in range(num_cells):
-                if seen[cell] > 0:
+                if seen[cell] > SET:
                     estimate[agent] = cell
                     break
+            else:
+                return False
             for block in range(1, agents):
                 teammate, start = block - (block <= agent), block * num_cells
-                if seen[start + estimate[agent]] > 0:
+                if seen[start + estimate[agent]] > SET:
                     estimate[teammate] = estimate[agent]
                     continue
                 for cell in landmarks:  # It can be seen nowhere else.
-                    if seen[start + cell] > 0:
+                    if seen[start + cell] > SET:
                         estimate[teammate] = cell
                         break
             for site in range(len(estimate) - agents):
-                estimate[agents + site] = seen[agents * num_cells + site] > 0
+                estimate[agents + site] = seen[agents * num_cells + site] > SET
+    return True
 
 
 @kernel

@@ -8,7 +8,8 @@ import numpy as np
 from agents.scripted.estimating import planning_minds
 from agents.scripted.intents import IntentKeeper
 from agents.scripted.mind import MindFactory
-from teamenvs import load_task
+from teamenvs import InputError, load_task
+from teamenvs._core.arrays import checked_array, checked_indices
 from teamenvs._core.errors import check_per_member
 from teamenvs._core.jit import kernel
 from teamenvs._core.rng import Purpose
@@ -51,10 +52,19 @@ class ScriptedTeam(ArrayTeam):
 
     def policy(self, intents: np.ndarray) -> np.ndarray:
         """Return the chance [N, A, K] of each action now, if the members had `intents[N, A]`."""
-        values = np.ascontiguousarray(self.keeper.mind.action_values(intents), np.float64)
+        values = self._action_values(intents)
         probs = np.empty(values.shape)
         _softmax(values, self._temperatures, probs)
         return probs
+
+    def _action_values(self, intents: np.ndarray) -> np.ndarray:
+        if not len(self.intents):
+            raise InputError("the team has no policy until it has acted")
+        intents = checked_indices("intents", intents, self.intents.shape, len(self.task.intents))
+        values = self.keeper.mind.action_values(intents)
+        return np.ascontiguousarray(
+            checked_array("action_values", values, (*intents.shape, len(self.task.actions))), float
+        )
 
 
 def scripted_team(

@@ -5,7 +5,9 @@ Readings and reports count from 0 here, with -1 for none.
 
 import numpy as np
 
-from teamenvs._core.jit import subkernel
+from agents.scripted.mind import SET, unreadable
+from teamenvs import InputError
+from teamenvs._core.jit import kernel, subkernel
 from teamenvs.families.triage.pomdp import CLOSED, Pomdp
 from teamenvs.families.triage.task import TriageTask
 from teamenvs.task import NONE
@@ -16,9 +18,27 @@ _LEAST_INTENT = 1e-6  # A teammate may always do what it has never done.
 
 def heard(task: TriageTask, obs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the readings [N, A] and the reports [N, A] in `obs[N, A, D]`."""
-    readings, reports = (obs[..., task.blocks[block]] for block in ("reading", "report"))
-    numbers = np.arange(1, readings.shape[-1] + 1, dtype=np.float32)
-    return (readings @ numbers).astype(np.int64) - 1, (reports @ numbers).astype(np.int64) - 1
+    if obs.shape[1:] != (shape := (task.num_agents, task.observation_size)):
+        raise InputError(f"members of {task.name} take observations of shape {shape}, not {obs.shape[1:]}")
+    found = np.empty((2, *obs.shape[:2]), np.int64)
+    for block, indices in zip(("reading", "report"), found, strict=True):
+        if not _read_one_hot(obs, task.blocks[block].start, task.blocks[block].stop, indices):
+            raise unreadable(task, f"it holds more than one {block}")
+    return found[0], found[1]
+
+
+@kernel
+def _read_one_hot(obs: np.ndarray, start: int, stop: int, indices: np.ndarray) -> bool:
+    """Fill `indices[N, A]` with the set flag of a block, or -1. Return whether no block has several."""
+    for env in range(len(obs)):
+        for agent in range(obs.shape[1]):
+            indices[env, agent] = NONE
+            for column in range(start, stop):
+                if obs[env, agent, column] > SET:
+                    if indices[env, agent] != NONE:
+                        return False
+                    indices[env, agent] = column - start
+    return True
 
 
 @subkernel

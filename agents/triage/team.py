@@ -99,7 +99,7 @@ class HCMTeam(ScriptedTeam):
 
     def policy(self, intents: np.ndarray) -> np.ndarray:
         """Return each member's greedy action, one-hot [N, A, K], if the members had `intents[N, A]`."""
-        utilities = self.keeper.mind.action_values(intents)
+        utilities = self._action_values(intents)
         is_best = utilities >= utilities.max(axis=2, keepdims=True) - TIE
         return np.eye(len(self.task.actions)).take(is_best.argmax(axis=2), axis=0)
 

@@ -10,6 +10,7 @@ from coach.learning.behaviour import Behaviour, check_same_world
 from coach.learning.beliefs import TIE
 from coach.learning.filtering import BatchFilter
 from teamenvs import Episodes
+from teamenvs._core.arrays import checked_numbers
 from teamenvs.data.episodes import check_episodes
 from teamenvs.task import NONE
 
@@ -83,6 +84,8 @@ def accuracy(beliefs: np.ndarray, episodes: Episodes) -> float | None:
         beliefs: [R, A, X], for the rows of `episodes`.
         episodes: whose intents are the labels. With none, the result is None.
     """
+    check_episodes("accuracy", episodes, needs_steps=False)
+    beliefs = checked_numbers("beliefs", beliefs, (*episodes.intents.shape, len(episodes.task.intents)))
     is_labelled = episodes.intents != NONE
     if not is_labelled.any():
         return None

@@ -7,6 +7,7 @@ import numpy as np
 
 from coach.learning.forward_backward import NoLabelsError
 from teamenvs import Episodes, UnsupportedError
+from teamenvs._core.arrays import checked_indices
 from teamenvs.task import NONE
 
 
@@ -29,6 +30,7 @@ def pseudo_labels(episodes: Episodes, p_accept: np.ndarray) -> PseudoLabels:
         if (is_unlabelled := (certain == NONE).all(axis=0)).any():
             raise NoLabelsError(f"agent_{is_unlabelled.argmax()} has no labels, and {error}") from None
         return PseudoLabels(certain, certain, certain)
+    attempts = checked_indices("attempts", attempts, certain.shape, len(episodes.task.intents), NONE)
     attempted = np.where(certain == NONE, attempts, certain).astype(np.int16)
 
     # An attempt says nothing of the steps before the latest advice.

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from coach.learning.behaviour import Behaviour, check_same_world, playable
+from teamenvs._core.arrays import checked_array
 from teamenvs._core.errors import check_per_member
 from teamenvs._core.rng import Purpose
 from teamenvs.task import NONE
-from teamenvs.teams import AllSeeingTeam
+from teamenvs.teams import AllSeeingTeam, checked_advice
 
 
 class LearnedTeam(AllSeeingTeam):
@@ -34,13 +35,17 @@ class LearnedTeam(AllSeeingTeam):
 
     def choose(self, obs: np.ndarray, first: np.ndarray, infos: Mapping[str, Any]) -> np.ndarray:
         model, states, rng = self._model, self.world.states, self.rng
+        self._before[first] = states[first]
         onward = own_rows(model.dynamics(self._before, self.world.actions.clip(0), states), self.intents)
         self.intents = rng.choose(Purpose.INTENT, np.where(first[:, None, None], model.initial_beliefs(states), onward))
         if (advice := infos.get("advice")) is not None:
+            advice = checked_advice(advice, model.task, len(states))
             accepts = rng.uniforms(Purpose.ACCEPTANCE, len(self._p_accept)) < self._p_accept
             self.intents = np.where(accepts & (advice != NONE), advice, self.intents)
         self._before = states.copy()
-        return rng.choose(Purpose.ACTION, action_probs(model, states, self.intents, infos["action_mask"]))
+        shape = (*self.intents.shape, len(model.task.actions))
+        masks = checked_array("action_mask", infos.get("action_mask"), shape) > 0
+        return rng.choose(Purpose.ACTION, action_probs(model, states, self.intents, masks))
 
 
 def own_rows(tables: np.ndarray, intents: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Numba's disk cache, made safe across upgrades.
 
-Numba keys a kernel on its own file alone. But subkernels and constants from other files are compiled into it.
+Numba keys a kernel on its own file alone. But subkernels and constants from other files are compiled into it, and
+so are the checks of NUMBA_BOUNDSCHECK.
 """
 
 import hashlib
@@ -11,6 +12,7 @@ from types import CodeType, ModuleType
 from typing import Any
 
 import numpy as np
+from numba.core import config
 from numba.core.caching import FunctionCache
 
 
@@ -30,7 +32,7 @@ class KernelCache(FunctionCache):
             return None
 
     def _index_key(self, sig: Any, codegen: Any) -> Any:
-        parts = [*_definition(self._py_func, set()), *_field_names(sig)]
+        parts = [*_definition(self._py_func, set()), *_field_names(sig), config.BOUNDSCHECK]
         return super()._index_key(sig, codegen), hashlib.sha256(repr(parts).encode()).hexdigest()
 
 

@@ -130,7 +130,7 @@ class Episodes:
 
     def totals(self, values: np.ndarray) -> np.ndarray:
         """Sum `values[R]` over each episode."""
-        return np.bincount(self.row_episodes, values, len(self))
+        return np.bincount(self.row_episodes, checked_array("values", values, (len(self.states),)), len(self))
 
     def keep_labels(self, share: float) -> "Episodes":
         """Return the episodes with intents in only the first `share` of them."""

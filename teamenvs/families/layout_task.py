@@ -1,7 +1,10 @@
 """What all tasks that come from a layout file share."""
 
+from inspect import isfunction
+
 from teamenvs._core.settings import Section
 from teamenvs.task import Task
+from teamenvs.task.arguments import checks_arguments
 
 MAX_HORIZON = 100_000
 PLANNINGS = ("auto", "table", "distances")  # How the scripted members of rescue and hauling find their way.
@@ -14,6 +17,13 @@ class LayoutTask(Task):
     is_trusted = True
     # The text also holds comments and pictures. A family lists what it read from it in its `rule_parameters`.
     _not_rules = Task._not_rules | {"layout", "keys"}
+
+    def __init_subclass__(cls) -> None:
+        """Make a family's share of `Task`'s methods check their arguments, but for the `write_` ones of every step."""
+        super().__init_subclass__()
+        for name, method in list(vars(cls).items()):
+            if isfunction(method) and hasattr(Task, name) and not name.startswith(("_", "write_", "checked_")):
+                setattr(cls, name, checks_arguments(method))
 
     def __init__(self, text: str, section: Section) -> None:
         section.allow("family", "name", "horizon", "advice_cost", "value_delta", "plan_delta", *self.keys)

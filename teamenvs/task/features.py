@@ -6,10 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from teamenvs._core.arrays import checked_array
-from teamenvs._core.errors import InputError
+from teamenvs._core.arrays import checked_indices, checked_rows
 from teamenvs.task.subtasks import Subtasks
-from teamenvs.task.team import TeamSpec
+from teamenvs.task.team import NONE, TeamSpec
 
 
 class Context(NamedTuple):
@@ -100,15 +99,20 @@ class Features(TeamSpec):
         Raises:
             InputError: for another shape or dtype, or a value that its field does not have.
         """
-        sizes = dict(zip(self.fields, self.field_sizes, strict=True))
-        return np.ascontiguousarray(checked_rows(source, states, sizes), np.int16)
+        return checked_rows(source, states, self.fields, self._field_limits)
 
+    def checked_actions(self, actions: Any) -> np.ndarray:
+        """Return `actions[N, A]` as kernels take them: int64, contiguous, and each an action or -1 for none.
 
-def checked_rows(source: str, rows: Any, sizes: Mapping[str, int]) -> np.ndarray:
-    """`sizes` names each column, and says how many values it has."""
-    rows = checked_array(source, rows, ("N", len(sizes)), "iu")
-    if (is_wrong := (rows < 0) | (rows >= np.array([*sizes.values()]))).any():
-        row, column = np.argwhere(is_wrong)[0]
-        name, size = [*sizes.items()][column]
-        raise InputError(f"{source}: {name} is {rows[row, column]}, but must be from 0 to {size - 1}")
-    return rows
+        Raises:
+            InputError: for another shape or dtype, or an action that the task does not have.
+        """
+        return checked_indices("actions", actions, ("N", self.num_agents), len(self.actions), NONE)
+
+    @cached_property
+    def _field_limits(self) -> np.ndarray:
+        return np.array(self.field_sizes, np.int64)
+
+    def _impossible_states(self, states: np.ndarray) -> np.ndarray:
+        """Return which of `states[N, F]` have fields that contradict each other [N]."""
+        return np.zeros(len(states), bool)

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from teamenvs._core.arrays import checked_rows
 from teamenvs._core.errors import InputError, UnsupportedError
 from teamenvs.drawing.scene import Point, Scene
-from teamenvs.task.features import Features, checked_rows
+from teamenvs.task.features import Features
 from teamenvs.task.team import TeamSpec
 
 
@@ -112,8 +113,8 @@ class Task(Features):
             InputError: for a state or an action that is out of range, or outcomes that are not valid.
         """
         states = self.checked_states(states)
-        sizes = dict.fromkeys((f"the action of agent_{agent}" for agent in range(self.num_agents)), len(self.actions))
-        actions = checked_rows("actions", actions, sizes).astype(np.int64, "C")
+        whose = (f"the action of agent_{agent}" for agent in range(self.num_agents))
+        actions = checked_rows("actions", actions, whose, np.full(self.num_agents, len(self.actions))).astype(np.int64)
         if len(actions) != len(states):
             raise InputError(f"there are {len(states)} states, but {len(actions)} joint actions")
         outcomes = self.empty_outcomes(len(states))
@@ -126,6 +127,8 @@ class Task(Features):
         if not self.is_trusted:
             if not ((outcomes.chances >= 0).all() and np.allclose(outcomes.chances.sum(axis=1), 1)):
                 raise InputError(f"the rules of {self.name!r} gave chances that do not sum to 1")
+            if not np.isfinite(outcomes.rewards[outcomes.chances > 0]).all():
+                raise InputError(f"the rules of {self.name!r} gave a reward that is not a finite number")
             self.checked_states(outcomes.successors[outcomes.chances > 0], f"the rules of {self.name!r}")
 
     def observations(self, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -8,9 +8,10 @@ from teamenvs._core.settings import Section
 from teamenvs.drawing.scene import Point, Scene
 from teamenvs.families.hauling import render, rules
 from teamenvs.families.hauling.floor import Floor
-from teamenvs.families.hauling.rules import COLUMN, DELIVERED, HANDLE, HOME, HOME_OF, ITEMS, ROW
+from teamenvs.families.hauling.rules import COLUMN, DELIVERED, HANDLE, HELD, HOME, HOME_OF, ITEMS, ROW
 from teamenvs.families.layout_task import PLANNINGS, LayoutTask
 from teamenvs.task import NONE, Context, Outcomes, Subtasks
+from teamenvs.task.arguments import checks_arguments
 
 
 class HaulingTask(LayoutTask):
@@ -161,15 +162,22 @@ class HaulingTask(LayoutTask):
     def rule_parameters(self) -> dict[str, Any]:
         return super().rule_parameters() | {"floor": self.floor.rows}
 
+    @checks_arguments
     def loads(self, states: np.ndarray) -> np.ndarray:
         """[N, A]: the item that each agent holds, or -1."""
         loads = np.empty((len(states), 2), np.int64)
-        rules.write_loads(self.joint, np.ascontiguousarray(states, np.int16), loads)
+        rules.write_loads(self.joint, states, loads)
         return loads
 
     def loaded(self, states: np.ndarray) -> np.ndarray:
         """[N, A, 1]: whether each agent holds anything."""
         return self.loads(states)[..., None] != NONE
+
+    def _impossible_states(self, states: np.ndarray) -> np.ndarray:
+        cells, statuses = states[:, :ITEMS], states[:, None, ITEMS:]
+        held = (statuses == np.array([[HELD], [HELD if self.joint else HELD + 1]])).sum(axis=2)  # [N, A]
+        is_torn = (held[:, 0] > 0) & (cells[:, 0] != cells[:, 1]) & self.joint
+        return is_torn | ((held > 1) | ((cells == self.floor.truck) & (held == 0))).any(axis=1)
 
     def _in_view(self, cells: np.ndarray, others: np.ndarray) -> np.ndarray:
         rows, columns = self.floor.cells[:, ROW], self.floor.cells[:, COLUMN]

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from teamenvs._core.errors import check_number
+from teamenvs._core.errors import InputError, check_number
 from teamenvs._core.settings import Section
 from teamenvs.drawing.scene import Point, Scene
 from teamenvs.families.layout_task import LayoutTask
@@ -54,8 +54,11 @@ class LegibilityTask(LayoutTask):
 
     def cells_seen(self, obs: np.ndarray) -> np.ndarray:
         """Return the cells [...] that `obs[..., D]` show."""
-        rows, columns = (obs[..., self.blocks[block]].argmax(axis=-1) for block in ("row", "column"))
-        return self.grid.cell_at[rows, columns]
+        rows, columns = (obs[..., self.blocks[block]] for block in ("row", "column"))
+        cells = self.grid.cell_at[rows.argmax(axis=-1), columns.argmax(axis=-1)]
+        if not ((cells >= 0) & (np.minimum(rows.max(axis=-1), columns.max(axis=-1)) > 0.5)).all():
+            raise InputError(f"an observation of {self.name} puts the agent on no cell of the map")
+        return cells
 
     def policy_contexts(self, states: np.ndarray) -> list[Context]:
         cell, spots = states[:, :, None], self.grid.cells[:, ROW:].T

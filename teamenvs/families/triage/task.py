@@ -107,6 +107,10 @@ class TriageTask(LayoutTask):
     def describe(self, state: np.ndarray, viewer: int | None = None) -> str:
         return render.text(self.agent_names, state, viewer)
 
+    def _impossible_states(self, states: np.ndarray) -> np.ndarray:
+        is_unread = states[:, READING:CONSULTED] == UNREAD
+        return (is_unread[:, 0] != is_unread[:, 1]) | (is_unread[:, 0] & (states[:, CONSULTED] == 1))
+
     def _seen(self, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each member's reading and report, both [N, A, 1]."""
         readings = states[:, READING:CONSULTED, None]
