@@ -69,4 +69,4 @@ def test_the_scripted_plan_keeps_to_the_memory_limit(monkeypatch):
     table_size = np.prod(task.field_sizes) * len(task.actions) ** 2 * (12 * task.max_outcomes + 4)
     monkeypatch.setenv("TEAMCOACH_MEMORY_GB", str(1.01 * table_size / 1e9))
     with pytest.raises(TooBigError, match="scripted members' plan"):
-        teamenvs.record(task, agents.scripted_team(task), 1)
+        teamenvs.record(task, agents.scripted_team(task, planning="table"), 1)
