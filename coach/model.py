@@ -19,6 +19,8 @@ from teamenvs._core.files import PathLike
 from teamenvs.catalog import TaskLike
 from teamenvs.task.arguments import checks_arguments
 
+_FURTHEST_LOOK = 1000  # A huge max_cycles means no deadline, and planning for all of it would never end.
+
 
 class Model(Behaviour):
     """How each member of a team picks its first intent, acts on an intent, and changes it.
@@ -195,9 +197,15 @@ def transfer(models: Model | Sequence[Model], task: TaskLike) -> Model:
     return FittedModel(Relative.transferred(found, task))
 
 
-def model_for(model: Model, task: Features) -> Model:
-    """Return the model as it serves in `task`: the same world, but perhaps with another horizon to plan for."""
+def model_for(model: Model, task: Features, max_cycles: int = 0) -> Model:
+    """Return the model as it serves in `task`: the same world, but perhaps with another horizon to plan for.
+
+    That is the task's own or, for episodes that may run past it, `max_cycles`.
+    """
     check_same_world(model, task)
+    if (horizon := min(max_cycles, _FURTHEST_LOOK)) > task.horizon:
+        task = copy.copy(task)
+        task.horizon = horizon
     if model.task.horizon != task.horizon:
         model = copy.copy(model)
         model.task = task

@@ -8,6 +8,7 @@ import numpy as np
 
 from teamenvs._core.arrays import checked_array
 from teamenvs._core.cache import per_task
+from teamenvs._core.errors import InputError
 from teamenvs._core.jit import kernel, subkernel
 from teamenvs._core.limits import check_memory, readable
 from teamenvs.catalog import TaskLike, load_task
@@ -46,6 +47,11 @@ class Table:
     strides: np.ndarray
     index_of_code: np.ndarray
 
+    @property
+    def nbytes(self) -> int:
+        """The memory that the arrays take."""
+        return sum(array.nbytes for array in vars(self).values() if isinstance(array, np.ndarray))
+
     def index(self, states: np.ndarray) -> np.ndarray:
         """Return the indices [...] of `states[..., F]`, or -1 for those that cannot be reached."""
         states = checked_array("states", states, None, "iu")
@@ -81,8 +87,14 @@ def check_size(task: Task) -> None:
     states, joints = math.prod(task.field_sizes), len(task.actions) ** task.num_agents
     check_memory(
         f"the tabular model of {task.name} ({readable(states)} states, {readable(joints)} joint actions)",
-        states * joints * (12 * task.max_outcomes + 4),
+        table_bytes(task),
     )
+
+
+def table_bytes(task: Task) -> int:
+    """The size of the table if every combination of field values can be reached."""
+    joints = len(task.actions) ** task.num_agents
+    return math.prod(task.field_sizes) * joints * (12 * task.max_outcomes + 4)
 
 
 def is_small(task: TeamSpec) -> bool:
@@ -133,6 +145,8 @@ def _explore(task: Task, seeds: np.ndarray) -> Table:
     states[:count], index_of_code[seeds @ strides] = seeds, np.arange(count)
     chunk = max(_CHUNK_PAIRS // len(joints), 1)
     actions, buffers = np.tile(joints, (chunk, 1)), task.empty_outcomes(chunk * len(joints))
+    goes_on = np.zeros(most, bool)  # By code: whether play has been seen to continue from a state.
+    goes_on[np.asarray(task.starts()[0]) @ strides] = True
     while done < count:
         stop = min(done + chunk, count)
         sources = np.repeat(states[done:stop], len(joints), axis=0)
@@ -141,8 +155,17 @@ def _explore(task: Task, seeds: np.ndarray) -> Table:
         count = _file_outcomes(
             done, count, *outcomes, strides, index_of_code, states, successors, probs, rewards, finished
         )
+        if not task.is_trusted:
+            is_live = (outcomes.chances > 0) & ~finished[done:stop].repeat(len(joints))[:, None]
+            goes_on[outcomes.successors[is_live & ~outcomes.finished] @ strides] = True
         done = stop
     finished = finished[:count]
+    endings = states[:count][finished]
+    if len(doubtful := endings[goes_on[endings @ strides]]) and not task.is_trusted:
+        raise InputError(
+            f"the rules of {task.name!r} sometimes finish in the state {doubtful[0].tolist()} and sometimes play on "
+            "from it, but `finished` must depend on the successor alone. Add a field that says that the task is over"
+        )
     probs[:count][finished] = rewards[:count][finished] = 0
     return Table(
         task,

@@ -8,6 +8,7 @@ import numpy as np
 
 from teamenvs._core.arrays import checked_array, checked_indices
 from teamenvs._core.errors import InputError
+from teamenvs._core.fixed import FixedSettings
 from teamenvs._core.rng import CounterRNG
 from teamenvs.envs.base import BaseEnv
 from teamenvs.envs.world import World
@@ -35,7 +36,7 @@ class Team(Protocol):
         """
 
 
-class ArrayTeam(ABC):
+class ArrayTeam(FixedSettings, ABC):
     """A team written once, for arrays. A single env reaches it as a batch of one."""
 
     def __init__(self) -> None:

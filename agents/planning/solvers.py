@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from teamenvs import Table
+from teamenvs import InputError, Table
 from teamenvs._core.errors import check_count, check_number
 from teamenvs._core.jit import in_threads, kernel
+from teamenvs._core.limits import check_memory
 from teamenvs.tabular import joint_actions
 
 SOLO_DISCOUNT = 0.95
@@ -39,7 +40,11 @@ def value_iteration(table: Table, discount: float, tolerance: float = 1e-9, max_
     Raises:
         RuntimeError: if the values have not settled by then.
     """
+    if not isinstance(table, Table):
+        raise InputError(f"value_iteration takes the result of teamenvs.tabulate, not {type(table).__name__}")
     check_number("discount", discount, 0, 1)
+    check_number("tolerance", tolerance, least=0)
+    check_memory(f"the action values of {table.task.name}", table.nbytes + 2 * table.chances.nbytes)
     values, best = np.zeros(len(table.states)), np.zeros(len(table.states), np.int32)
     for _ in range(check_count("max_sweeps", max_sweeps)):
         previous, values = values, np.empty_like(values)
@@ -57,7 +62,9 @@ def backward_induction(table: Table, horizon: int) -> tuple[np.ndarray, np.ndarr
     Ties go to the action for one step fewer, so a team with time to spare does not dawdle.
     """
     values, best, policy = np.zeros(len(table.states)), np.zeros(len(table.states), np.int32), []
-    for _ in range(horizon):
+    for steps in range(horizon):
+        # The policy twice, as it is stacked, and the values that a potential keeps beside it.
+        check_memory(f"the optimal plan for {table.task.name}", table.nbytes + 20 * steps * len(values))
         previous, values, best = values, np.empty_like(values), best.copy()
         _sweep(table.successors, table.chances, table.rewards, 1.0, previous, values, best)
         policy.append(best)

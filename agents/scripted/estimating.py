@@ -15,7 +15,7 @@ from teamenvs._core.errors import check_choice
 from teamenvs._core.jit import kernel
 from teamenvs._core.limits import check_memory
 from teamenvs.families.layout_task import PLANNINGS
-from teamenvs.tabular import check_size, state_code, tabulate_everything
+from teamenvs.tabular import check_size, state_code, table_bytes, tabulate_everything
 
 _plans: Recent[tuple[np.ndarray, np.ndarray]] = Recent(4)
 
@@ -72,8 +72,10 @@ class EstimatingMind(Recomputes, Mind):
         task = self.task
         check_size(task)
         entries = len(task.intents) * math.prod(task.field_sizes) * len(task.actions)
-        # Each member's float32 values twice, as they are stacked, and one member's float64 payoffs.
-        check_memory(f"the scripted members' plan for {task.name}", entries * (8 * task.num_agents + 8))
+        # Each member's float32 values twice, as they are stacked, and one member's float64 payoffs. Beside them are
+        # the whole table, and one member's view of it, which is at most half as large.
+        size = entries * (8 * task.num_agents + 8) + 3 * table_bytes(task) // 2
+        check_memory(f"the scripted members' plan for {task.name}", size, "Members who plan from distances need none")
         table = tabulate_everything(task)
         values = [solo_action_values(table, n, self.payoffs(table.states, n)) for n in range(task.num_agents)]
         return np.stack(values), table.strides

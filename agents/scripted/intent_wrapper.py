@@ -30,6 +30,8 @@ class IntentWrapper(Wrapper):
         UnsupportedError: if the task has no scripted members, or no measure of the progress that is to be rewarded.
     """
 
+    _fixed = ("p_accept", "distraction")
+
     def __init__(
         self,
         env: Any,

@@ -1,7 +1,7 @@
 """Scripted teams."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -23,6 +23,8 @@ _TIE = 1e-5  # At temperature 0, actions this close to the best are equally like
 
 class ScriptedTeam(ArrayTeam):
     """Members who each act on their own observations and an intent, by a softmax of their mind's action values."""
+
+    _fixed: ClassVar[tuple[str, ...]] = ("p_accept", "temperature", "distraction", "planning")
 
     def __init__(
         self,

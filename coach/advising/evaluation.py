@@ -27,7 +27,7 @@ class Evaluation:
     episodes: Episodes
 
     def summary(self) -> dict[str, float]:
-        """Each mean and, as `NAME_ci95`, the half-width of its 95% interval (0 for one episode)."""
+        """Each mean and, as `NAME_ci95`, the half-width of its 95% interval (NaN for one episode)."""
         figures = {}
         for name in ("reward", "interventions", "objective"):
             values = getattr(self, name)
@@ -37,12 +37,12 @@ class Evaluation:
 
 
 def half_width(values: np.ndarray) -> float:
-    """Of the 95% interval of the mean of `values[E]`."""
-    return float(1.96 * values.std(ddof=1) / len(values) ** 0.5) if len(values) > 1 else 0.0
+    """Of the 95% interval of the mean of `values[E]`. One value says nothing of the spread."""
+    return float(1.96 * values.std(ddof=1) / len(values) ** 0.5) if len(values) > 1 else np.nan
 
 
 def evaluate(
-    env: Any, team: Team, episodes: int = 2000, seed: int | None = 0, progress: Callable[[int], object] | None = None
+    env: Any, team: Team, episodes: int = 2000, seed: int | None = 1, progress: Callable[[int], object] | None = None
 ) -> Evaluation:
     """Let a team play, and score it.
 
@@ -50,7 +50,8 @@ def evaluate(
         env: anything that `teamenvs.record` takes: a task, or an env of it, coached or not.
         team: who plays.
         episodes: how many episodes.
-        seed: decides them all, whatever the batch size. None draws a new one.
+        seed: decides them all, whatever the batch size. None draws a new one. The default is not `record`'s, so
+            that a coach is not scored on the episodes that it learned from.
         progress: is told of each number of episodes that just ended.
     """
     played, cost = play(env, team, episodes, seed, progress)

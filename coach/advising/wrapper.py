@@ -37,7 +37,8 @@ class CoachWrapper(Wrapper):
 
     Args:
         env: a `parallel_env()` or a `make_vec()` batch, bare or wrapped.
-        model: a model of the team, learned on the same world. The coach plans for the env's task's horizon.
+        model: a model of the team, learned on the same world. The coach plans for the env's task's horizon, or for a
+            longer `max_cycles`.
         strategy: `plan`, `value`, `rule`, `once`, `always`, `none`, or `(model, settings) -> decide`.
         cost: of an intervention. None is the task's default.
         p_accept: how often members are assumed to take advice: one number, or one for each member. None, for
@@ -52,6 +53,8 @@ class CoachWrapper(Wrapper):
         InputError: for a model of another task, or a setting that is out of range.
         TooBigError: if the strategy needs the task's table, and that would pass the memory limit.
     """
+
+    _fixed = ("model", "strategy", "cost", "p_accept", "delta", "theta", "certainty", "first_step", "advisable")
 
     def __init__(
         self,
@@ -69,11 +72,12 @@ class CoachWrapper(Wrapper):
     ) -> None:
         super().__init__(env)
         self.claim("advice", "intent")
-        self._model = model = model_for(model, self.task)
+        self._model = model = model_for(model, self.task, self.max_cycles)
         expected = acceptance_prior(model, p_accept).likeliest.tolist()
         self._settings = make_settings(
             self.task, strategy, cost, expected, delta, theta, certainty, first_step, advisable
         )
+        self._strategy, self._planned_cycles = strategy, self.max_cycles
         self._decide = make_decider(model, strategy, self.settings)
         self._tracker = Tracker(model, self.world, p_accept)
         self._costs = np.full(self.world.size, self.cost)
@@ -126,11 +130,18 @@ class CoachWrapper(Wrapper):
     def _consider(self, obs: Any, infos: Any) -> None:
         world, tracker, first_step = self.world, self._tracker, self._settings.first_step
         tracker.watch()
+        if world.max_cycles != self._planned_cycles:
+            self._plan_again()
         self._latest = advice, _ = self._decide(tracker.view)
         if first_step:
             advice[world.steps < first_step] = NONE
         self._advised = tracker.advise(advice)
         self._announce(advice, obs, infos)
+
+    def _plan_again(self) -> None:
+        self._planned_cycles = self.max_cycles
+        if (model := model_for(self._model, self.task, self.max_cycles)).task.horizon != self._model.task.horizon:
+            self._model, self._decide = model, make_decider(model, self._strategy, self.settings)
 
     def _announce(self, advice: np.ndarray, obs: Any, infos: Any) -> None:
         self.show("advice", advice, obs, infos)

@@ -11,7 +11,7 @@ from coach.cli import options
 from coach.cli.output import print_json, print_scores, progress_bar
 from coach.cli.scripted import team_from_options
 from teamenvs._core.files import check_writable
-from teamenvs.data.recording import BATCH_SIZE
+from teamenvs.data.recording import batch_size
 
 
 def demo(
@@ -54,7 +54,7 @@ def evaluate(
     ] = None,
     temperature: options.Temperature = "0.3",
     distraction: options.Distraction = "0",
-    seed: options.Seed = 0,
+    seed: options.Seed = 1,
     json: options.Json = False,
 ) -> None:
     """Coach the scripted team with a model, and score it."""
@@ -62,7 +62,7 @@ def evaluate(
     task = teamenvs.load_task(learned.task)
     team = team_from_options(task, accept, temperature, distraction)
     env = coach.CoachWrapper(
-        teamenvs.make_vec(task, min(episodes, BATCH_SIZE)),
+        teamenvs.make_vec(task, batch_size(task, episodes)),
         learned,
         strategy,
         cost=cost,

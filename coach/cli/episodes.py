@@ -12,7 +12,7 @@ from coach.cli.output import print_json, progress_bar, say
 from coach.cli.scripted import team_from_options
 from teamenvs._core.errors import InputError, check_number, unknown
 from teamenvs._core.files import check_writable
-from teamenvs.data.recording import BATCH_SIZE
+from teamenvs.data.recording import batch_size
 
 
 def record(
@@ -34,7 +34,7 @@ def record(
         raise InputError(f"--strategy {strategy} needs a --model to coach with")
     world = teamenvs.load_task(task)
     team = team_from_options(world, accept, temperature, distraction)
-    env: Any = teamenvs.make_vec(world, min(episodes, BATCH_SIZE))
+    env: Any = teamenvs.make_vec(world, batch_size(world, episodes))
     if model is not None:
         p_accept = options.acceptance("--accept", accept, world.num_agents)
         env = coach.CoachWrapper(env, coach.load(model, world), strategy, p_accept=p_accept)

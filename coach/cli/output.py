@@ -49,7 +49,7 @@ def print_scores(summaries: Mapping[str, Mapping[str, float]]) -> None:
     print_table(
         ["mean +- 95%", *columns],
         [
-            [name, *(f"{row[key]:.2f} +- {row[f'{key}_ci95']:.2f}" for key in columns)]
+            [name, *(f"{row[key]:.2f} +- {row[f'{key}_ci95']:.2f}".replace("nan", "n/a") for key in columns)]
             for name, row in summaries.items()
         ],
     )

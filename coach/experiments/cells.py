@@ -15,8 +15,8 @@ from coach.experiments.scenarios import Scenario
 from coach.experiments.tuning import delta_ladder, merit
 from teamenvs import Episodes, InputError, Task, UnsupportedError, make_vec, record
 from teamenvs.catalog import parse_layout
+from teamenvs.data.recording import batch_size
 
-_BATCH_SIZE = 1000
 _TUNING_SHARE = 0.25  # Episodes for each delta, as a share of those scored.
 
 
@@ -109,7 +109,7 @@ def _learn(learner: str, episodes: Episodes) -> Model:
 
 def _score_uncoached(cell: Cell) -> Score:
     scenario = cell.scenario
-    env = make_vec(cell.task, min(scenario.episodes, _BATCH_SIZE))
+    env = make_vec(cell.task, batch_size(cell.task, scenario.episodes))
     team = agents.CentralizedTeam(env) if cell.entrant.name == CENTRALIZED else scenario.coached.team(cell.task)
     return _means(evaluate(env, team, scenario.episodes, cell.seed_for(Use.SCORING)).summary())
 
@@ -122,8 +122,8 @@ def _score_coached(cell: Cell, model: Model, training: Episodes) -> Score:
         episodes = scenario.episodes if is_scored else max(int(scenario.episodes * _TUNING_SHARE), 1)
         members = scenario.coached if is_scored else scenario.training.members
         env = CoachWrapper(
-            make_vec(cell.task, min(episodes, _BATCH_SIZE)), model, resolve(strategy), delta=delta, cost=scenario.cost,
-            p_accept=scenario.p_accept, first_step=scenario.first_step, advisable=scenario.advisable,
+            make_vec(cell.task, batch_size(cell.task, episodes)), model, resolve(strategy), delta=delta,
+            cost=scenario.cost, p_accept=scenario.p_accept, first_step=scenario.first_step, advisable=scenario.advisable,
         )  # fmt: skip
         summary = evaluate(env, members.team(cell.task, scenario.p_accept), episodes, cell.seed_for(use)).summary()
         return summary | ({"delta": env.settings.delta} if strategy in ("value", "plan") else {})

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
+from threading import Thread
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ import coach
 import teamenvs
 from coach.experiments.replay import save_replay
 from teamenvs._core.files import PathLike
-from teamenvs.data.recording import BATCH_SIZE
+from teamenvs.data.recording import batch_size
 from teamenvs.tabular import is_small
 
 TRAINING_EPISODES, LABELLED = 500, 0.3
@@ -33,7 +34,7 @@ def run_demo(task: teamenvs.Task, episodes: int, seed: int, replay: PathLike, st
     with stage("Fitting a team model", None):
         model = coach.fit(training)
 
-    env = teamenvs.make_vec(task, min(episodes, BATCH_SIZE))
+    env = teamenvs.make_vec(task, batch_size(task, episodes))
 
     def play(name: str, own_env: Any, own_team: teamenvs.Team) -> coach.Evaluation:
         with stage(f"Playing: {name}", episodes) as advance:
@@ -41,11 +42,12 @@ def run_demo(task: teamenvs.Task, episodes: int, seed: int, replay: PathLike, st
 
     # The values that `once` needs, and then the replay, are made while other rows play.
     with ThreadPoolExecutor(1) as spare_core:
-        values = spare_core.submit(lambda: model.value_table if is_small(task) else None)
+        solving = Thread(target=_solve_values, args=[model], daemon=True)  # So that Ctrl-C need not wait for it.
+        solving.start()
         uncoached = play("uncoached", env, team)
         coached = play("coached", coach.CoachWrapper(env, model), team)
         drawing = spare_core.submit(save_replay, _typical_episode(coached), replay, model)
-        values.result()
+        solving.join()
         once = play("once", coach.CoachWrapper(env, model, "once"), team)
         rows = {"uncoached": uncoached, "once": once, "coached": coached}
         if is_small(task):
@@ -54,6 +56,12 @@ def run_demo(task: teamenvs.Task, episodes: int, seed: int, replay: PathLike, st
         with stage("Drawing a replay", None):
             drawing.result()
     return DemoResult(accuracy, {name: row.summary() for name, row in rows.items()})
+
+
+def _solve_values(model: coach.Model) -> None:
+    with suppress(Exception):  # Whoever needs them next meets the same error.
+        if is_small(model.task):
+            model.value_table  # noqa: B018
 
 
 def _typical_episode(coached: coach.Evaluation) -> teamenvs.Episodes:

@@ -11,7 +11,7 @@ from coach.advising.evaluation import half_width
 from teamenvs import InputError, Team, load_task, make_vec, mixed_team
 from teamenvs._core.errors import check_count
 from teamenvs.catalog import TaskLike
-from teamenvs.data.recording import BATCH_SIZE
+from teamenvs.data.recording import batch_size
 
 
 def cross_play(
@@ -50,7 +50,7 @@ def cross_play(
         raise InputError("teams must be a dict of one or more teams by name, as from agents.partners")
     if model is None and coaching:
         raise InputError(f"{', '.join(coaching)} would set up a coach, but there is no model")
-    env = make_vec(task, min(episodes, BATCH_SIZE))
+    env = make_vec(task, batch_size(task, episodes))
     coached = None if model is None else CoachWrapper(env, model, **coaching)
     rows = []
     for pair in product(teams, repeat=2):

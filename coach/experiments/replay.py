@@ -52,13 +52,14 @@ def save_replay(
 
 def _explain(episode: Episodes, model: coach.Model, strategy: Strategy, p_accept: PAccept) -> _Explanation:
     task, prior = episode.task, acceptance_prior(model, p_accept)
+    steps_in_all = max(task.horizon, int(episode.lengths[0]))
     decide = make_decider(
-        model_for(model, task), strategy, make_settings(task, strategy, None, prior.likeliest.tolist())
+        model_for(model, task, steps_in_all), strategy, make_settings(task, strategy, None, prior.likeliest.tolist())
     )
     steps = []
     for rows, live in follow(model, episode, prior):  # A step at a time, as in play: a strategy may remember.
         view = coach.View(
-            episode.states[rows], live.belief, task.horizon - rows, live.interventions, first=rows == 0, task=task,
+            episode.states[rows], live.belief, steps_in_all - rows, live.interventions, first=rows == 0, task=task,
             acceptance=live.acceptance, belief_if_ignored=live.belief_if_ignored,
         ).copy()  # fmt: skip
         steps.append((view.belief, *decide(view)))

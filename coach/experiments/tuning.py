@@ -17,7 +17,7 @@ from coach.advising.strategies import make_decider, make_settings
 from coach.experiments.workers import run_all
 from teamenvs import InputError, make_vec
 from teamenvs._core.errors import check_choice, check_count
-from teamenvs.data.recording import BATCH_SIZE
+from teamenvs.data.recording import batch_size
 
 TUNABLE = ("value", "plan", "rule")
 THETAS = (0.3, 0.5, 0.7, 0.9)
@@ -143,6 +143,6 @@ def _unpack(packed: bytes) -> Model:
 def _simulate(
     model: Model, strategy: str, settings: dict[str, Any], episodes: int, seed: int, candidate: Candidate
 ) -> Evaluation:
-    batch = make_vec(model.task, min(episodes, BATCH_SIZE))
+    batch = make_vec(model.task, batch_size(model.task, episodes))
     env = CoachWrapper(batch, model, strategy, **settings, **candidate._asdict())
     return evaluate(env, LearnedTeam(model, batch, settings.get("p_accept", 1.0)), episodes, seed)

@@ -6,7 +6,9 @@ import numpy as np
 
 from coach.learning.behaviour import check_distributions
 from coach.learning.keys import KeyIndex, factorize, multiplier
-from teamenvs import Context
+from teamenvs import Context, InputError
+from teamenvs._core.arrays import checked_array
+from teamenvs._core.errors import check_number
 from teamenvs._core.jit import kernel
 from teamenvs.task import NONE
 
@@ -18,12 +20,25 @@ def level_keys(contexts: Sequence[Context], shape: tuple[int, int, int]) -> Iter
     """Yield each level's keys for `shape` = (N, A, X), flat. A key includes the intent and all coarser features."""
     keys = np.broadcast_to(np.arange(shape[2]) * multiplier(0), shape)
     used = 1
+    if not len(contexts):
+        raise InputError("a task's contexts must be a list of at least one teamenvs.Context")
     for context in contexts:
         added = np.full(1, multiplier(used))
         for index, feature in enumerate(context.features, used + 1):
-            added = added + np.asarray(feature).astype(np.int64) * multiplier(index)
+            added = added + _whole_numbers(feature, shape) * multiplier(index)
         keys, used = keys + added, used + 1 + len(context.features)
         yield keys.ravel()
+
+
+def _whole_numbers(feature: np.ndarray, shape: tuple[int, int, int]) -> np.ndarray:
+    values = checked_array("a context's feature", feature, None)
+    if values.ndim > 3 or any(own not in (1, full) for own, full in zip(values.shape[::-1], shape[::-1], strict=False)):
+        raise InputError(f"a context's feature must broadcast to [N, A, X], which is {shape}, unlike {values.shape}")
+    if values.dtype.kind == "f" and not (is_whole := np.isfinite(values) & (values == np.floor(values))).all():
+        raise InputError(
+            f"a context's features must be whole numbers, not {values[~is_whole][0]}; bin them, as with np.digitize"
+        )
+    return values.astype(np.int64)
 
 
 class BackoffEstimator:
@@ -31,7 +46,7 @@ class BackoffEstimator:
 
     def __init__(self, contexts: Sequence[Context], shape: tuple[int, int, int], base: np.ndarray) -> None:
         self._shape, self._base = shape, base
-        self.strengths = [float(context.strength) for context in contexts]
+        self.strengths = [check_number("a context's strength", context.strength, least=1e-9) for context in contexts]
         self._keys: list[np.ndarray] = []
         self._parents: list[np.ndarray] = []
         coarser = np.broadcast_to(np.arange(shape[2]), shape).ravel()
@@ -41,6 +56,11 @@ class BackoffEstimator:
             self._parents.append(coarser[examples])
             coarser = numbers
         self._finest = coarser.reshape(shape).swapaxes(0, 1).ravel()
+
+    @property
+    def table_bytes(self) -> int:
+        """The size of one table of all levels."""
+        return 8 * self._base.shape[1] * sum(map(len, self._keys))
 
     def estimate(self, counts: np.ndarray) -> np.ndarray:
         """Turn `counts[A, N, X, W]` into probabilities of the same shape."""

@@ -97,6 +97,7 @@ class Learned(Behaviour):
 
     learner: ClassVar[str]
     array_names: ClassVar[tuple[str, ...]]
+    optional_names: ClassVar[tuple[str, ...]] = ()  # Arrays that older files lack.
     learn: ClassVar[Callable[..., "Learned"]]  # (episodes, p_accept[A], **options)
     episodes: Episodes | None = None  # What it learned from, if that is still known.
 

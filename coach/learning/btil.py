@@ -11,6 +11,7 @@ from coach.learning.keys import KeyIndex, factorize, row_keys
 from teamenvs import Episodes, Features, InputError
 from teamenvs._core.errors import check_count, check_number, check_per_member
 from teamenvs._core.jit import in_threads, kernel, subkernel
+from teamenvs._core.limits import check_memory
 from teamenvs.task import NONE
 
 PRIOR = 0.01
@@ -149,6 +150,10 @@ def _fit(
     contexts[1, linked], move_examples = factorize(row_keys(moves))
     accept = check_per_member("p_accept", p_accept, members)
     evidence = Evidence(offsets, contexts[0], contexts[1], actions.T.copy(), labels.T.copy(), advice.T.copy(), accept)
+
+    entries = members * num_intents * (len(state_examples) * num_actions + len(move_examples) * num_intents)
+    # Weights, counts, the previous counts, and two copies of the result.
+    check_memory(f"btil's table ({len(move_examples):,} distinct steps, {num_intents} intents)", 5 * 8 * entries)
 
     # Under equal weights, the posterior is one-hot where labelled and uniform elsewhere.
     weights = Parameters.filled(1, members, (len(state_examples), len(move_examples)), num_intents, num_actions)

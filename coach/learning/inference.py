@@ -11,6 +11,7 @@ from coach.learning.beliefs import TIE
 from coach.learning.filtering import BatchFilter
 from teamenvs import Episodes
 from teamenvs._core.arrays import checked_numbers
+from teamenvs._core.limits import check_memory
 from teamenvs.data.episodes import check_episodes
 from teamenvs.task import NONE
 
@@ -51,6 +52,8 @@ def infer(model: Behaviour, episodes: Episodes, p_accept: PAccept = None) -> Inf
     check_episodes("infer", episodes, needs_steps=False)
     check_same_world(model, episodes.task)
     members, intents = model.first_intents.shape
+    size = len(episodes.states) * members * (18 * intents + 64)  # Both beliefs, and what scoring them takes.
+    check_memory(f"inferring the intents of {len(episodes):,} episodes", size, "Infer a slice of them at a time")
     beliefs, priors = np.empty((2, len(episodes.states), members, intents))
     action_probs, acceptance = np.ones((2, len(episodes.states), members))
     for rows, live in follow(model, episodes, acceptance_prior(model, p_accept)):

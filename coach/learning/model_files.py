@@ -13,7 +13,7 @@ from teamenvs import Features, InputError, Task, load_task
 from teamenvs._core.files import PathLike, replacing
 from teamenvs.catalog import TaskLike, parse_layout
 
-# Version 2 adds the fingerprint of a task that no layout rebuilds.
+# Version 2 adds the fingerprint of a task that no layout rebuilds, and a pooled model's probes.
 FORMAT_VERSION = 2
 
 
@@ -49,7 +49,7 @@ def read(path: PathLike, task: TaskLike | None) -> Learned:
         )
     try:
         kind, own_task = LEARNERS[str(entries["learner"])], _task_of(entries, task)
-        arrays = {name: entries[name] for name in kind.array_names}
+        arrays = {name: entries[name] for name in (*kind.array_names, *entries.keys() & kind.optional_names)}
         return kind(own_task, entries["first_intents"], json.loads(str(entries["settings"])), **arrays)
     except KeyError as error:
         raise InputError(f"{path}: the model is damaged: it has no valid {error}") from error

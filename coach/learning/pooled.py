@@ -7,24 +7,29 @@ from typing import Any, Self
 
 import numpy as np
 
-from coach.learning.backoff import BackoffEstimator, BackoffTable
+from coach.learning.backoff import BackoffEstimator, BackoffTable, level_keys
 from coach.learning.behaviour import Learned, no_action_contexts
 from coach.learning.forward_backward import Evidence, Parameters, expected_counts
 from coach.learning.keys import factorize, row_keys
 from coach.learning.pseudo_labels import pseudo_labels
-from teamenvs import Episodes, Features
+from teamenvs import Episodes, Features, InputError
+from teamenvs._core.arrays import checked_array
 from teamenvs._core.errors import check_count, check_per_member
+from teamenvs._core.limits import check_memory
 from teamenvs.task import NONE
 
 KEEP = 0.9  # With no data, the intent is kept with this probability, and otherwise drawn anew.
 FIRST_PRIOR = 0.1
 ANCHORED_ROUNDS = 10  # Attempts count as labels this long. After that, a slip of the hand can be seen as one.
+PROBES = 256
 TUNING_ROUND = 3  # By then the intents have roughly settled, and the counts can judge the strengths.
 
 
 class Pooled(Learned):
     learner = "pooled"
     array_names = ("policy_keys", "policy", "dynamics_keys", "dynamics")
+    # A few transitions [2, P, F] and their keys, which show whether the task's contexts have since been rewritten.
+    optional_names = ("probes", "probe_keys")
 
     def __init__(
         self, task: Features, first_intents: np.ndarray, settings: dict[str, Any], **arrays: np.ndarray
@@ -32,6 +37,11 @@ class Pooled(Learned):
         super().__init__(task, first_intents, settings, **arrays)
         self._policy = BackoffTable("policy", arrays["policy_keys"], arrays["policy"], _base_policy(task))
         self._dynamics = BackoffTable("dynamics", arrays["dynamics_keys"], arrays["dynamics"], _base_dynamics(task))
+        if "probes" in arrays and not np.array_equal(_probe_keys(task, arrays["probes"]), arrays["probe_keys"]):
+            raise InputError(
+                f"the contexts of {task.name!r} are no longer those that the model was learned with: restore its "
+                "policy_contexts and dynamics_contexts, or fit the model again"
+            )
 
     def policy(self, states: np.ndarray) -> np.ndarray:
         return self._policy.look_up(self.task.policy_contexts(states), _shape(self.task, states))
@@ -53,12 +63,15 @@ class Pooled(Learned):
         rows = episodes.action_rows
         state_of, examples = factorize(row_keys(states))
         situations = states[examples]
-        summary_of = factorize(row_keys(task.summary(situations)))[0]
+        summaries = checked_array("summary", task.summary(situations), (len(situations), "any"), "biu")
+        summary_of = factorize(row_keys(summaries))[0]
         move_of = np.zeros(len(states), np.int64)
         move_of[rows], examples = factorize(summary_of[state_of[rows]] * len(situations) + state_of[rows + 1])
         before, after = states[rows[examples]], states[rows[examples] + 1]
+        _check_size(task, len(situations), len(after), tables=0)
         policy = BackoffEstimator(task.policy_contexts(situations), _shape(task, situations), _base_policy(task))
         dynamics = BackoffEstimator(task.dynamics_contexts(before, after), _shape(task, after), _base_dynamics(task))
+        _check_size(task, len(situations), len(after), policy.table_bytes + dynamics.table_bytes)
 
         labels = pseudo_labels(episodes, accept)
         actions, advice = episodes.actions.T.copy(), episodes.advice.T.copy()
@@ -81,7 +94,28 @@ class Pooled(Learned):
 
         settings = {"rounds": rounds, "policy_strengths": policy.strengths, "dynamics_strengths": dynamics.strengths}
         tables = (*policy.table(counts.policy), *dynamics.table(counts.dynamics))
-        return cls(task, _first(counts), settings, **dict(zip(cls.array_names, tables, strict=True)))
+        probes = np.stack([before, after])[:, :: len(after) // PROBES + 1]
+        arrays = dict(zip(cls.array_names, tables, strict=True), probes=probes, probe_keys=_probe_keys(task, probes))
+        return cls(task, _first(counts), settings, **arrays)
+
+
+def _probe_keys(task: Features, probes: np.ndarray) -> np.ndarray:
+    """One key for each level of the policy and of the dynamics, which changes with any of the probes' keys there."""
+    before, after = map(task.checked_states, probes)
+    levels = task.policy_contexts(before), task.dynamics_contexts(before, after)
+    keys = np.array([keys for contexts in levels for keys in level_keys(contexts, _shape(task, after))])
+    return keys @ (2 * np.arange(keys.shape[1]) + 1)
+
+
+def _check_size(task: Features, situations: int, moves: int, tables: int) -> None:
+    """A round holds up to five sets of counts or estimates, and tuning four tables of all the levels."""
+    intents = len(task.intents)
+    counts = 8 * task.num_agents * intents * (situations * len(task.actions) + moves * intents)
+    check_memory(
+        f"the pooled learner's table for {task.name} ({moves:,} distinct steps, {intents} intents)",
+        5 * counts + 4 * tables,
+        "Fit fewer episodes, or leave the choice of learner to coach.fit",
+    )
 
 
 def _count_guesses(evidence: Evidence, guesses: np.ndarray, counts: Parameters) -> None:

@@ -1,5 +1,6 @@
 """A model laid over the task's table, so that kernels can read it by index. To the filter it is only a cache."""
 
+import math
 from collections.abc import Callable
 from functools import cached_property
 
@@ -27,7 +28,12 @@ class TabulatedModel:
     def __init__(self, model: Behaviour) -> None:
         self.table = table = tabulate(with_rules(model.task, "exact planning"))
         joints, (members, intents) = joint_actions(model.task), model.first_intents.shape
-        self.policy = checked_policy(model, table.states)
+        shape = (len(table.states), members, intents, len(model.task.actions))
+        self.nbytes = table.nbytes + table.successors.nbytes + 8 * math.prod(shape)  # With the table that it holds.
+        self._check_size()
+        self.policy = np.empty(shape)
+        for start in range(0, len(table.states), _CHUNK):
+            self.policy[start : start + _CHUNK] = checked_policy(model, table.states[start : start + _CHUNK])
 
         self.context_of = np.full(table.successors.shape, NONE, np.int32)
         # Sized for the worst case; pages that are never touched take no memory.
@@ -39,8 +45,9 @@ class TabulatedModel:
             count = _number_contexts(
                 start, count, table.successors, table.chances, keys_of(sources), newest, contexts, keys, self.context_of
             )
+            self._check_size(count * (8 * members * intents**2 + 24))
 
-        check_memory(f"the coach's table of intent dynamics for {model.task.name}", 12 * count * members * intents**2)
+        self.nbytes += count * 8 * members * intents**2
         self.context_states = contexts[:count, _TARGET].copy()
         self.dynamics = np.empty((count, members, intents, intents))
         for start in range(0, count, _CHUNK):
@@ -48,6 +55,9 @@ class TabulatedModel:
             self.dynamics[start : start + _CHUNK] = checked_dynamics(
                 model, table.states[some[:, _SOURCE]], joints[some[:, _JOINT]], table.states[some[:, _TARGET]]
             )
+
+    def _check_size(self, more: int = 0) -> None:
+        check_memory(f"the coach's table of the team's behaviour in {self.table.task.name}", self.nbytes + more)
 
 
 tabulated = per_object(TabulatedModel)

@@ -7,7 +7,7 @@ from coach.learning.simulation import LearnedTeam
 from teamenvs import Episodes, InputError, Task, make_vec, record
 from teamenvs._core.errors import check_number
 from teamenvs.data.episodes import check_episodes
-from teamenvs.data.recording import BATCH_SIZE
+from teamenvs.data.recording import batch_size
 
 _USUAL_EPISODES = 500  # For a model that does not say how many it learned from.
 
@@ -37,5 +37,5 @@ def _rehearsed(model: Learned, count: int) -> Episodes:
             f"a loaded model has no episodes, and {model.task.name!r} has no rules to simulate them by; "
             "use coach.fit(teamenvs.Episodes.concatenate([old, new]))"
         )
-    env = make_vec(model.task, min(count, BATCH_SIZE))
+    env = make_vec(model.task, batch_size(model.task, count))
     return record(env, LearnedTeam(model, env), count, seed=0)

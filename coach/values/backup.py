@@ -14,6 +14,8 @@ from teamenvs.tabular import joint_actions
 from teamenvs.task import NONE
 
 LANES = 64  # Kernels treat this many states side by side, so that their inner loops become vector instructions.
+_CHUNK = 1 << 13
+_SETTLED = 1e-6  # The most that stopping early may change a value.
 _PARTS = 2  # Pieces of each sweep, for threads.
 
 
@@ -29,17 +31,22 @@ class Backup:
         table, task = model.table, model.table.task
         contexts, members, intents = model.dynamics.shape[:3]
         self.shape = states, joint_intents = len(table.states), intents**members
-        masks = task.observations(table.states)[1]
-        policy = playable(model.policy, masks)
         joints = joint_actions(task)
 
         self._ends, edge_of = np.zeros(states + 1, np.int64), np.full(contexts, NONE)
         _count_edges(table.chances, model.context_of, edge_of, self._ends)
         edges = int(self._ends[-1])
+        # With the tables that it is built on, and the values that a sweep reads and writes.
+        self.nbytes = model.nbytes + model.dynamics.nbytes + joint_intents * (4 * edges + 8 * contexts + 32 * states)
         check_memory(
             f"the coach's table of values for {task.name} ({states:,} states, {joint_intents:,} joint intents)",
-            joint_intents * (4 * edges + 8 * contexts + 32 * states),
+            self.nbytes + model.policy.nbytes,
         )
+        masks, policy = np.empty((states, members, len(task.actions)), np.int8), np.empty_like(model.policy)
+        for start in range(0, states, _CHUNK):
+            some = slice(start, start + _CHUNK)
+            masks[some] = task.observations(table.states[some])[1]
+            policy[some] = playable(model.policy[some], masks[some])
         self._contexts = np.zeros(edges, np.uint32)
         self._probs, self._rewards = np.zeros((edges, joint_intents), np.float32), np.zeros(self.shape)
         in_threads(
@@ -78,8 +85,11 @@ def uncoached_values(model: Behaviour) -> np.ndarray:
     """Return V [S, Y]: the expected reward over the task's horizon with no advice."""
     backup = backup_of(model)
     values = np.zeros(backup.shape)
-    for _ in range(model.task.horizon):
-        values = backup(values)
+    for steps_left in reversed(range(model.task.horizon)):
+        later, values = values, backup(values)
+        # No later sweep moves a value by more than this one did.
+        if steps_left % 16 == 1 and np.abs(values - later).max() * steps_left < _SETTLED:
+            break
     return values
 
 

@@ -16,7 +16,7 @@ from coach.values.backup import LANES, backup_of, parts
 from coach.values.interface import Values, View
 from teamenvs._core.cache import Recent, per_object
 from teamenvs._core.jit import in_threads, kernel
-from teamenvs._core.limits import check_memory
+from teamenvs._core.limits import check_memory, memory_limit
 from teamenvs.tabular import joint_choices
 from teamenvs.task import NONE
 
@@ -64,13 +64,15 @@ class ExactValues(Values):
             _advise_where_it_pays(*part, after, probs, self.price, is_live, scratch, values)
 
         # Grown as needed; pages that are never touched take no memory.
-        stored, count = np.empty((min(task.horizon, 64) * states, joint_intents), np.float32), 0
+        first_rows = min(min(task.horizon, 64) * states, int(memory_limit()) // (16 * joint_intents))
+        stored, count = np.empty((first_rows, joint_intents), np.float32), 0
         layers, values = [np.full(states, NONE, np.int32)], np.zeros(backup.shape)
         for _ in range(task.horizon):
+            size = 5 * joint_intents * (count + states) + 8 * states * len(layers)  # With room to grow, and to stack.
+            check_memory(f"the plan for {task.name}", backup.nbytes + size)
             values = backup(values)
             if count + states > len(stored):
-                check_memory(f"the plan for {task.name}", 2 * stored.nbytes)
-                stored.resize((2 * len(stored), joint_intents), refcheck=False)
+                stored.resize((count + count // 4 + states, joint_intents), refcheck=False)
             layers.append(layers[-1].copy())
             known, count = count, _store_changes(values, layers[-1], stored, count)
             if count == known:

@@ -18,12 +18,12 @@ def memory_limit() -> float:
     return check_number(LIMIT_VARIABLE, gigabytes, least=0) * 1e9
 
 
-def check_memory(what: str, size: int) -> None:
-    """Refuse `what` if its `size` in bytes passes the limit."""
+def check_memory(what: str, size: int, remedy: str = "") -> None:
+    """Refuse `what` if its `size` in bytes passes the limit. A `remedy` is a sentence on what else to do."""
     if size > (limit := memory_limit()):
         raise TooBigError(
             f"{what} is too big: it needs {readable(size // 10**6, 1000)} GB, and the limit is "
-            f"{limit / 1e9:g} GB. Set {LIMIT_VARIABLE} to change the limit"
+            f"{limit / 1e9:g} GB. Set {LIMIT_VARIABLE} to change the limit{remedy and '. '}{remedy}"
         )
 
 

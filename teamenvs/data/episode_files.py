@@ -12,9 +12,9 @@ from teamenvs._core.errors import InputError, unknown
 from teamenvs._core.files import PathLike, replacing
 from teamenvs.catalog import TaskLike, load_task
 from teamenvs.data import spreadsheets
-from teamenvs.data.episodes import Episodes
-from teamenvs.data.validation import RuleBreach, replay
-from teamenvs.task import NONE, Task
+from teamenvs.data.episodes import Episodes, check_episodes
+from teamenvs.data.validation import REWARD, RuleBreach, replay
+from teamenvs.task import NONE, Features, Task
 
 if TYPE_CHECKING:
     from teamenvs.data.sheet import Sheet
@@ -24,6 +24,8 @@ def write_episodes(episodes: Episodes, path: PathLike) -> None:
     """Write a CSV file, gzipped if its name ends in .gz. Advice gets columns only if there is any."""
     from teamenvs.data.sheet import named, write_sheet
 
+    check_episodes("write_episodes", episodes, needs_steps=False)
+    _check_field_names(episodes.task)
     if len(set(episodes.ids)) < len(episodes):
         repeated = Counter(episodes.ids).most_common(1)[0][0]
         raise InputError(f"episode {repeated} appears more than once, and the ids in a file must differ")
@@ -39,6 +41,9 @@ def write_episodes(episodes: Episodes, path: PathLike) -> None:
         groups.append(("advice", episodes.advice, task.intents))
     for prefix, codes, names in groups:
         columns |= {f"{prefix}_{agent}": named(codes[:, agent], names) for agent in range(task.num_agents)}
+    if isinstance(task, Task) and not task.is_trusted:
+        rewards, codes = np.unique(episodes.rewards, return_inverse=True)
+        columns[REWARD] = named(codes, [*map(repr, rewards.tolist())])
     with replacing(path) as draft:
         write_sheet(columns, draft)
 
@@ -51,6 +56,7 @@ def read_episodes(path: PathLike, task: TaskLike, max_cycles: int | None = None)
     from teamenvs.data.sheet import Sheet
 
     task = load_task(task)
+    _check_field_names(task)
     sheet = Sheet(path, ("episode", "step"))
     _check_columns(sheet, task)
     ids, offsets = _sort_rows(sheet)
@@ -73,10 +79,26 @@ def read_episodes(path: PathLike, task: TaskLike, max_cycles: int | None = None)
 
     episodes = Episodes(task, ids, offsets, states, actions, intents, advice, np.zeros(len(states)))
     try:
-        episodes.rewards[:] = replay(episodes, max_cycles or task.horizon)
+        episodes.rewards[:] = replay(episodes, max_cycles or task.horizon, _stated_rewards(sheet))
     except RuleBreach as breach:
         raise sheet.error(breach.row, breach.field, f"{episodes.locate(breach.row)}: {breach}") from None
     return episodes
+
+
+def _check_field_names(task: Features) -> None:
+    from teamenvs.data.sheet import column_name
+
+    columns = [*map(column_name, task.fields)]
+    for field, column in zip(task.fields, columns, strict=True):
+        if columns.count(column) > 1 or re.fullmatch(rf"episode|step|{REWARD}|(action|intent|advice)_\d+|", column):
+            raise InputError(f"episode files already have a column {column!r}: rename the field {field!r}")
+
+
+def _stated_rewards(sheet: "Sheet") -> np.ndarray:
+    import pandas as pd
+
+    texts, codes = sheet.texts(REWARD)
+    return pd.to_numeric(np.array(texts, object), errors="coerce").astype(float)[codes]
 
 
 def _check_columns(sheet: "Sheet", task: Task) -> None:

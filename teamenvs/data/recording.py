@@ -6,16 +6,21 @@ from typing import Any, NamedTuple
 import numpy as np
 from pettingzoo import AECEnv
 
+from teamenvs._core.arrays import checked_indices
 from teamenvs._core.errors import InputError, check_count, check_number
 from teamenvs._core.limits import check_memory
 from teamenvs._core.rng import EPISODE, STEP
+from teamenvs.catalog import TaskLike, load_task
 from teamenvs.data.episodes import Episodes
-from teamenvs.envs.vector import make_vec
+from teamenvs.envs.vector import bytes_per_env, make_vec
 from teamenvs.envs.wrapper import stacked
 from teamenvs.task import NONE
 from teamenvs.teams import Team, check_team
 
 BATCH_SIZE = 1024
+_BATCH_BYTES = 500_000_000
+_EPISODE_BYTES = 100  # Its id, and its entries in the offsets and sizes.
+_PIECE_BYTES = 700  # What a `_Rows` takes besides its data.
 
 
 class _Rows(NamedTuple):
@@ -53,6 +58,11 @@ def record(
     return play(env_or_task, team, episodes, seed, progress)[0].keep_labels(labelled)
 
 
+def batch_size(task: TaskLike, episodes: int) -> int:
+    """How many envs should play so many episodes: fewer where observations are large."""
+    return max(min(episodes, BATCH_SIZE, _BATCH_BYTES // bytes_per_env(load_task(task))), 1)
+
+
 def play(
     env_or_task: Any, team: Team, episodes: int, seed: int | None, progress: Callable[[int], object] | None
 ) -> tuple[Episodes, float]:
@@ -60,18 +70,17 @@ def play(
     count = check_count("episodes", episodes)
     if isinstance(env_or_task, AECEnv):
         raise InputError("record takes a parallel_env() or a batch, not the AEC form")
-    env = env_or_task if hasattr(env_or_task, "unwrapped") else make_vec(env_or_task, min(count, BATCH_SIZE))
+    env = env_or_task if hasattr(env_or_task, "unwrapped") else make_vec(env_or_task, batch_size(env_or_task, count))
     task = env.unwrapped.task
     check_team(team, env.unwrapped.world)
-    row_size = 2 * (24 + 2 * len(task.fields) + 6 * task.num_agents)
-    check_memory(f"recording {count:,} episodes of {task.name}", count * min(task.horizon, 10) * row_size)
+    check_memory(f"recording {count:,} episodes of {task.name}", count * _EPISODE_BYTES)
 
     if seed is None:
         seed = int(np.random.default_rng().integers(2**63))
     obs, infos = env.reset(seed=seed)
     team.reset(seed)
     costs = stacked(infos, "intervention_cost", env.unwrapped.possible_agents)
-    pieces = list(_rollout(env, team, obs, infos, count, progress))
+    pieces = _kept(_rollout(env, team, obs, infos, count, progress), count, task.name)
     sizes = np.zeros(count, np.int64)
     for piece in pieces:
         sizes[piece.clock[:, EPISODE]] += 1
@@ -91,6 +100,18 @@ def play(
     return played, 0.0 if costs is None else float(costs.flat[0])
 
 
+def _kept(pieces: Iterator[_Rows], count: int, name: str) -> list[_Rows]:
+    """Keep the pieces. Nobody knows beforehand how long episodes last, so the first ones stand for all `count`."""
+    kept, size, begun = [], 0, 0
+    for piece in pieces:
+        kept.append(piece)
+        size += _PIECE_BYTES + 2 * sum(array.nbytes for array in piece)  # Twice, as they are copied into order.
+        if len(kept) % 16 == 1:
+            begun = max(begun, int(piece.clock[:, EPISODE].max(initial=0)) + 1)
+            check_memory(f"recording {count:,} episodes of {name}", count * _EPISODE_BYTES + size * count // begun)
+    return kept
+
+
 def _rollout(
     env: Any, team: Team, obs: Any, infos: Any, count: int, progress: Callable[[int], object] | None
 ) -> Iterator[_Rows]:
@@ -105,12 +126,12 @@ def _rollout(
         intents = getattr(team, "intents", None)
         if isinstance(intents, dict):
             intents = [intents[agent] for agent in agents]
-        for column, values in (
-            (1, stacked(infos, "intent", agents) if intents is None else intents),
-            (2, stacked(infos, "advice", agents)),
+        for column, name, values in (
+            (1, "intents", stacked(infos, "intent", agents) if intents is None else intents),
+            (2, "advice", stacked(infos, "advice", agents)),
         ):
             if values is not None:
-                choices[:, column] = values
+                choices[:, column] = _checked_intents(name, values, world)
 
         obs, _, _, _, infos = env.step(actions)
         choices[:, 0] = world.actions
@@ -126,3 +147,9 @@ def _rollout(
             if remaining and not world.restarts:
                 obs, infos = env.reset()
                 team.reset(None)
+
+
+def _checked_intents(name: str, values: Any, world: Any) -> np.ndarray:
+    """A team's labels and a wrapper's advice are [N, A], or [A] for all the envs."""
+    shape = world.actions.shape
+    return checked_indices(name, values, shape[1:] if np.ndim(values) == 1 else shape, len(world.task.intents), NONE)

@@ -5,6 +5,7 @@ import numpy as np
 from teamenvs.data.episodes import Episodes
 from teamenvs.task import Features, Outcomes, Task, with_rules
 
+REWARD = "task_reward"  # The column of rewards, which the rules of a custom task may leave to chance.
 _CHUNK = 1 << 16
 
 
@@ -17,8 +18,11 @@ class RuleBreach(Exception):
         self.field = field
 
 
-def replay(episodes: Episodes, max_cycles: int) -> np.ndarray:
-    """Return each row's reward [R], or raise a `RuleBreach`."""
+def replay(episodes: Episodes, max_cycles: int, stated_rewards: np.ndarray) -> np.ndarray:
+    """Return each row's reward [R], or raise a `RuleBreach`.
+
+    `stated_rewards[R]`, which may be NaN, are read only where outcomes that pay differently share a successor.
+    """
     task = with_rules(episodes.task, "checking episodes")
     _check_starts(task, episodes)
     if len(late := np.flatnonzero(episodes.lengths > max_cycles)):
@@ -33,6 +37,8 @@ def replay(episodes: Episodes, max_cycles: int) -> np.ndarray:
             episodes.states[rows + 1],
         )
         matches = (outcomes.successors == after[:, None]).all(axis=2) & (outcomes.chances > 0)
+        if not task.is_trusted:
+            matches = _with_stated_rewards(rows, matches, outcomes.rewards, stated_rewards[rows])
         happened = np.arange(len(rows)), matches.argmax(axis=1)
         is_forbidden = ~matches[happened]
         plays_on = outcomes.finished[happened] & (episodes.actions[rows + 1, 0] >= 0)
@@ -43,6 +49,16 @@ def replay(episodes: Episodes, max_cycles: int) -> np.ndarray:
             raise RuleBreach(rows[fault] + 1, None, "the task is finished here, so the episode must end")
         rewards[rows] = outcomes.rewards[happened]
     return rewards
+
+
+def _with_stated_rewards(rows: np.ndarray, matches: np.ndarray, rewards: np.ndarray, stated: np.ndarray) -> np.ndarray:
+    """Where the outcomes that `matches[N, O]` marks pay differently, keep those that pay what was stated."""
+    is_open = rewards.min(1, where=matches, initial=np.inf) < rewards.max(1, where=matches, initial=-np.inf)
+    agrees = matches & np.isclose(rewards, stated[:, None], rtol=1e-12)
+    if len(faults := np.flatnonzero(is_open & ~agrees.any(axis=1))):
+        possible = " or ".join(map(str, np.unique(rewards[faults[0]][matches[faults[0]]])))
+        raise RuleBreach(rows[faults[0]], None, f"the rules let this step pay {possible}, so {REWARD} must say which")
+    return np.where(is_open[:, None], agrees, matches)
 
 
 def _check_starts(task: Task, episodes: Episodes) -> None:

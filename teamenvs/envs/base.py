@@ -6,14 +6,14 @@ from gymnasium import spaces
 from teamenvs._core.errors import InputError, check_count
 from teamenvs.catalog import TaskLike, load_task
 from teamenvs.envs.world import World
+from teamenvs.task import Task
 
 
 class BaseEnv:
     """Holds the `task`, the `world` in play, and the spaces."""
 
     def __init__(self, task: TaskLike, size: int, max_cycles: int | None, restarts: bool) -> None:
-        self.task = load_task(task)
-        self.world = World(self.task, size, max_cycles, restarts)
+        self.world = World(load_task(task), size, max_cycles, restarts)
         self.possible_agents = [f"agent_{index}" for index in range(self.task.num_agents)]
         self.observation_spaces = {
             agent: spaces.Box(0, 1, (self.task.observation_size,), np.float32) for agent in self.possible_agents
@@ -22,6 +22,11 @@ class BaseEnv:
             agent: spaces.Discrete(len(self.task.actions)) for agent in self.possible_agents
         }
         self.state_space = spaces.Box(0, 1, (self.world.state_size,), np.float32)
+
+    @property
+    def task(self) -> Task:
+        """The task that is played. It is fixed: for another, make another env."""
+        return self.world.task
 
     @property
     def max_cycles(self) -> int:

@@ -7,8 +7,9 @@ import numpy as np
 from teamenvs._core.errors import InputError, check_count
 from teamenvs._core.jit import kernel
 from teamenvs._core.limits import check_memory
-from teamenvs.catalog import TaskLike
+from teamenvs.catalog import TaskLike, load_task
 from teamenvs.envs.base import BaseEnv
+from teamenvs.task import Task
 
 BatchInfos = dict[str, np.ndarray]
 
@@ -31,7 +32,8 @@ class VecEnv(BaseEnv):
 
     def __init__(self, task: TaskLike, num_envs: int, max_cycles: int | None = None) -> None:
         self.num_envs = check_count("num_envs", num_envs)
-        check_memory(f"a batch of {num_envs:,} envs", 256 * self.num_envs)
+        task = load_task(task)
+        check_memory(f"a batch of {num_envs:,} envs of {task.name}", self.num_envs * bytes_per_env(task))
         super().__init__(task, self.num_envs, max_cycles, restarts=True)
         self.single_observation_space = self.observation_spaces["agent_0"]
         self.single_action_space = self.action_spaces["agent_0"]
@@ -112,6 +114,12 @@ class VecEnv(BaseEnv):
         finals = self._zero_finals(obs_shape)
         self.world.write_finals(finals["final_obs"], finals["final_state"])
         return finals
+
+
+def bytes_per_env(task: Task) -> int:
+    """What a batch in play holds for each env: this step's observations, the last step's, and the final ones."""
+    seen = task.num_agents * (4 * task.observation_size + len(task.actions)) + 4 * sum(task.field_sizes)
+    return 3 * seen + (2 + task.max_outcomes) * (2 * len(task.fields) + 32) + 8 * task.num_agents
 
 
 def make_vec(task: TaskLike, num_envs: int = 1024, max_cycles: int | None = None) -> VecEnv:

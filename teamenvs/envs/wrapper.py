@@ -8,6 +8,7 @@ from pettingzoo import AECEnv
 from pettingzoo.utils import BaseParallelWrapper
 
 from teamenvs._core.errors import InputError
+from teamenvs._core.fixed import FixedSettings
 from teamenvs.envs.base import BaseEnv
 from teamenvs.task import NONE
 
@@ -19,7 +20,15 @@ def stacked(infos: Mapping[str, Any], key: str, agents: list[str]) -> np.ndarray
     return np.array([[infos[agent][key] for agent in agents]]) if key in infos[agents[0]] else None
 
 
-class Wrapper(BaseParallelWrapper):
+def _fixed_inside(env: Any) -> tuple[str, ...]:
+    return (*getattr(env, "_fixed", ()), *_fixed_inside(env.env)) if isinstance(env, Wrapper) else ()
+
+
+def _has_foreign_wrapper(env: Any) -> bool:
+    return _has_foreign_wrapper(env.env) if isinstance(env, Wrapper) else not isinstance(env, BaseEnv)
+
+
+class Wrapper(FixedSettings, BaseParallelWrapper):
     """The base of wrappers that take a parallel env or a batch, and keep that one's API and spaces.
 
     A subclass reads `world`, in which a single env is a batch of one, and overrides `after_reset` and `after_step`.
@@ -37,6 +46,8 @@ class Wrapper(BaseParallelWrapper):
         InputError: for any other kind of env.
     """
 
+    _counts_steps = False
+
     def __init__(self, env: Any) -> None:
         if isinstance(env, AECEnv) or not isinstance(getattr(env, "unwrapped", None), BaseEnv):
             raise InputError(
@@ -48,6 +59,18 @@ class Wrapper(BaseParallelWrapper):
         self.task = self.world.task
         self.batched = self.world.restarts
         self._names = env.unwrapped.possible_agents
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """Reading an attribute falls through to the env inside, so in the suite's own wrappers writing one does too."""
+        if name[0] != "_" and "_fixed" in vars(type(self)) and self._belongs_inside(name):
+            setattr(self.env, name, value)
+        else:
+            self._assign(name, value)
+
+    def _belongs_inside(self, name: str) -> bool:
+        if name in (*vars(self), *self._fixed) or hasattr(type(self), name) or "_names" not in vars(self):
+            return False
+        return name == "render_mode" or name in _fixed_inside(self.env)
 
     @property
     def agents(self) -> list[str]:
@@ -71,7 +94,10 @@ class Wrapper(BaseParallelWrapper):
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, Any]:
         """Play `actions` in the env inside, call `after_step`, and return its results with any extra reward."""
+        steps = self.world.steps.sum() if self._counts_steps and self.world.is_reset else 0
         obs, rewards, terminated, truncated, infos = self.env.step(actions)
+        if self._counts_steps and self.world.steps.sum() > steps + 1:
+            raise InputError(f"{type(self).__name__} must see every step: put a frame skip outside it, not inside")
         extra = self.after_step(obs, infos)
         if extra is not None:
             if self.batched:
@@ -89,12 +115,25 @@ class Wrapper(BaseParallelWrapper):
         """Declare that this wrapper writes `block`, which the writers of `later_blocks` must be able to read."""
         claims: dict[str, str] = getattr(self.env, "claims", {})
         own = type(self).__name__
+        if self._names:
+            self._check_observations(own, block)
+            self._counts_steps = not self.batched and _has_foreign_wrapper(self.env)
         if block in claims:
             raise InputError(f"{own} cannot wrap this env: its {claims[block]} would also write the {block} block")
         for later in later_blocks:
             if later in claims:
                 raise InputError(f"{claims[later]} would never see the {block}: put it outside the {own}, not inside")
         self.claims = claims | {block: own}
+
+    def _check_observations(self, own: str, block: str) -> None:
+        """Columns may have been added at the end, but not whole frames: the first of those is the oldest."""
+        bare = self.unwrapped.observation_space(self._names[0]).shape
+        found = self.env.observation_space(self._names[0]).shape
+        if found != bare and not (found and len(found) == 1 and found[0] > bare[0] and found[0] % bare[0]):
+            raise InputError(
+                f"{own} writes the {block} into observations of shape {bare}, and this env's have shape {found}. "
+                f"Put wrappers that stack or reshape them outside it, as in frame_stack_v2({own}(...))"
+            )
 
     def after_reset(self, seed: int | None, obs: Any, infos: Any) -> None:
         """Add to the first `obs` and `infos`, in place. `seed` is the one that `reset` was given."""
