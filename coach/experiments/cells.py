@@ -123,7 +123,8 @@ def _score_coached(cell: Cell, model: Model, training: Episodes) -> Score:
         members = scenario.coached if is_scored else scenario.training.members
         env = CoachWrapper(
             make_vec(cell.task, batch_size(cell.task, episodes)), model, resolve(strategy), delta=delta,
-            cost=scenario.cost, p_accept=scenario.p_accept, first_step=scenario.first_step, advisable=scenario.advisable,
+            cost=scenario.cost, p_accept=scenario.p_accept, first_step=scenario.first_step,
+            advisable=scenario.advisable,
         )  # fmt: skip
         summary = evaluate(env, members.team(cell.task, scenario.p_accept), episodes, cell.seed_for(use)).summary()
         return summary | ({"delta": env.settings.delta} if strategy in ("value", "plan") else {})
