@@ -32,7 +32,7 @@ def test_advice_is_shown_and_charged_with_the_next_reward():
 
 def test_the_objective_is_what_the_wrapper_pays():
     env, team = wrap(env=teamenvs.TeamEnv(SHED), cost=0.25), agents.scripted_team(SHED)
-    result, totals = coach.evaluate(env, team, 5), []
+    result, totals = coach.evaluate(env, team, 5, seed=0), []
     for seed in 0, None, None, None, None:
         obs, infos = env.reset(seed=seed)
         team.reset(seed)
