@@ -3,9 +3,11 @@
 from coach.advising.contract import Settings
 from coach.advising.evaluation import Evaluation, evaluate
 from coach.advising.published import rule
+from coach.advising.training import train
 from coach.advising.wrapper import CoachWrapper, Decision
 from coach.learning.btil import BtilFit, btil
 from coach.learning.inference import Inference, accuracy, infer
+from coach.learning.live import Filter
 from coach.learning.report import Report, report
 from coach.learning.simulation import LearnedTeam
 from coach.model import Model, fit, load, transfer
@@ -17,6 +19,7 @@ __all__ = [
     "CoachWrapper",
     "Decision",
     "Evaluation",
+    "Filter",
     "Inference",
     "LearnedTeam",
     "Model",
@@ -31,5 +34,6 @@ __all__ = [
     "load",
     "report",
     "rule",
+    "train",
     "transfer",
 ]

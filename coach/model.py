@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from coach.learning.fitting import learn
 from coach.learning.relative.model import Relative
 from coach.learning.updating import updated
 from coach.values.backup import uncoached_values
+from coach.values.critic import Critic
 from coach.values.interface import table_rows
 from teamenvs import Episodes, Features, InputError, load_task
 from teamenvs._core.files import PathLike
@@ -32,7 +33,12 @@ class Model(Behaviour):
         task: the task that the team plays.
         first_intents: each member's distribution [A, X] of intents at the start of an episode.
         settings: how it was fitted, as plain data.
+
+    Attributes:
+        trained_critic: what `coach.train` learned of the worth of advice, or None.
     """
+
+    trained_critic: Critic | None = None
 
     def values(self, states: np.ndarray) -> np.ndarray:
         """Return V as [N, X, ..., X]: the learned team's reward over a whole horizon, from each joint intent.
@@ -114,13 +120,22 @@ class FittedModel(Model):
         return self.behaviour.intent_transitions(before, actions, after)
 
     def update(self, episodes: Episodes, *, forget: float = 0.0, p_accept: PAccept = None) -> Model:
-        return FittedModel(updated(self.behaviour, episodes, forget, p_accept))
+        model = FittedModel(updated(self.behaviour, episodes, forget, p_accept))
+        model.trained_critic = self.trained_critic  # It reads only states and beliefs, whose meaning is the same.
+        return model
 
     def filter_reader(self) -> Reader | None:
         return self.behaviour.filter_reader()
 
     def save(self, path: PathLike) -> None:
-        model_files.write(self.behaviour, path)
+        critic = self.trained_critic
+        model_files.write(self.behaviour, path, self.settings, critic.entries() if critic else {})
+
+    @classmethod
+    def from_file(cls, behaviour: Learned, entries: dict[str, np.ndarray]) -> Self:
+        model = cls(behaviour)
+        model.trained_critic = Critic.from_entries(behaviour.task, entries)
+        return model
 
     def _possible(self, states: np.ndarray) -> np.ndarray:
         if (is_impossible := self.task._impossible_states(states)).any():
@@ -139,14 +154,16 @@ def fit(
     """Learn how a team behaves from its episodes, with any share of them labelled.
 
     Args:
-        episodes: from `teamenvs.record` or `teamenvs.read_episodes`.
+        episodes: from `teamenvs.record`, `teamenvs.read_episodes` or `Episodes.from_arrays`.
         learner: `pooled` (EM with hierarchical Dirichlet back-off), `relative` (EM on how members move relative to
-            their targets), `btil` (the published variational Bayes), or your own `(episodes) -> Model`. None is
-            `relative` for a task that describes its sub-tasks and has no small table, and otherwise `pooled`.
+            their targets), `btil` (the published variational Bayes), `neural` (a network, which needs that extra), or
+            your own `(episodes) -> Model`. None is `neural` for an `ExternalTask` or a data set, `relative` for a task
+            that describes its sub-tasks and has no small table, and otherwise `pooled`.
         p_accept: how often the members of coached episodes took advice: one number, or one for each member. None is
             estimated: `model.settings["p_accept"]` has the result, and a coach with this model starts from it.
         ignore_labels: learn as if no intent were recorded.
-        **options: for the learner: `rounds` for `pooled` and `relative`; `max_updates` and `tolerance` for `btil`.
+        **options: for the learner: `rounds` for `pooled` and `relative`; `max_updates` and `tolerance` for `btil`;
+            `max_updates` and `seed` for `neural`.
 
     Raises:
         InputError: for an unknown learner or option, too few labels, or a label that contradicts certain advice.
@@ -164,12 +181,12 @@ def load(path: PathLike, task: TaskLike | None = None) -> Model:
 
     Args:
         path: the .npz file.
-        task: needed only if no layout rebuilds the model's task. If given, it must be the same world.
+        task: needed only for a `Task` of your own or an `ExternalTask`. If given, it must be the same world.
 
     Raises:
         InputError: if the file is damaged or too new, or the task is missing or another.
     """
-    return FittedModel(model_files.read(path, task))
+    return model_files.read(path, task, FittedModel.from_file)
 
 
 def transfer(models: Model | Sequence[Model], task: TaskLike) -> Model:

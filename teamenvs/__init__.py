@@ -16,11 +16,13 @@ from teamenvs.generators import generate_layout
 from teamenvs.mixing import mixed_team
 from teamenvs.tabular import Table, tabulate
 from teamenvs.task import Context, Features, Fingerprint, Outcomes, Subtasks, Task, TeamSpec
+from teamenvs.task.external import ExternalTask
 from teamenvs.teams import Team, policy_team
 
 __all__ = [
     "Context",
     "Episodes",
+    "ExternalTask",
     "Features",
     "Fingerprint",
     "InputError",

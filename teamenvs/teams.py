@@ -11,6 +11,7 @@ from teamenvs._core.errors import InputError
 from teamenvs._core.fixed import FixedSettings
 from teamenvs._core.rng import CounterRNG
 from teamenvs.envs.base import BaseEnv
+from teamenvs.envs.external import ExternalWorld
 from teamenvs.envs.world import World
 from teamenvs.envs.wrapper import stacked
 from teamenvs.task import NONE, Task, TeamSpec
@@ -140,7 +141,7 @@ def check_is_team(team: Any) -> Team:
     return team
 
 
-def check_team(team: Any, world: World) -> None:
+def check_team(team: Any, world: World | ExternalWorld) -> None:
     """Refuse what is no team, or a team that was made for another task or env."""
     for inner in getattr(check_is_team(team), "inner_teams", ()):
         check_team(inner, world)

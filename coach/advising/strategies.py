@@ -9,9 +9,10 @@ import numpy as np
 from coach.advising.contract import CERTAINTIES, Decide, Settings, Strategy
 from coach.advising.published import Always, Once, Rule, Silence, Value
 from coach.model import Model
+from coach.values.critic import CriticValues
 from coach.values.interface import Values, View
 from coach.values.plan import ExactValues
-from teamenvs import InputError, TeamSpec
+from teamenvs import ExternalTask, InputError, Task, TeamSpec
 from teamenvs._core.errors import check_choice, check_count, check_number, check_per_member
 from teamenvs.tabular import check_size
 from teamenvs.task import NONE, with_rules
@@ -26,12 +27,18 @@ def when_it_pays(kind: type[Values], model: Model, settings: Settings) -> Decide
 _NEED_THE_TABLE = ("plan", "value", "once", "always")
 STRATEGIES: dict[str, Callable[[Model, Settings], Decide]] = {
     "plan": partial(when_it_pays, ExactValues),
+    "critic": partial(when_it_pays, CriticValues),
     "value": Value,
     "rule": Rule,
     "once": Once,
     "always": Always,
     "none": Silence,
 }
+
+
+def default_strategy(model: Model) -> str:
+    """A fixed rule. With no rules to plan by, only a critic can say what advice is worth."""
+    return "critic" if model.trained_critic or not isinstance(model.task, Task) else "plan"
 
 
 def make_settings(
@@ -93,11 +100,12 @@ class _Guarded:
 
 
 def _advisable_flags(task: TeamSpec, advisable: Iterable[int | str] | None) -> np.ndarray:
-    agents = [f"agent_{index}" for index in range(task.num_agents)]
+    agents = task.agent_names if isinstance(task, ExternalTask) else [f"agent_{a}" for a in range(task.num_agents)]
+    by_index = dict(enumerate(agents))
     if advisable is None:
         return np.ones(len(agents), bool)
     members: Any = [advisable] if isinstance(advisable, str) or not np.iterable(advisable) else advisable
-    names = [member if isinstance(member, str) else f"agent_{member}" for member in members]
+    names = [member if isinstance(member, str) else by_index.get(member, f"agent_{member}") for member in members]
     if not names:
         raise InputError("advisable lists no member; for a coach that never advises, use the strategy 'none'")
     return np.isin(agents, [check_choice("advisable member", name, agents) for name in names])

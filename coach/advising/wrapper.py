@@ -6,10 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from coach.advising.contract import Settings, Strategy
-from coach.advising.strategies import make_decider, make_settings
+from coach.advising.strategies import default_strategy, make_decider, make_settings
 from coach.advising.tracker import Tracker
 from coach.learning.acceptance import PAccept, acceptance_prior
+from coach.learning.behaviour import task_of
 from coach.model import Model, model_for
+from teamenvs import ExternalTask
+from teamenvs.envs.external import ExternalEnv, external_world_of
 from teamenvs.envs.wrapper import Wrapper
 from teamenvs.task import NONE
 
@@ -36,10 +39,12 @@ class CoachWrapper(Wrapper):
     may ignore it, and the coach works out who does, unless it is told `p_accept`.
 
     Args:
-        env: a `parallel_env()` or a `make_vec()` batch, bare or wrapped.
+        env: a `parallel_env()` or a `make_vec()` batch, bare or wrapped. For a model of an `ExternalTask`, an env
+            from its `make_env`: advice is then only in infos, and its cost is shared out among the agents' rewards.
         model: a model of the team, learned on the same world. The coach plans for the env's task's horizon, or for a
             longer `max_cycles`.
-        strategy: `plan`, `value`, `rule`, `once`, `always`, `none`, or `(model, settings) -> decide`.
+        strategy: `plan`, `critic`, `value`, `rule`, `once`, `always`, `none`, or `(model, settings) -> decide`. None
+            is `critic` for a model from `coach.train`, and otherwise `plan`.
         cost: of an intervention. None is the task's default.
         p_accept: how often members are assumed to take advice: one number, or one for each member. None, for
             the team or for a member, is inferred in each episode, starting from what the model has seen of advice.
@@ -55,12 +60,13 @@ class CoachWrapper(Wrapper):
     """
 
     _fixed = ("model", "strategy", "cost", "p_accept", "delta", "theta", "certainty", "first_step", "advisable")
+    _takes_external = True
 
     def __init__(
         self,
         env: Any,
         model: Model,
-        strategy: Strategy = "plan",
+        strategy: Strategy | None = None,
         *,
         cost: float | None = None,
         p_accept: PAccept = None,
@@ -70,9 +76,12 @@ class CoachWrapper(Wrapper):
         first_step: int = 0,
         advisable: Iterable[int | str] | None = None,
     ) -> None:
+        if isinstance(task := task_of(model), ExternalTask) and not external_world_of(env):
+            env = ExternalEnv(env, task)
         super().__init__(env)
         self.claim("advice", "intent")
         self._model = model = model_for(model, self.task, self.max_cycles)
+        strategy = default_strategy(model) if strategy is None else strategy
         expected = acceptance_prior(model, p_accept).likeliest.tolist()
         self._settings = make_settings(
             self.task, strategy, cost, expected, delta, theta, certainty, first_step, advisable

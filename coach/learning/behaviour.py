@@ -128,10 +128,14 @@ def check_distributions(name: str, rows: np.ndarray, shape: tuple[int, ...]) -> 
         raise InputError(f"a model's {name} must be probabilities that sum to 1 along the last axis")
 
 
-def check_same_world(model: Behaviour, task: Features) -> None:
+def task_of(model: Behaviour) -> Features:
     if not isinstance(model, Behaviour):
         raise InputError(f"expected a model from coach.fit or coach.load, not {type(model).__name__}")
-    if not model.task.is_same_world(task):
+    return model.task
+
+
+def check_same_world(model: Behaviour, task: Features) -> None:
+    if not task_of(model).is_same_world(task):
         raise wrong_task(model.task.name, task, model.task.fingerprint().difference(task.fingerprint()))
 
 

@@ -10,16 +10,18 @@ from coach.learning.behaviour import Behaviour, Learned
 from coach.learning.btil import Btil
 from coach.learning.compliance import learn_with_acceptance
 from coach.learning.forward_backward import Contradiction
+from coach.learning.neural.learner import Neural
 from coach.learning.pooled import Pooled
 from coach.learning.relative.model import Relative
 from coach.learning.relative.situations import describes_targets
-from teamenvs import Episodes, Features, InputError
+from teamenvs import Episodes, Features, InputError, UnsupportedError
 from teamenvs._core.errors import check_choice
 from teamenvs.data.episodes import check_episodes
 from teamenvs.tabular import is_small
+from teamenvs.task.floats import FloatFeatures
 
 Learner = str | Callable[[Episodes], Behaviour]
-LEARNERS: dict[str, type[Learned]] = {kind.learner: kind for kind in (Pooled, Relative, Btil)}
+LEARNERS: dict[str, type[Learned]] = {kind.learner: kind for kind in (Pooled, Relative, Btil, Neural)}
 
 
 def learn(
@@ -41,6 +43,8 @@ def learn(
     for name in options:
         check_choice(f"option of {learner}", name, options_of(learner))
     kind = LEARNERS[check_choice("learner", learner, LEARNERS)]
+    if isinstance(episodes.task, FloatFeatures) and kind is not Neural:
+        raise UnsupportedError(f"the {learner} learner needs discrete states; float features need the neural one")
     try:
         model = learn_with_acceptance(partial(kind.learn, episodes, **options), episodes, accept)
     except Contradiction as error:
@@ -57,6 +61,8 @@ def options_used(learner: str, settings: dict[str, Any]) -> dict[str, Any]:
 
 def default_learner(task: Features) -> str:
     """A fixed rule of the task: `pooled` learns each cell by heart, which only a small task's episodes allow."""
+    if isinstance(task, FloatFeatures):
+        return "neural"
     return "relative" if describes_targets(task) and not is_small(task) else "pooled"
 
 

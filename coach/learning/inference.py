@@ -1,7 +1,8 @@
 """Running the filter over recorded episodes."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -9,7 +10,8 @@ from coach.learning.acceptance import AcceptancePrior, PAccept, acceptance_prior
 from coach.learning.behaviour import Behaviour, check_same_world
 from coach.learning.beliefs import TIE
 from coach.learning.filtering import BatchFilter
-from teamenvs import Episodes
+from coach.learning.smoothing import smooth
+from teamenvs import Episodes, InputError
 from teamenvs._core.arrays import checked_numbers
 from teamenvs._core.limits import check_memory
 from teamenvs.data.episodes import check_episodes
@@ -26,7 +28,7 @@ class Inference:
         beliefs: [R, A, X], after the row's advice.
         beliefs_before_advice: [R, A, X].
         accuracy: see `coach.accuracy`. It is None without labels.
-        log_likelihood: of one member's action, on average, in nats.
+        log_likelihood: of one member's action, on average, in nats. For continuous actions it is a log-density.
         acceptance: the probability [R, A] that each member would take the row's advice, given the rows before.
     """
 
@@ -35,6 +37,14 @@ class Inference:
     accuracy: float | None
     log_likelihood: float
     acceptance: np.ndarray | None = None
+    _smooth: Callable[[], np.ndarray] | None = field(default=None, repr=False)
+
+    @cached_property
+    def smoothed(self) -> np.ndarray:
+        """Beliefs [R, A, X] in hindsight, given all of an episode's actions. They are worked out when first read."""
+        if self._smooth is None:
+            raise InputError("only the result of coach.infer has smoothed beliefs")
+        return self._smooth()
 
 
 def infer(model: Behaviour, episodes: Episodes, p_accept: PAccept = None) -> Inference:
@@ -56,14 +66,16 @@ def infer(model: Behaviour, episodes: Episodes, p_accept: PAccept = None) -> Inf
     check_memory(f"inferring the intents of {len(episodes):,} episodes", size, "Infer a slice of them at a time")
     beliefs, priors = np.empty((2, len(episodes.states), members, intents))
     action_probs, acceptance = np.ones((2, len(episodes.states), members))
-    for rows, live in follow(model, episodes, acceptance_prior(model, p_accept)):
+    prior = acceptance_prior(model, p_accept)
+    for rows, live in follow(model, episodes, prior):
         going = slice(len(rows))
         acceptance[rows], action_probs[rows] = live.acceptance[going], live.action_probs[going]
         live.advise(episodes.advice[rows].astype(np.int64))
         beliefs[rows], priors[rows] = live.belief[going], live.belief_before_advice[going]
     with np.errstate(divide="ignore"):
-        log_likelihood = float(np.log(action_probs).sum()) / max(int(episodes.lengths.sum()) * members, 1)
-    return Inference(beliefs, priors, accuracy(beliefs, episodes), log_likelihood, acceptance)
+        log_likelihood = float(np.log(action_probs).sum()) / max(int(episodes.acted.sum()), 1)
+    hindsight = partial(smooth, model, episodes, prior.mean, beliefs, action_probs)
+    return Inference(beliefs, priors, accuracy(beliefs, episodes), log_likelihood, acceptance, hindsight)
 
 
 def follow(model: Behaviour, episodes: Episodes, prior: AcceptancePrior) -> Iterator[tuple[np.ndarray, BatchFilter]]:

@@ -3,7 +3,8 @@
 import json
 import zipfile
 import zlib
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -12,30 +13,39 @@ from coach.learning.fitting import LEARNERS
 from teamenvs import Features, InputError, Task, load_task
 from teamenvs._core.files import PathLike, replacing
 from teamenvs.catalog import TaskLike, parse_layout
+from teamenvs.task.floats import FloatFeatures
 
-# Version 2 adds the fingerprint of a task that no layout rebuilds, and a pooled model's probes.
+# Version 2 adds the fingerprint of a task that no layout rebuilds, a pooled model's probes, the description of a
+# data set, and a critic.
 FORMAT_VERSION = 2
 
+Result = TypeVar("Result")
 
-def write(model: Learned, path: PathLike) -> None:
+
+def write(model: Learned, path: PathLike, settings: dict[str, Any], extras: dict[str, Any]) -> None:
+    """`settings` stand in for the model's own, and `extras` are further entries."""
     task = model.task
     entries: dict[str, Any] = {
         "format_version": FORMAT_VERSION,
         "learner": model.learner,
-        "settings": json.dumps(model.settings),
+        "settings": json.dumps(settings),
         "task": task.name,
         "layout": task.layout,
         "names": _names(task),
         "first_intents": model.first_intents,
         **model.arrays,
+        **extras,
     }
+    if type(task) is FloatFeatures:
+        entries["data_set"] = json.dumps(task.description())
     if not (task.layout and parse_layout(task.layout).is_same_world(task)):
         entries["fingerprint"] = json.dumps([type(task).__name__, dict(task.fingerprint().parameters)])
     with replacing(path) as draft, draft.open("wb") as file:
         np.savez_compressed(file, **entries)
 
 
-def read(path: PathLike, task: TaskLike | None) -> Learned:
+def read(path: PathLike, task: TaskLike | None, finish: Callable[[Learned, dict[str, np.ndarray]], Result]) -> Result:
+    """Return what `finish` makes of the model and of all the file's entries."""
     with open(path, "rb") as file:
         try:
             entries = dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
@@ -50,7 +60,7 @@ def read(path: PathLike, task: TaskLike | None) -> Learned:
     try:
         kind, own_task = LEARNERS[str(entries["learner"])], _task_of(entries, task)
         arrays = {name: entries[name] for name in (*kind.array_names, *entries.keys() & kind.optional_names)}
-        return kind(own_task, entries["first_intents"], json.loads(str(entries["settings"])), **arrays)
+        return finish(kind(own_task, entries["first_intents"], json.loads(str(entries["settings"])), **arrays), entries)
     except KeyError as error:
         raise InputError(f"{path}: the model is damaged: it has no valid {error}") from error
     except (TypeError, ValueError) as error:
@@ -60,6 +70,8 @@ def read(path: PathLike, task: TaskLike | None) -> Learned:
 def _task_of(entries: dict[str, np.ndarray], given: TaskLike | None) -> Features:
     name, layout = str(entries["task"]), str(entries["layout"])
     own = parse_layout(layout, "the model's layout") if layout and "fingerprint" not in entries else None
+    data_set = FloatFeatures(**json.loads(str(entries["data_set"]))) if "data_set" in entries else None
+    given = data_set if given is None else given
     if given is None:
         if own is None:
             raise InputError(f"no layout file rebuilds the task {name!r}; pass it: coach.load(path, task)")
@@ -67,11 +79,11 @@ def _task_of(entries: dict[str, np.ndarray], given: TaskLike | None) -> Features
     task = given if isinstance(given, Features) and not isinstance(given, Task) else load_task(given)
     if difference := _difference(entries, own, task):
         raise wrong_task(name, task, difference)
-    return task
+    return data_set or task  # Another data set of the same kind may have fewer actions.
 
 
 def _difference(entries: dict[str, np.ndarray], own: Task | None, task: Features) -> str:
-    if _names(task) != str(entries["names"]):
+    if not isinstance(task, FloatFeatures) and _names(task) != str(entries["names"]):
         return "their fields, actions or intents differ"
     if "fingerprint" in entries:
         # A class is known by its name, as its module is __main__ in one program and not in the next. It may have
@@ -79,7 +91,7 @@ def _difference(entries: dict[str, np.ndarray], own: Task | None, task: Features
         class_name, parameters = json.loads(str(entries["fingerprint"]))
         if class_name != type(task).__name__:
             return f"they are of different classes, {class_name} and {type(task).__name__}"
-        changed = [name for name, digest in task.fingerprint().parameters if parameters.get(name, digest) != digest]
+        changed = task.fingerprint().changed_from(parameters)
         return f"they differ in {', '.join(changed)}" if changed else ""
     return own.fingerprint().difference(task.fingerprint()) if own and not own.is_same_world(task) else ""
 

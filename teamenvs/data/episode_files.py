@@ -12,9 +12,11 @@ from teamenvs._core.errors import InputError, unknown
 from teamenvs._core.files import PathLike, replacing
 from teamenvs.catalog import TaskLike, load_task
 from teamenvs.data import spreadsheets
+from teamenvs.data.archives import is_archive, read_archive, write_archive
 from teamenvs.data.episodes import Episodes, check_episodes
 from teamenvs.data.validation import REWARD, RuleBreach, replay
 from teamenvs.task import NONE, Features, Task
+from teamenvs.task.floats import FloatFeatures
 
 if TYPE_CHECKING:
     from teamenvs.data.sheet import Sheet
@@ -25,6 +27,8 @@ def write_episodes(episodes: Episodes, path: PathLike) -> None:
     from teamenvs.data.sheet import named, write_sheet
 
     check_episodes("write_episodes", episodes, needs_steps=False)
+    if isinstance(episodes.task, FloatFeatures):
+        return write_archive(episodes, episodes.task, path)
     _check_field_names(episodes.task)
     if len(set(episodes.ids)) < len(episodes):
         repeated = Counter(episodes.ids).most_common(1)[0][0]
@@ -48,13 +52,17 @@ def write_episodes(episodes: Episodes, path: PathLike) -> None:
         write_sheet(columns, draft)
 
 
-def read_episodes(path: PathLike, task: TaskLike, max_cycles: int | None = None) -> Episodes:
+def read_episodes(path: PathLike, task: TaskLike | None = None, max_cycles: int | None = None) -> Episodes:
     """Read a file and replay it against the rules. Episodes come in the natural order of their ids.
 
     Pass `max_cycles` for episodes that were allowed to run past the task's horizon.
     """
     from teamenvs.data.sheet import Sheet
 
+    if isinstance(task, FloatFeatures) or (task is None and is_archive(path)):
+        return read_archive(path, task)
+    if task is None:
+        raise InputError(f"{path}: a CSV file is checked against its task, so pass that: read_episodes(path, task)")
     task = load_task(task)
     _check_field_names(task)
     sheet = Sheet(path, ("episode", "step"))

@@ -1,14 +1,17 @@
 """Recorded episodes in memory."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from teamenvs._core.arrays import checked_array, checked_indices, checked_numbers
 from teamenvs._core.errors import InputError, check_number
+from teamenvs.data.arrays import columns_of
 from teamenvs.task import NONE, Features
+from teamenvs.task.floats import FloatFeatures, has_continuous_actions
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -22,8 +25,8 @@ class Episodes:
         task: the task that was played. Episodes need none of its rules.
         ids: the name of each episode [E].
         offsets: [E + 1]. Episode e has the rows from `offsets[e]` up to `offsets[e + 1]`.
-        states: [R, F].
-        actions: [R, A].
+        states: [R, F]. For an `ExternalTask` or a data set they are floats, which `task.unpack` takes apart.
+        actions: [R, A], or [R, A, K] if they are continuous.
         intents: the members' true intents [R, A], after any advice. These are the labels.
         advice: what each member was advised [R, A], just before its action.
         rewards: the task's reward [R] for the row's action.
@@ -43,6 +46,36 @@ class Episodes:
 
     def __post_init__(self) -> None:
         vars(self).update(_checked_columns(self))
+
+    @classmethod
+    def from_arrays(
+        cls,
+        observations: Sequence[ArrayLike],
+        actions: Sequence[ArrayLike],
+        intents: Sequence[ArrayLike | None] | None = None,
+        num_intents: int | None = None,
+        rewards: Sequence[ArrayLike | None] | None = None,
+        *,
+        num_actions: int | None = None,
+    ) -> Self:
+        """Make episodes of somebody else's data. Each list has an array for each episode, of any length T.
+
+        As always, an episode gets T + 1 rows. Its last is blank, and `action_rows` selects the others.
+
+        Args:
+            observations: what each member saw before each action [T, A, D], or how each intent looked to it
+                [T, A, X, P].
+            actions: integers [T, A] from 0, or floats [T, A, K].
+            intents: the labels [T, A], with -1 where unknown, or None for an episode or for all.
+            num_intents: X. By default, as many as the observations describe, or else as the labels reach.
+            rewards: the team's [T].
+            num_actions: how many discrete actions there are. By default, as many as `actions` reach.
+
+        Raises:
+            InputError: for arrays that are ragged or do not match, a value that is not finite, a label or an action
+                that is out of range, or neither labels nor `num_intents`.
+        """
+        return cls._trusted(*columns_of(observations, actions, intents, num_intents, rewards, num_actions))
 
     @classmethod
     def _trusted(cls, *values: Any) -> Self:
@@ -102,6 +135,13 @@ class Episodes:
     def action_rows(self) -> np.ndarray:
         """The indices of all rows but each episode's last."""
         return np.delete(np.arange(len(self.states)), self.offsets[1:] - 1)
+
+    @property
+    def acted(self) -> np.ndarray:
+        """Which members [R, A] acted in each row. In somebody else's env, a member may be out of play."""
+        if self.actions.ndim == 2:
+            return self.actions != NONE
+        return np.isin(np.arange(len(self.states)), self.action_rows)[:, None].repeat(self.task.num_agents, axis=1)
 
     @property
     def row_episodes(self) -> np.ndarray:
@@ -164,8 +204,12 @@ def _checked_columns(episodes: Episodes) -> dict[str, Any]:
             column[last_rows] = NONE
         return column
 
-    actions = choices("actions", len(task.actions))
-    _check_everybody_acts(actions, last_rows)
+    if has_continuous_actions(task):
+        actions = checked_numbers("actions", episodes.actions, (*shape, len(task.actions)), np.float32)
+    else:
+        actions = choices("actions", len(task.actions))
+        # In somebody else's env, a member may be out of play.
+        _check_everybody_acts(actions.max(axis=1) if isinstance(task, FloatFeatures) else actions, last_rows)
     return {
         "ids": tuple(map(str, episodes.ids)),
         "offsets": offsets,

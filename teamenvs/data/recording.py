@@ -1,6 +1,7 @@
 """The rollout loop: a team plays, and its episodes are kept."""
 
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,9 +13,13 @@ from teamenvs._core.limits import check_memory
 from teamenvs._core.rng import EPISODE, STEP
 from teamenvs.catalog import TaskLike, load_task
 from teamenvs.data.episodes import Episodes
+from teamenvs.envs.base import BaseEnv
+from teamenvs.envs.external import ExternalEnv, ExternalWorld, external_world_of, foreign_env_error
+from teamenvs.envs.external_team import ExternalTeam
 from teamenvs.envs.vector import bytes_per_env, make_vec
 from teamenvs.envs.wrapper import stacked
 from teamenvs.task import NONE
+from teamenvs.task.external import ExternalTask
 from teamenvs.teams import Team, check_team
 
 BATCH_SIZE = 1024
@@ -44,6 +49,7 @@ def record(
 
     Args:
         env_or_task: a task, a built-in name or a layout file; or any env of one, single or batched, bare or wrapped.
+            Somebody else's env comes as an `ExternalTask`, or inside a `CoachWrapper`.
         team: who plays.
         episodes: how many episodes.
         seed: decides them all, whatever the batch size. None draws a new one.
@@ -70,22 +76,37 @@ def play(
     count = check_count("episodes", episodes)
     if isinstance(env_or_task, AECEnv):
         raise InputError("record takes a parallel_env() or a batch, not the AEC form")
+    if isinstance(env_or_task, ExternalTask):
+        with closing(env_or_task.make_env()) as env:
+            return play(ExternalEnv(env, env_or_task), team, count, seed, progress)
+    if world := external_world_of(env_or_task):
+        check_team(team, world)
+        with world.seeding_episodes():
+            return _play(env_or_task, world, ExternalTeam(team, world), count, seed, progress)
     env = env_or_task if hasattr(env_or_task, "unwrapped") else make_vec(env_or_task, batch_size(env_or_task, count))
-    task = env.unwrapped.task
+    if not isinstance(env.unwrapped, BaseEnv):
+        raise foreign_env_error("record takes a task, or", env)
     check_team(team, env.unwrapped.world)
+    return _play(env, env.unwrapped.world, team, count, seed, progress)
+
+
+def _play(
+    env: Any, world: Any, team: Team, count: int, seed: int | None, progress: Callable[[int], object] | None
+) -> tuple[Episodes, float]:
+    task = world.task
     check_memory(f"recording {count:,} episodes of {task.name}", count * _EPISODE_BYTES)
 
     if seed is None:
         seed = int(np.random.default_rng().integers(2**63))
     obs, infos = env.reset(seed=seed)
     team.reset(seed)
-    costs = stacked(infos, "intervention_cost", env.unwrapped.possible_agents)
-    pieces = _kept(_rollout(env, team, obs, infos, count, progress), count, task.name)
+    costs = _posted(env, world, infos, "intervention_cost")
+    pieces = _kept(_rollout(env, world, team, obs, infos, count, progress), count, task.name)
     sizes = np.zeros(count, np.int64)
     for piece in pieces:
         sizes[piece.clock[:, EPISODE]] += 1
     offsets = np.concatenate([[0], np.cumsum(sizes)])
-    states = np.empty((offsets[-1], len(task.fields)), np.int16)
+    states = np.empty((offsets[-1], world.states.shape[1]), world.states.dtype)
     choices = np.empty((3, offsets[-1], task.num_agents), np.int16)
     rewards = np.empty(offsets[-1])
     for piece in pieces:
@@ -112,23 +133,29 @@ def _kept(pieces: Iterator[_Rows], count: int, name: str) -> list[_Rows]:
     return kept
 
 
+def _posted(env: Any, world: Any, infos: Any, key: str) -> np.ndarray | None:
+    """Return what wrappers wrote into infos. In somebody else's, an entry of that name may mean anything."""
+    if isinstance(world, ExternalWorld):
+        return world.posted.get(key)
+    return stacked(infos, key, env.unwrapped.possible_agents)
+
+
 def _rollout(
-    env: Any, team: Team, obs: Any, infos: Any, count: int, progress: Callable[[int], object] | None
+    env: Any, world: Any, team: Team, obs: Any, infos: Any, count: int, progress: Callable[[int], object] | None
 ) -> Iterator[_Rows]:
     """Yield rows of episodes 0 to `count - 1`, at most one for an episode in each piece."""
-    world, agents = env.unwrapped.world, env.unwrapped.possible_agents
-    remaining = count
+    members, remaining = world.task.num_agents, count
     while remaining:
         actions = team.act(obs, infos)
         wanted = np.flatnonzero(world.rng.clock[:, EPISODE] < count)
         clock, states = world.rng.clock.take(wanted, axis=0), world.states.take(wanted, axis=0)
-        choices = np.full((world.size, 3, len(agents)), NONE, np.int16)
+        choices = np.full((world.size, 3, members), NONE, np.int16)
         intents = getattr(team, "intents", None)
         if isinstance(intents, dict):
-            intents = [intents[agent] for agent in agents]
+            intents = [intents[agent] for agent in env.unwrapped.possible_agents]
         for column, name, values in (
-            (1, "intents", stacked(infos, "intent", agents) if intents is None else intents),
-            (2, "advice", stacked(infos, "advice", agents)),
+            (1, "intents", _posted(env, world, infos, "intent") if intents is None else intents),
+            (2, "advice", _posted(env, world, infos, "advice")),
         ):
             if values is not None:
                 choices[:, column] = _checked_intents(name, values, world)
@@ -139,7 +166,7 @@ def _rollout(
 
         is_over = (world.terminated | world.truncated).take(wanted)
         if ended := int(is_over.sum()):
-            nothing = np.full((ended, 3, len(agents)), NONE, np.int16)
+            nothing = np.full((ended, 3, members), NONE, np.int16)
             yield _Rows(clock[is_over] + (0, 1), world.next_states[wanted[is_over]], nothing, np.zeros(ended))
             remaining -= ended
             if progress:

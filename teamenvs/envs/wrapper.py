@@ -1,15 +1,17 @@
 """The base of wrappers that take either kind of environment."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from pettingzoo import AECEnv
 from pettingzoo.utils import BaseParallelWrapper
 
-from teamenvs._core.errors import InputError
+from teamenvs._core.errors import InputError, check_count
 from teamenvs._core.fixed import FixedSettings
 from teamenvs.envs.base import BaseEnv
+from teamenvs.envs.external import external_world_of, foreign_env_error
+from teamenvs.envs.world import World
 from teamenvs.task import NONE
 
 
@@ -47,18 +49,17 @@ class Wrapper(FixedSettings, BaseParallelWrapper):
     """
 
     _counts_steps = False
+    _takes_external = False  # Whether it can do without the rules and the observation blocks.
 
     def __init__(self, env: Any) -> None:
-        if isinstance(env, AECEnv) or not isinstance(getattr(env, "unwrapped", None), BaseEnv):
-            raise InputError(
-                f"{type(self).__name__} wraps a parallel_env() or a make_vec() batch of teamenvs, "
-                f"not {type(env).__name__}"
-            )
+        self._external = external_world_of(env) if self._takes_external else None
+        if isinstance(env, AECEnv) or not (self._external or isinstance(getattr(env, "unwrapped", None), BaseEnv)):
+            raise foreign_env_error(f"{type(self).__name__} wraps", env)
         super().__init__(env)
-        self.world = env.unwrapped.world
+        self.world = cast(World, self._external or env.unwrapped.world)
         self.task = self.world.task
         self.batched = self.world.restarts
-        self._names = env.unwrapped.possible_agents
+        self._names = [] if self._external else env.unwrapped.possible_agents
 
     def __setattr__(self, name: str, value: Any) -> None:
         """Reading an attribute falls through to the env inside, so in the suite's own wrappers writing one does too."""
@@ -84,7 +85,7 @@ class Wrapper(FixedSettings, BaseParallelWrapper):
 
     @max_cycles.setter
     def max_cycles(self, steps: int) -> None:
-        self.unwrapped.max_cycles = steps
+        (self._external or self.unwrapped).max_cycles = check_count("max_cycles", steps)
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, Any]:
         """Reset the env inside with `seed` and `options`, call `after_reset`, and return observations and infos."""
@@ -103,8 +104,10 @@ class Wrapper(FixedSettings, BaseParallelWrapper):
             if self.batched:
                 rewards += extra
             else:
+                # Our agents each get the team's reward. Those of another env have their own, which are summed.
+                share = extra.item() / (max(len(rewards), 1) if self._external else 1)
                 for agent in rewards:
-                    rewards[agent] += extra.item()
+                    rewards[agent] = rewards[agent] + share
         return obs, rewards, terminated, truncated, infos
 
     def render(self, *mode: str) -> Any:
@@ -144,6 +147,8 @@ class Wrapper(FixedSettings, BaseParallelWrapper):
 
     def show(self, block: str, intents: np.ndarray, obs: Any, infos: Any) -> None:
         """Write `intents[N, A]` into infos and, where not -1, one-hot into the observation block of that name."""
+        if self._external:
+            return self._external.post(block, intents, infos)
         start = self.task.blocks[block].start
         if self.batched:
             infos[block] = intents.copy()
@@ -157,7 +162,9 @@ class Wrapper(FixedSettings, BaseParallelWrapper):
 
     def report(self, key: str, values: np.ndarray, infos: Any) -> None:
         """Write `values[N]` or `values[N, A]` into `infos`, under `key`."""
-        if self.batched:
+        if self._external:
+            self._external.post(key, values, infos)
+        elif self.batched:
             infos[key] = values.copy()
         else:
             for index, agent in enumerate(self._names):

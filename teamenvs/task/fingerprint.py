@@ -31,6 +31,10 @@ class Fingerprint(NamedTuple):
         changed = sorted({name for name, _ in {*self.parameters} ^ {*other.parameters}})
         return f"they differ in {', '.join(changed or ['horizon'])}"
 
+    def changed_from(self, digests: Mapping[str, str]) -> list[str]:
+        """Return the names of the parameters that have another value in `digests`. It may lack some."""
+        return [name for name, own in self.parameters if digests.get(name, own) != own]
+
 
 def digest(value: Any) -> str:
     """Hash a value by its content, following containers, functions and other objects to the data that they hold."""

@@ -1,0 +1,176 @@
+"""Learning what advice is worth, by trying it."""
+
+import copy
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
+from typing import Any
+
+import numpy as np
+from rich.console import Console
+from rich.progress import Progress
+
+from coach.advising.contract import Settings, Strategy
+from coach.advising.evaluation import Evaluation, evaluate
+from coach.advising.strategies import make_settings
+from coach.advising.wrapper import CoachWrapper
+from coach.learning.acceptance import PAccept, acceptance_prior
+from coach.learning.behaviour import task_of
+from coach.learning.compliance import estimate_acceptance
+from coach.learning.inference import follow
+from coach.learning.networks import torch_on_one_thread
+from coach.model import Model
+from coach.values.critic import Audience, Critic
+from coach.values.critic_fitting import CriticFitter
+from coach.values.critic_inputs import situation
+from coach.values.interface import View
+from teamenvs import Episodes, ExternalTask, InputError, Task, Team, make_vec
+from teamenvs._core.errors import check_count
+from teamenvs.envs.external import ExternalBatch
+from teamenvs.task import NONE
+
+ROUND = 32  # Episodes that are played side by side, between two spells of learning.
+TRIAL_SHARE = 0.05  # Of the budget, for each side of the final comparison with silence.
+FIRST_EXPLORATION, LAST_EXPLORATION = 0.3, 0.03
+STRAY_SHARE = 0.5  # Of the exploration rate: the chance that a member is sent anywhere.
+LEAST_EPISODES = 8
+
+
+def train(
+    model: Model,
+    team: Team,
+    episodes: int = 3000,
+    seed: int = 0,
+    *,
+    cost: float | None = None,
+    p_accept: PAccept = None,
+    advisable: Iterable[int | str] | None = None,
+    progress: bool = True,
+) -> Model:
+    """Learn what advice is worth, from episodes in which the coach tries it on a team. It needs the `neural` extra.
+
+    The last tenth of the budget compares the result with silence, on the same seeds. If it is not better at 95%
+    confidence, a `UserWarning` says so. The figures are in the new model's `settings["training"]`.
+
+    Args:
+        model: of an `ExternalTask`, or of a task with rules. Any earlier training of it is not used.
+        team: who plays. It must heed advice. For an `ExternalTask` it is deep-copied, to play 32 envs at once.
+        episodes: the budget: how many are played in all.
+        seed: decides the episodes and the learning.
+        cost: of an intervention. None is the task's default.
+        p_accept: how often members are assumed to take advice: one number, or one for each member. None is
+            estimated from the first episodes, and kept with the model.
+        advisable: the members who can be advised, by index or name. None is all.
+        progress: whether to show a bar, where stderr is a terminal.
+
+    Returns:
+        A copy of the model that carries a critic. `CoachWrapper` then uses it by default, and `save` keeps it.
+
+    Raises:
+        InputError: for a model of a data set, which has no env to try advice in, or a setting that is out of range.
+    """
+    if not isinstance(task := task_of(model), ExternalTask | Task):
+        raise InputError("train needs an env to try advice in, and a data set has none; see teamenvs.ExternalTask")
+    budget = check_count("episodes", episodes, LEAST_EPISODES)
+    rng = np.random.default_rng(check_count("seed", seed, least=0))
+    settings = make_settings(task, "none", cost, advisable=advisable)
+    trials = max(round(TRIAL_SHARE * budget), 2)
+    trained = copy.copy(model)
+    trained.settings = model.settings.copy()
+    with torch_on_one_thread(), _arena(trained, team, settings, p_accept, budget, progress) as play:
+        trained.trained_critic = _practise(trained, settings, p_accept, play, budget - 2 * trials, rng)
+        gains = []
+        for size in _rounds(trials):
+            shared_seed = int(rng.integers(2**31))
+            coached, silent = (play(strategy, size, shared_seed) for strategy in ("critic", "none"))
+            gains.extend(coached.objective - silent.objective)
+    gain, margin = float(np.mean(gains)), float(1.96 * np.std(gains, ddof=1) / trials**0.5)
+    report = {"episodes": budget, "seed": int(seed), "cost": settings.cost, "gain": gain, "gain_ci95": margin}
+    trained.settings["training"] = report
+    if gain <= margin:
+        warnings.warn(
+            f"the trained coach is no better than silence: it changed J by {gain:+.3g} ± {margin:.3g} in {trials} "
+            "pairs of episodes. Check that the team heeds advice, or try more episodes or better features",
+            stacklevel=2,
+        )
+    return trained
+
+
+Play = Callable[[Strategy, int, int], Evaluation]  # For a number of episodes, and a seed.
+
+
+@contextmanager
+def _arena(
+    model: Model, team: Team, settings: Settings, p_accept: PAccept, budget: int, shows_progress: bool
+) -> Iterator[Play]:
+    task, console, envs = model.task, Console(stderr=True), list[Any]()
+    options: dict[str, Any] = {
+        "cost": settings.cost,
+        "p_accept": p_accept,
+        "advisable": np.flatnonzero(settings.advisable),
+    }
+    is_shown = shows_progress and (console.is_terminal or console.is_jupyter)
+    with ExitStack() as stack:
+        bar = stack.enter_context(Progress(console=console, disable=not is_shown, transient=True))
+        advance = partial(bar.advance, bar.add_task("Trying advice", total=budget))
+
+        def play(strategy: Strategy, size: int, seed: int) -> Evaluation:
+            if isinstance(task, ExternalTask):
+                envs.extend([stack.enter_context(closing(task.make_env())) for _ in range(len(envs), size)])
+                env: Any = ExternalBatch(envs[:size], task)
+            else:
+                env = make_vec(task, size)
+            return evaluate(CoachWrapper(env, model, strategy, **options), team, size, seed, advance)
+
+        yield play
+
+
+def _practise(
+    model: Model, settings: Settings, p_accept: PAccept, play: Play, budget: int, rng: np.random.Generator
+) -> Critic:
+    fitter: CriticFitter | None = None
+    sizes = _rounds(budget)
+    for index, size in enumerate(sizes):
+        done = index / len(sizes)
+        rate = FIRST_EXPLORATION * (LAST_EXPLORATION / FIRST_EXPLORATION) ** done
+        explorer = partial(_explore, model, settings, fitter.critic if fitter else None, rate, rng)
+        played = play(lambda *_, decide=explorer: decide, size, int(rng.integers(2**31))).episodes
+        if fitter is None:
+            fitter = CriticFitter(played, settings.cost, rng)
+            if played.interventions.any():  # It was random, and so shows well who listens.
+                model.settings["acceptance_prior"] = np.array(estimate_acceptance(model, played)).tolist()
+        fitter.learn(played, *_beliefs(model, played, p_accept, settings.advisable), done)
+    assert fitter is not None
+    return fitter.critic
+
+
+def _explore(
+    model: Model, settings: Settings, critic: Critic | None, rate: float, rng: np.random.Generator, view: View
+) -> tuple[np.ndarray, np.ndarray]:
+    """Follow the critic, but at some `rate` speak or keep quiet against it, and send a member anywhere."""
+    available = situation(model.task, view.state, view.steps_left).available
+    anywhere = np.where(available.any(axis=2), (rng.random(available.shape) + available).argmax(axis=2), NONE)
+    advice, gain = anywhere, np.zeros(len(anywhere))
+    if critic:
+        advice, gain = critic.best_advice(model.task, view, view.acceptance * settings.advisable)
+    speaks = (gain > settings.cost) ^ (rng.random(len(gain)) < rate)
+    advice = np.where(rng.random(advice.shape) < rate * STRAY_SHARE, anywhere, advice)
+    return np.where(speaks[:, None], advice, NONE), gain
+
+
+def _beliefs(model: Model, played: Episodes, p_accept: PAccept, advisable: np.ndarray) -> tuple[Audience, np.ndarray]:
+    """Return what the coach knew of the members at each row, before its advice and after."""
+    before, if_ignored, after = np.empty((3, len(played.states), *model.first_intents.shape))
+    acceptance = np.empty(played.advice.shape)
+    for rows, live in follow(model, played, acceptance_prior(model, p_accept)):
+        going = slice(len(rows))
+        before[rows], acceptance[rows] = live.belief[going], live.acceptance[going] * advisable
+        if_ignored[rows] = live.belief_if_ignored[going]
+        live.advise(played.advice[rows].astype(np.int64))
+        after[rows] = live.belief[going]
+    return Audience(before, acceptance, if_ignored), after
+
+
+def _rounds(episodes: int) -> list[int]:
+    return [len(part) for part in np.array_split(np.arange(episodes), -(-episodes // ROUND))]

@@ -1,0 +1,1 @@
+"""The neural learner. Only its training needs torch."""

@@ -1,0 +1,83 @@
+"""The neural learner: an input-output hidden Markov model whose terms a network computes from float features."""
+
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from coach.learning.behaviour import Learned
+from coach.learning.beliefs import unfactored
+from coach.learning.networks import Shapes, flattened, initial_weights, scaling_of, torch_on_one_thread, unflattened
+from coach.learning.neural.network import Network, transitions
+from coach.learning.neural.training import Likelihood, Trainer
+from teamenvs import Episodes, Features, UnsupportedError
+from teamenvs._core.cache import Recent
+from teamenvs._core.errors import check_count, check_per_member
+
+
+class Neural(Learned):
+    learner = "neural"
+    array_names = ("weights",)
+
+    def __init__(
+        self, task: Features, first_intents: np.ndarray, settings: dict[str, Any], **arrays: np.ndarray
+    ) -> None:
+        super().__init__(task, first_intents, settings, **arrays)
+        self._network = network = Network(task)
+        scalings: Shapes = {"scaling": (2, network.num_features), "action_scaling": (2, network.num_actions)}
+        self._weights = unflattened(arrays["weights"], network.shapes() | scalings)
+
+    def policy(self, states: np.ndarray) -> np.ndarray:
+        if self._network.is_continuous:
+            raise UnsupportedError("continuous actions have no table of probabilities; use action_likelihoods")
+        return np.exp(self._network.log_policy(self._outputs(states)[0]))
+
+    def dynamics(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray) -> np.ndarray:
+        found = self.intent_transitions(before, actions, after)
+        return found if found.ndim == 4 else unfactored(found)
+
+    def initial_beliefs(self, states: np.ndarray) -> np.ndarray:
+        return np.exp(self._network.log_first(*self._outputs(states)))
+
+    def action_likelihoods(self, states: np.ndarray, actions: np.ndarray) -> np.ndarray:
+        standardised = self._network.log_likelihoods(self._outputs(states)[0], self._encoded(actions))
+        return np.exp(standardised + np.log(self._weights["action_scaling"][1]).sum())  # In the actions' own units.
+
+    def intent_transitions(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray) -> np.ndarray:
+        sides = *self._outputs(before), self._encoded(actions), *self._outputs(after)
+        return transitions(*self._network.log_changes(self._weights, *sides))
+
+    def _outputs(self, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        def run() -> tuple[np.ndarray, np.ndarray]:
+            inputs = self._network.inputs(states, self._weights["scaling"])
+            return self._network.outputs(self._weights, inputs), inputs.available
+
+        return self._recent.get(states.tobytes(), run)
+
+    @cached_property
+    def _recent(self) -> Recent[tuple[np.ndarray, np.ndarray]]:
+        """The filter asks about a state three times: on arriving there, for the action, and on leaving."""
+        return Recent(3)
+
+    def _encoded(self, actions: np.ndarray) -> np.ndarray:
+        return self._network.encoded(actions, self._weights["action_scaling"])
+
+    @classmethod
+    def learn(cls, episodes: Episodes, p_accept: Any = 1.0, max_updates: int = 3000, seed: int = 0) -> Self:
+        task, rows = episodes.task, episodes.action_rows
+        accept = check_per_member("p_accept", p_accept, task.num_agents)
+        settings = {"max_updates": check_count("max_updates", max_updates), "seed": check_count("seed", seed, least=0)}
+        network, rng = Network(task), np.random.default_rng(seed)
+        action_scaling = np.repeat([[0.0], [1.0]], network.num_actions, axis=1)
+        if network.is_continuous:
+            action_scaling = scaling_of(episodes.actions[rows].reshape(-1, network.num_actions))
+            action_scaling[1, action_scaling[1] == 0] = 1
+        sample = rng.permutation(rows)[:20_000]
+        scalings = {"scaling": network.scaling(episodes.states[sample]), "action_scaling": action_scaling}
+        with torch_on_one_thread():
+            trainer = Trainer(Likelihood(network, episodes, accept, scalings), task.num_agents, rng)
+            weights, settings["updates"] = trainer.run(initial_weights(network.shapes(), rng), max_updates)
+        uniform = np.full((task.num_agents, len(task.intents)), 1 / len(task.intents))
+        model = cls(task, uniform, settings, weights=flattened(weights | scalings))
+        model.first_intents = model.initial_beliefs(episodes.states[episodes.offsets[:-1][:1000]]).mean(axis=0)
+        return model

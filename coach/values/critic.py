@@ -1,0 +1,159 @@
+"""A learned value of the team's intents, and the advice that follows from it.
+
+V(state, beliefs) is a sum over intents. Each term reads the intent's context, and the members' encodings weighted by
+the belief that they hold it. So a coalition can be scored at one intent alone, and joint advice needs no X^A.
+"""
+
+import json
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from coach.learning.behaviour import Behaviour
+from coach.learning.beliefs import TIE
+from coach.learning.networks import Array, Shapes, Weights, layer, linear, relu, scaled, unflattened
+from coach.values.critic_inputs import Situation, situation
+from coach.values.interface import Values, View
+from coach.values.packing import best_partition, memberships
+from teamenvs import Features, InputError
+from teamenvs.task import NONE
+
+WIDTH, HEAD_WIDTH = 48, 32
+BLOCK = 6  # The best joint intent of this many members is exact. A larger team is improved a block at a time.
+
+
+class Encoding(NamedTuple):
+    members: Array  # [N, A, X, H]: what each member adds to each intent by holding it.
+    context: Array  # [N, X, H]
+
+
+class Audience(NamedTuple):
+    """The members, before any advice."""
+
+    belief: np.ndarray  # [N, A, X]
+    acceptance: np.ndarray  # [N, A]: 0 for a member that cannot be advised.
+    belief_if_ignored: np.ndarray  # [N, A, X]
+
+
+def shapes(members: int, intents: int, pair_features: int, shared_features: int) -> Shapes:
+    return (
+        layer("pair", pair_features + 1, WIDTH)
+        | layer("shared", shared_features, WIDTH)
+        | layer("member", WIDTH, WIDTH)
+        | layer("intent", WIDTH, WIDTH)
+        | layer("context", WIDTH, WIDTH)
+        | layer("team", WIDTH, WIDTH)
+        | layer("head", WIDTH, HEAD_WIDTH)
+        | layer("value", HEAD_WIDTH, 1)
+        | {"members": (members, 1, WIDTH), "intents": (intents, WIDTH)}
+    )
+
+
+def standardised(raw: Situation, scalings: Weights) -> Situation:
+    """An intent that is not available shows nothing but that."""
+    flags = raw.available[..., None]
+    pairs = np.concatenate([scaled(raw.pairs, scalings["pair_scaling"]) * flags, ~flags], axis=-1)
+    return Situation(pairs, scaled(raw.shared, scalings["shared_scaling"]), raw.available)
+
+
+def encode(weights: Weights, seen: Situation) -> Encoding:
+    common = linear(weights, "shared", seen.shared)[:, None, None] + weights["intents"]
+    hidden = relu(linear(weights, "pair", seen.pairs) + common + weights["members"])
+    intents = relu(linear(weights, "intent", hidden.mean(1)))
+    context = linear(weights, "context", intents) + linear(weights, "team", intents.mean(1))[:, None]
+    return Encoding(linear(weights, "member", hidden), context)
+
+
+def value(weights: Weights, encoding: Encoding, beliefs: Array) -> Array:
+    """Return V [N] for `beliefs[N, A, X]`, in the critic's own unit, and less a trend that depends on time alone."""
+    return _terms(weights, _pooled(encoding, beliefs)).sum(1)
+
+
+def best_joint(
+    weights: Weights, encoding: Encoding, available: np.ndarray, audience: Audience
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the best `advice[N, A]`, and the beliefs that follow it. Members who cannot listen are not advised."""
+    beliefs, acceptance, if_ignored = audience
+    advice, after = np.full(beliefs.shape[:2], NONE), beliefs.copy()
+    for block in _blocks(np.flatnonzero(acceptance.any(axis=0))):
+        inside, accept = memberships(len(block)), acceptance[:, block, None]
+        bits, is_free = 1 << np.arange(len(block)), available[:, block].any(axis=2) & (accept[..., 0] > 0)
+        after[:, block] = np.where(is_free[..., None], (1 - accept) * if_ignored[:, block], beliefs[:, block])
+        joining = (encoding.members[:, block] * accept[..., None]).swapaxes(1, 2)
+        scores = _terms(weights, _pooled(encoding, after)[:, :, None] + inside.astype(beliefs.dtype) @ joining)
+        is_barred = (bits @ ~available[:, block])[..., None] & np.arange(len(inside)) > 0
+        chosen = inside[best_partition(np.where(is_barred, -np.inf, scores), is_free @ bits)].swapaxes(1, 2)
+        after[:, block] += accept * chosen
+        advice[:, block] = np.where(is_free, chosen.argmax(axis=2), NONE)
+    return advice, after
+
+
+def _blocks(members: np.ndarray) -> list[np.ndarray]:
+    """They overlap by half, so that what one settles can be undone with other partners."""
+    if len(members) <= BLOCK:
+        return [members]
+    return [np.roll(members, -start)[:BLOCK] for start in range(0, len(members), BLOCK // 2)]
+
+
+def _pooled(encoding: Encoding, beliefs: Array) -> Array:
+    return encoding.context + (encoding.members * beliefs[..., None]).sum(1)
+
+
+def _terms(weights: Weights, pooled: Array) -> Array:
+    return linear(weights, "value", relu(linear(weights, "head", relu(pooled))))[..., 0] / pooled.shape[1] ** 0.5
+
+
+class Critic:
+    """What `coach.train` found. It never changes.
+
+    Args:
+        task: the task that it was trained in.
+        settings: plain data. It has the numbers of `features` of a pair and of the whole, the `unit` of V in the
+            task's reward, and the `horizon`.
+        vector: the weights and then the scalings, end to end.
+    """
+
+    def __init__(self, task: Features, settings: dict[str, Any], vector: np.ndarray) -> None:
+        self._settings, self._vector = settings, vector
+        pair, shared = settings["features"]
+        scalings: Shapes = {"pair_scaling": (2, pair), "shared_scaling": (2, shared)}
+        self._weights = unflattened(vector, shapes(task.num_agents, len(task.intents), pair, shared) | scalings)
+        self._unit, self._horizon = float(settings["unit"]), int(settings["horizon"])
+
+    def entries(self) -> dict[str, Any]:
+        """Return what a model file holds of it."""
+        return {"critic": self._vector, "critic_settings": json.dumps(self._settings)}
+
+    @classmethod
+    def from_entries(cls, task: Features, entries: Mapping[str, np.ndarray]) -> Self | None:
+        return (
+            cls(task, json.loads(str(entries["critic_settings"])), entries["critic"]) if "critic" in entries else None
+        )
+
+    def best_advice(self, task: Features, view: View, acceptance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the best `advice[N, A]`, whether or not it pays, and its `gain[N]` over silence."""
+        weights = self._weights
+        seen = standardised(situation(task, view.state, view.steps_left.clip(1, self._horizon)), weights)
+        encoding = encode(weights, seen)
+        audience = Audience(view.belief, acceptance, view.belief_if_ignored)
+        advice, after = best_joint(weights, encoding, seen.available, audience)
+        return advice, self._unit * (value(weights, encoding, after) - value(weights, encoding, view.belief))
+
+
+class CriticValues(Values):
+    """Values from the model's trained critic. Later advice is priced as it was in training."""
+
+    def __init__(self, model: Behaviour, price: float, p_accept: np.ndarray, advisable: np.ndarray) -> None:
+        super().__init__(model, price, p_accept, advisable)
+        if (critic := getattr(model, "trained_critic", None)) is None:
+            raise InputError(
+                "this model has not learned what advice is worth: use coach.train(model, team), "
+                "or the strategy 'none' to only watch"
+            )
+        self._critic: Critic = critic
+
+    def best_advice(self, margin: float, view: View) -> tuple[np.ndarray, np.ndarray]:
+        advice, gain = self._critic.best_advice(self.model.task, view, self.acceptance(view))
+        advice[gain <= margin + TIE] = NONE
+        return advice, gain

@@ -1,0 +1,51 @@
+"""Episode files for float features: one .npz with no pickles."""
+
+import json
+import zipfile
+import zlib
+from pathlib import Path
+
+import numpy as np
+
+from teamenvs._core.errors import InputError
+from teamenvs._core.files import PathLike, replacing
+from teamenvs.data.episodes import Episodes
+from teamenvs.task.floats import FloatFeatures
+
+FORMAT_VERSION = 1
+_COLUMNS = ("offsets", "states", "actions", "intents", "advice", "rewards")
+
+
+def is_archive(path: PathLike) -> bool:
+    return Path(path).suffix.lower() == ".npz"
+
+
+def write_archive(episodes: Episodes, task: FloatFeatures, path: PathLike) -> None:
+    if not is_archive(path):
+        raise InputError(f"cannot write {path}: float features are kept as arrays, so the name must end in .npz")
+    header = {"format_version": FORMAT_VERSION, "task": task.description(), "ids": episodes.ids}
+    header["fingerprint"] = dict(task.fingerprint().parameters)
+    with replacing(path) as draft, draft.open("wb") as file:
+        np.savez_compressed(file, header=json.dumps(header), **{name: getattr(episodes, name) for name in _COLUMNS})
+
+
+def read_archive(path: PathLike, task: FloatFeatures | None) -> Episodes:
+    """With no `task`, the episodes are a data set."""
+    with open(path, "rb") as file:
+        try:
+            entries = np.lib.npyio.NpzFile(file, allow_pickle=False)
+            header = json.loads(str(entries["header"]))
+            if (version := header["format_version"]) > FORMAT_VERSION:
+                raise InputError(f"it has format version {version}; upgrade teamcoach")
+            if task is None:
+                task = FloatFeatures(**header["task"])
+            elif changed := task.fingerprint().changed_from(header["fingerprint"]):
+                raise InputError(f"the episodes are not of this {task.name!r}: they differ in {', '.join(changed)}")
+            return Episodes(task, header["ids"], *(entries[name] for name in _COLUMNS))
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+        except (zipfile.BadZipFile, zlib.error, EOFError, OSError, KeyError, TypeError, ValueError) as error:
+            raise InputError(
+                f"{path}: not an .npz from write_episodes, or truncated or damaged ({error}). "
+                "For arrays of your own, use Episodes.from_arrays"
+            ) from error

@@ -1,0 +1,129 @@
+"""Somebody else's environment, described just well enough to be coached."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from pettingzoo import AECEnv
+
+from teamenvs._core.errors import InputError, check_count, check_number
+from teamenvs.task.fingerprint import digest
+from teamenvs.task.floats import FloatFeatures, finite_floats, numbers
+from teamenvs.task.team import TeamSpec
+
+
+class ExternalTask(FloatFeatures):
+    """Any PettingZoo `ParallelEnv` with discrete actions, as a task that can be recorded, learned and coached.
+
+    The env is only ever reset and stepped, never copied or rewound. One is made at once, to check the arguments.
+    Members are in the order of its `possible_agents`.
+
+    Args:
+        make_env: returns a new env each time that it is called.
+        intents: the names of the X things that a member may be trying to do. Advice is an index into these.
+        features: `env -> float [A, X, P]`, how each intent looks to each member now. It is called with what
+            `make_env` returned, after each reset and each step but the last. Rows of agents out of play are ignored.
+        available: `env -> bool [X] or [A, X]`, the intents that can be held now. By default all can.
+        horizon: the most steps in an episode. An env that goes on longer is truncated.
+        advice_cost: what an intervention costs, in the team's reward.
+        reward: `{agent: reward} -> float`, the team's reward for a step. By default it is the sum.
+        name: what messages call the task. By default it is the name in the env's metadata.
+
+    Raises:
+        InputError: for an env that is not parallel or has other than `Discrete` actions, or features that are not
+            finite numbers of that shape.
+    """
+
+    def __init__(
+        self,
+        make_env: Callable[[], Any],
+        intents: Sequence[str],
+        features: Callable[[Any], Any],
+        available: Callable[[Any], Any] | None = None,
+        *,
+        horizon: int,
+        advice_cost: float = 0.0,
+        reward: Callable[[Mapping[Any, float]], float] | None = None,
+        name: str | None = None,
+    ) -> None:
+        optional = {key: value for key, value in (("available", available), ("reward", reward)) if value is not None}
+        for argument, function in ({"make_env": make_env, "features": features} | optional).items():
+            if not callable(function):
+                raise InputError(f"{argument} must be a function, not {type(function).__name__}")
+        self.make_env, self._features, self._available, self._reward = make_env, features, available, reward
+        names = _checked_intents(intents)
+        horizon, advice_cost = check_count("horizon", horizon), check_number("advice_cost", advice_cost, least=0)
+
+        env = make_env()
+        self.action_spaces = _action_spaces(env)
+        self.agents = tuple(self.action_spaces)
+        observations, _ = env.reset(seed=0)
+        shape = numbers("features(env)", features(env)).shape
+        if len(shape) != 3 or shape[:2] != (len(self.agents), len(names)) or not shape[2]:
+            raise InputError(
+                f"features(env) must have shape [{len(self.agents)}, {len(names)}, P], "
+                f"for the possible agents and the intents, not {list(shape)}"
+            )
+        name = name or getattr(env, "metadata", {}).get("name") or type(env).__name__
+        actions = tuple(f"action_{index}" for index in range(max(space.n for space in self.action_spaces.values())))
+        super().__init__(name, tuple(map(str, self.agents)), actions, names, shape, False, horizon, advice_cost)
+        # A function cannot be compared, but what it makes of a given start can.
+        first_features = self.unpack(self.read(env, env.agents)[None])[0].astype(np.float64).round(3) + 0.0  # No -0.
+        self._sample = {f"the features of the start {digest(observations)}": first_features}
+        env.close()
+
+    def rule_parameters(self) -> dict[str, Any]:
+        """Return what a model depends on. Another map of the same game, with the same features, is the same world."""
+        return super().rule_parameters() | {"the number of actions": len(self.actions)} | self._sample
+
+    def is_same_world(self, other: TeamSpec) -> bool:
+        """Return whether the tasks agree in all the `rule_parameters` that both have."""
+        if self is other or not isinstance(other, ExternalTask):
+            return self is other
+        return not self.fingerprint().changed_from(dict(other.fingerprint().parameters))
+
+    def check_env(self, env: Any) -> None:
+        """Raise an `InputError` unless `env` has the agents and the actions of those from `make_env`."""
+        if list((found := _action_spaces(env)).items()) != list(self.action_spaces.items()):
+            raise InputError(f"the task {self.name!r} has the agents and actions {self.action_spaces}, not {found}")
+
+    def read(self, env: Any, playing: Sequence[Any]) -> np.ndarray:
+        """Return the state [F] of an env in which some agents are `playing`. Bad features raise `InputError`."""
+        features = numbers("features(env)", self._features(env))
+        if features.shape != self.feature_shape:
+            raise InputError(
+                f"features(env) changed shape, from {list(self.feature_shape)} to {list(features.shape)}. Keep a row "
+                "for each possible agent and each intent, and use `available` for intents that are gone"
+            )
+        available = np.True_ if self._available is None else self.checked_flags("available(env)", self._available(env))
+        if len(playing) < len(self.agents):
+            is_playing = np.array([[agent in playing] for agent in self.agents])
+            features, available = np.where(is_playing[..., None], features, 0), available & is_playing
+        return self.pack(finite_floats("features(env)", features)[None], available)[0]
+
+    def team_reward(self, rewards: Mapping[Any, float]) -> float:
+        """Return the team's reward for the agents' `rewards`."""
+        total: Any = sum(rewards.values()) if self._reward is None else self._reward(rewards)
+        return check_number("the team's reward", total.item() if getattr(total, "size", None) == 1 else total)
+
+
+def _checked_intents(intents: Any) -> tuple[str, ...]:
+    names = tuple(intents) if np.iterable(intents) and not isinstance(intents, str) else ()
+    if not names or not all(isinstance(name, str) and name for name in names) or len(set(names)) < len(names):
+        raise InputError(f"intents must be a list of different names, not {intents!r}")
+    return tuple(map(str, names))
+
+
+def _action_spaces(env: Any) -> dict[Any, spaces.Discrete]:
+    if isinstance(env, AECEnv) or not getattr(env, "possible_agents", None):
+        kind = "the AEC form; use its parallel_env()" if isinstance(env, AECEnv) else type(env).__name__
+        raise InputError(f"an ExternalTask needs a PettingZoo ParallelEnv with possible_agents, not {kind}")
+    found = {agent: env.action_space(agent) for agent in env.possible_agents}
+    for agent, space in found.items():
+        if not isinstance(space, spaces.Discrete):
+            raise InputError(
+                f"an ExternalTask needs discrete actions, and those of {agent} are {space}. "
+                "Logs of continuous actions can be learned from, with Episodes.from_arrays"
+            )
+    return found

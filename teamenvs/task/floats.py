@@ -1,0 +1,143 @@
+"""Tasks whose states are float features, and whose rules we do not have."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from teamenvs._core.arrays import checked_numbers
+from teamenvs._core.errors import InputError
+from teamenvs.task.features import Features
+from teamenvs.task.team import TeamSpec
+
+
+class FloatFeatures(Features):
+    """The task of a data set, and the base of `ExternalTask`.
+
+    A state is a float32 row [F]: every member's features, and then which intents each member can hold. A member
+    that is not in play can hold none.
+
+    Args:
+        name: what messages call the task.
+        agent_names: the A members.
+        actions: the names of the K actions, or of the K components of a continuous one.
+        intents: the names of the X intents.
+        feature_shape: (A, D) for plain observations, or (A, X, P) for features of each member and intent.
+        is_continuous: whether an action is K floats.
+        horizon: the most steps in an episode.
+        advice_cost: what an intervention costs.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        agent_names: tuple[str, ...],
+        actions: tuple[str, ...],
+        intents: tuple[str, ...],
+        feature_shape: tuple[int, ...],
+        is_continuous: bool,
+        horizon: int,
+        advice_cost: float = 0.0,
+    ) -> None:
+        self.name, self.horizon, self.advice_cost, self.is_continuous = name, horizon, advice_cost, is_continuous
+        self.agent_names, self.actions, self.intents = tuple(agent_names), tuple(actions), tuple(intents)
+        self.feature_shape, self.fields = tuple(feature_shape), {}
+
+    @property
+    def state_size(self) -> int:
+        """F, the length of a state."""
+        return math.prod(self.feature_shape) + self.num_agents * len(self.intents)
+
+    def description(self) -> dict[str, Any]:
+        """Return the arguments that rebuild a `FloatFeatures` like this one, as plain data."""
+        names = "name", "agent_names", "actions", "intents", "feature_shape", "is_continuous", "horizon", "advice_cost"
+        return {name: getattr(self, name) for name in names}
+
+    def rule_parameters(self) -> dict[str, Any]:
+        # Not the number of discrete actions: a data set knows only those that occur in it.
+        return {
+            "the shape of the features": self.feature_shape,
+            "intents": self.intents,
+            "the kind of actions": self.is_continuous and len(self.actions),
+        }
+
+    def pack(self, features: np.ndarray, available: Any = True) -> np.ndarray:
+        """Return the states [N, F] of `features[N, *feature_shape]` and `available`, broadcast to [N, A, X]."""
+        states = np.empty((len(features), self.state_size), np.float32)
+        own_features, flags = self._split(states)
+        own_features[:], flags[:] = features, available
+        return states
+
+    def unpack(self, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the `features[N, *feature_shape]` and the flags `available[N, A, X]` of `states[N, F]`."""
+        features, flags = self._split(states)
+        return features, flags > 0
+
+    def checked_states(self, states: Any, source: str = "states") -> np.ndarray:
+        """Return `states[N, F]` as float32, or raise an `InputError` that calls them `source`."""
+        states = finite_floats(source, states)
+        if states.shape[1:] != (self.state_size,):
+            raise InputError(f"{source}: expected floats of shape [N, {self.state_size}], not {states.shape}")
+        return states
+
+    def checked_actions(self, actions: Any) -> np.ndarray:
+        """Return continuous `actions[N, A, K]` as float32, or `actions[N, A]` as int64 with -1 for none."""
+        if self.is_continuous:
+            return checked_numbers("actions", actions, ("N", self.num_agents, len(self.actions)), np.float32)
+        try:
+            return super().checked_actions(actions)
+        except InputError as error:
+            raise InputError(f"{error}. A data set has only the actions that occur in it, or its num_actions") from None
+
+    def checked_flags(self, source: str, available: Any, batch: tuple[int, ...] = ()) -> np.ndarray:
+        """Return flags that are given as [*batch, X] or [*batch, A, X], in a form that broadcasts to the latter."""
+        flags, intents = numbers(source, available), len(self.intents)
+        shapes = (*batch, intents), (*batch, self.num_agents, intents)
+        if flags.shape not in shapes or not (flags.dtype == bool or np.isin(flags, (0, 1)).all()):
+            raise InputError(
+                f"{source}: expected flags of shape {list(shapes[0])} or {list(shapes[1])}, "
+                f"not {flags.dtype} of {list(flags.shape)}"
+            )
+        return flags.astype(bool).reshape(*batch, -1, intents)
+
+    def _split(self, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        size, cut = len(states), math.prod(self.feature_shape)
+        flags = states[:, cut:].reshape(size, self.num_agents, len(self.intents))
+        return states[:, :cut].reshape(size, *self.feature_shape), flags
+
+
+def has_continuous_actions(task: TeamSpec) -> bool:
+    return isinstance(task, FloatFeatures) and task.is_continuous
+
+
+def numbers(source: str, values: Any) -> np.ndarray:
+    """Return `values` as an array of real numbers."""
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise InputError(f"{source}: the array is ragged; its rows must all have one shape") from None
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"{source}: expected an array of numbers, not {type(values).__name__} of {array.dtype}")
+    return array
+
+
+def finite_floats(source: str, values: Any) -> np.ndarray:
+    """Return `values` as float32, all of them finite."""
+    with np.errstate(over="ignore"):
+        array = numbers(source, values).astype(np.float32, "C", copy=False)
+    if not np.isfinite(array).all():
+        index = np.argwhere(~np.isfinite(array))[0].tolist()
+        found = "NaN" if np.isnan(array[tuple(index)]) else "infinite"
+        raise InputError(f"{source}: the value at {index} is {found}, and all must be finite")
+    return array
+
+
+def indices(source: str, values: Any, least: int, count: int) -> np.ndarray:
+    """Return whole numbers from `least` to `count - 1`, of any dtype, as int16."""
+    array = numbers(source, values)
+    if len(wrong := np.argwhere(~((array >= least) & (array < count) & (array == np.floor(array))))):
+        raise InputError(
+            f"{source}: {array[tuple(wrong[0])]} at {wrong[0].tolist()} is out of range; "
+            f"expected a whole number from {least} to {count - 1}"
+        )
+    return array.astype(np.int16)
