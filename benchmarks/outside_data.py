@@ -1,11 +1,10 @@
 """The public data sets in ../shared/reference/outside, for us and for the peer."""
 
-import os
 from pathlib import Path
 
 import numpy as np
 
-FOLDER = Path(os.environ.get("OUTSIDE_DATA", Path(__file__).parents[2] / "shared" / "reference" / "outside"))
+FOLDER = Path(__file__).parents[2] / "shared" / "reference" / "outside"
 DTIL = ("dtil_multijobs3", "dtil_movers", "dtil_flood")
 OVERCOOKED = ("overcooked_cramped_room", "overcooked_coordination_ring", "overcooked_forced_coordination")
 LABELLED, OVERCOOKED_INTENTS = 10, 6

@@ -43,6 +43,10 @@ class ExternalWorld:
         }
 
     @property
+    def is_reset(self) -> bool:
+        return len(self.rng.clock) > 0
+
+    @property
     def steps(self) -> np.ndarray:
         return self.rng.clock[:, STEP]
 

@@ -19,7 +19,7 @@ RATE, DECAY, AVERAGING, DROPOUT = 5e-3, 1.0, 0.03, 0.15
 BATCH_ACTIONS = 512
 LONGEST_SEGMENT = 200  # Longer episodes are cut, so that a few long ones still give many batches.
 LABELS_FIRST = 50  # Updates.
-HELD_OUT_EVERY = 5
+HELD_OUT_EVERY, MOST_HELD_OUT = 5, 20_000  # Segments, and actions.
 CHECK_EVERY, PATIENCE, LEAST_GAIN = 25, 8, 5e-4  # In updates, in checks, and in nats for an action.
 
 
@@ -107,6 +107,10 @@ class Trainer:
         order = rng.permutation(len(likelihood.lengths))
         order = order[np.argsort(~likelihood.labelled[order], kind="stable")]  # So both parts have their share.
         is_held_out = np.arange(1, len(order) + 1) % np.clip(len(order), 2, HELD_OUT_EVERY) == 0
+        # Past a point, more would only slow the checks down.
+        is_held_out &= np.cumsum(is_held_out * likelihood.lengths[order]) * members <= max(
+            MOST_HELD_OUT, LONGEST_SEGMENT * members
+        )
         self._all, self._training, self._held_out = order, order[~is_held_out], order[is_held_out]
         self._batch_size = math.ceil(BATCH_ACTIONS / (members * likelihood.lengths.mean()))
 
