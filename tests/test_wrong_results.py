@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import warnings
 
 import numpy as np
 import pytest
@@ -11,7 +12,8 @@ from pettingzoo.utils import BaseParallelWrapper
 import agents
 import coach
 import teamenvs
-from coach.cli import coaching, episodes as episode_commands
+from coach.cli import coaching
+from coach.cli import episodes as episode_commands
 from examples.custom_task import WAVE, Rendezvous
 from teamenvs import Context, InputError
 from teamenvs.catalog import parse_layout
@@ -145,6 +147,18 @@ def test_a_model_is_refused_once_its_tasks_contexts_are_reordered(method, monkey
     monkeypatch.setattr(Rendezvous, method, lambda self, *states: original(self, *states)[::-1])
     with pytest.raises(InputError, match="no longer those that the model was learned with"):
         coach.load(tmp_path / "m.npz", Rendezvous())
+
+
+def test_a_model_file_with_no_probes_warns_of_reordered_contexts(monkeypatch, tmp_path):
+    coach.fit(wander(Rendezvous())).save(path := tmp_path / "m.npz")
+    entries = {name: value for name, value in np.load(path).items() if not name.startswith("probe")}
+    np.savez(path, **entries | {"format_version": 1})
+    with warnings.catch_warnings(action="error"):
+        coach.load(path, Rendezvous())
+    original = Rendezvous.policy_contexts
+    monkeypatch.setattr(Rendezvous, "policy_contexts", lambda self, states: original(self, states)[::-1])
+    with pytest.warns(UserWarning, match="no longer those"):
+        coach.load(path, Rendezvous())
 
 
 @pytest.mark.parametrize(

@@ -118,6 +118,11 @@ class BackoffTable:
         self._index = KeyIndex(keys)
         self._rows = np.concatenate([rows, base])
 
+    def has_seen_any(self, contexts: Sequence[Context], shape: tuple[int, int, int]) -> bool:
+        """Whether any of the situations occurred, down to its finest context for every member and intent."""
+        *_, finest = level_keys(contexts, shape)
+        return bool((self._index.find(finest) != NONE).reshape(shape).all(axis=(1, 2)).any())
+
     def look_up(self, contexts: Sequence[Context], shape: tuple[int, int, int]) -> np.ndarray:
         """Return [N, A, X, W]."""
         rows = np.broadcast_to(np.arange(-shape[2], 0), shape).flatten()

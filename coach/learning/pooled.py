@@ -3,6 +3,7 @@
 Pseudo-labels from the members' attempts stand in for missing labels.
 """
 
+import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +13,7 @@ from coach.learning.behaviour import Learned, no_action_contexts
 from coach.learning.forward_backward import Evidence, Parameters, expected_counts
 from coach.learning.keys import factorize, row_keys
 from coach.learning.pseudo_labels import pseudo_labels
-from teamenvs import Episodes, Features, InputError
+from teamenvs import Episodes, Features, InputError, Task
 from teamenvs._core.arrays import checked_array
 from teamenvs._core.errors import check_count, check_per_member
 from teamenvs._core.limits import check_memory
@@ -37,11 +38,21 @@ class Pooled(Learned):
         super().__init__(task, first_intents, settings, **arrays)
         self._policy = BackoffTable("policy", arrays["policy_keys"], arrays["policy"], _base_policy(task))
         self._dynamics = BackoffTable("dynamics", arrays["dynamics_keys"], arrays["dynamics"], _base_dynamics(task))
-        if "probes" in arrays and not np.array_equal(_probe_keys(task, arrays["probes"]), arrays["probe_keys"]):
-            raise InputError(
-                f"the contexts of {task.name!r} are no longer those that the model was learned with: restore its "
-                "policy_contexts and dynamics_contexts, or fit the model again"
-            )
+        self._check_contexts()
+
+    def _check_contexts(self) -> None:
+        task, arrays = self.task, self.arrays
+        problem = (
+            f"the contexts of {task.name!r} are no longer those that the model was learned with: restore its "
+            "policy_contexts and dynamics_contexts, or fit the model again"
+        )
+        if "probes" in arrays:
+            if not np.array_equal(_probe_keys(task, arrays["probes"]), arrays["probe_keys"]):
+                raise InputError(problem)
+        elif isinstance(task, Task) and not task.is_trusted:  # All that an older file shows: episodes begin at starts.
+            starts = task.checked_states(task.starts()[0])
+            if not self._policy.has_seen_any(task.policy_contexts(starts), _shape(task, starts)):
+                warnings.warn(f"it seems that {problem}", stacklevel=2)
 
     def policy(self, states: np.ndarray) -> np.ndarray:
         return self._policy.look_up(self.task.policy_contexts(states), _shape(self.task, states))
