@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo docs test test-install lint
+.PHONY: demo docs test test-install test-proxy lint
 
 demo: .venv/core-installed
 	$(BIN)/teamcoach demo
@@ -11,6 +11,9 @@ test: .venv/dev-installed
 
 test-install: .venv/dev-installed
 	$(BIN)/pytest -n 2 -m install tests/test_install.py
+
+test-proxy: .venv/dev-installed
+	$(BIN)/pytest -n 2 -m proxy tests/coach/web/test_proxy.py
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check .

@@ -12,6 +12,11 @@ from teamenvs._core.errors import import_extra
 Port = Annotated[int, Option(min=0, max=65535, help="The port on 127.0.0.1; 0 takes any free one.")]
 
 
+def need_web_extra() -> None:
+    for module in ("flask", "waitress", "filelock", "idna"):
+        import_extra(module, "web")
+
+
 def play(
     task: Annotated[
         str, Argument(metavar="TASK", help="movers, cleanup, flood, blackout or a layout file.")
@@ -29,8 +34,7 @@ def play(
     browser: Annotated[bool, Option(help="Open the game in a browser.")] = True,
 ) -> None:
     """Play one seat in the browser, beside scripted teammates and with a live coach."""
-    import_extra("flask", "web")
-    import_extra("waitress", "web")
+    need_web_extra()
     from coach.web.arena import Coaching
     from coach.web.opening import open_play
     from coach.web.server import listen, serve

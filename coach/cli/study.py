@@ -1,5 +1,6 @@
 """`teamcoach study`."""
 
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,13 +9,15 @@ from typer import Argument, Option
 
 from coach.cli.options import Json
 from coach.cli.output import print_json, print_table, progress_bar, say
-from coach.cli.play import Port
-from teamenvs._core.errors import MissingExtraError, import_extra
+from coach.cli.play import Port, need_web_extra
+from teamenvs._core.errors import MissingExtraError
 
 app = typer.Typer(help="Run a study with people in the browser.", no_args_is_help=True, rich_markup_mode=None)
 
 StudyFile = Annotated[Path, Argument(metavar="STUDY", help="A study file.")]
 StoredStudy = Annotated[Path, Argument(metavar="STUDY", help="A study file, or its .sqlite database.")]
+Who = Annotated[str, Argument(metavar="ID", help="The id in the participant's link.")]
+IsNumber = Annotated[bool, Option("--number", help="ID is the participant's number, as in the exported files.")]
 Folder = Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder to write into.")]
 
 
@@ -41,17 +44,63 @@ def serve(
     ] = None,
 ) -> None:
     """Serve a study on 127.0.0.1, storing every step in a database beside its file."""
-    import_extra("flask", "web")
-    import_extra("waitress", "web")
+    need_web_extra()
     from coach.web import server
     from coach.web.app import PublicAddress
     from coach.web.opening import open_study
 
     public = None if url is None else PublicAddress.parse(url)
-    with server.listen(port) as listener:
+    with server.sole_server(study), server.listen(port) as listener:
         with progress_bar("Getting the study ready"):
             site = open_study(study, say)
         server.serve(site, listener, lambda local: say(f"Serving {study} at {local} (Ctrl-C stops)"), public)
+
+
+@app.command()
+def status(study: StoredStudy = Path("study.toml"), json: Json = False) -> None:
+    """Count the participants at each stage, by group."""
+    from coach.web.report import progress
+    from coach.web.results import read_results
+
+    stages = progress(read_results(study, may_be_empty=True))
+    totals = {group: sum(counts[group] for counts in stages.values()) for group in stages["done"]}
+    if json:
+        print_json({"stages": stages, "total": totals})
+    else:
+        rows = [[stage, *map(str, counts.values())] for stage, counts in (stages | {"total": totals}).items()]
+        print_table(["stage", *totals], rows)
+
+
+@app.command()
+def remove(who: Who, study: StoredStudy = Path("study.toml"), number: IsNumber = False) -> None:
+    """Erase a participant and all their data, for good."""
+    from coach.web.upkeep import remove_participant
+
+    participant = remove_participant(study, who, number)
+    say(f"Removed participant {participant.id}. Earlier exports, charts and backups still hold their data.")
+
+
+@app.command()
+def release(who: Who, study: StoredStudy = Path("study.toml"), number: IsNumber = False) -> None:
+    """Let a participant go on in another browser."""
+    from coach.web.upkeep import release_participant
+
+    participant = release_participant(study, who, number)
+    say(f"The next browser to open the link with id {participant.link_id!r} goes on as participant {participant.id}.")
+
+
+@app.command()
+def backup(
+    study: StoredStudy = Path("study.toml"),
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="FILE", help="A new file. [default: NAME-DATE-TIME.sqlite]")
+    ] = None,
+) -> None:
+    """Copy the whole study, as it is at one moment."""
+    from coach.web.upkeep import back_up
+
+    output = output or study.parent / f"{study.stem}-{datetime.now():%Y%m%d-%H%M%S}.sqlite"
+    say(f"Wrote {output}: {back_up(study, output)} participant(s)")
 
 
 @app.command()
@@ -60,8 +109,11 @@ def export(study: StoredStudy = Path("study.toml"), output: Folder = Path("resul
     from coach.web.export import write_results
     from coach.web.results import read_results
 
-    for path, content in write_results(read_results(study), output).items():
+    written = write_results(read_results(study), output)
+    for path, content in written.items():
         say(f"Wrote {path}: {content}")
+    for path in sorted({*output.glob("*_episodes.csv")} - {*written}):
+        say(f"warning: {path} is not part of this export")
 
 
 @app.command()
@@ -93,9 +145,9 @@ def _print_summary(summary: dict[str, Any]) -> None:
     for name, task in summary["tasks"].items():
         print()
         print_table(
-            [f"{name}, mean (SD)", "n", "score", "interventions"],
+            [f"{name}, mean (SD)", "assigned", "finished", "score", "interventions"],
             [
-                [group, str(row["score"]["n"]), _spread(row["score"]), _spread(row["interventions"])]
+                [group, str(summary["assigned"][group]), str(row["score"]["n"]), *map(_spread, row.values())]
                 for group, row in task["groups"].items()
             ],
         )
@@ -118,6 +170,9 @@ def _print_summary(summary: dict[str, Any]) -> None:
                 for key, entry in statements.items()
             ],
         )
+        for key, entry in statements.items():
+            if " (wording " in key:
+                print(f"{key}: {entry['text']}")
 
 
 def _spread(sample: dict[str, Any] | None) -> str:

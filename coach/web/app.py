@@ -2,14 +2,18 @@
 
 import hashlib
 import secrets
+import sqlite3
 from datetime import timedelta
+from pathlib import PurePosixPath
 from typing import Any, NamedTuple, Self
 from urllib.parse import urlsplit
 
+import idna
 from flask import Flask, Response, abort, request, session
 from werkzeug.exceptions import HTTPException
 
-from coach.web.site import Outdated, Site, Visitor
+from coach.web.site import Outdated, Site
+from coach.web.visitors import Visitor
 from teamenvs import InputError
 
 MAX_BODY = 256 * 1024
@@ -18,6 +22,8 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
 }
+# Flask would ask the system, and some map .js to text/plain, which browsers refuse to run.
+_TYPES = {"": "text/html", ".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
 
 class PublicAddress(NamedTuple):
@@ -32,8 +38,9 @@ class PublicAddress(NamedTuple):
             parts = urlsplit(url)
             default_port = {"http": 80, "https": 443}[parts.scheme]
             port = "" if parts.port in (None, default_port) else f":{parts.port}"
-            if parts.hostname:
-                return cls(f"{parts.scheme}://{parts.hostname}{port}", parts.hostname)
+            if host := parts.hostname:
+                host = host if host.isascii() else idna.encode(host, uts46=True).decode()  # As browsers send it.
+                return cls(f"{parts.scheme}://{host}{port}", host)
         except (KeyError, ValueError):
             pass
         raise InputError(f"--url must be an address such as https://study.example.org, not {url!r}")
@@ -54,10 +61,16 @@ def create_app(site: Site, public: PublicAddress | None = None) -> Flask:
         PERMANENT_SESSION_LIFETIME=timedelta(days=90),
     )
 
-    def visitor() -> Visitor:
-        """The id in the link wins over the one last seen, so that participants can share a computer."""
-        link_id = request.args.get(site.study.id_parameter, "").strip() if site.study.id_parameter else ""
-        return Visitor(session["browser"], link_id or session.get("link_id", ""))
+    def id_in_link() -> str:
+        given = (request.args.get(name, "").strip() for name in site.version.id_parameters if name)
+        return next(filter(None, given), "")
+
+    def sender(command: dict[str, Any]) -> Visitor:
+        """The page names its participant, even as nobody. Other programs may leave that to their last screen."""
+        visitor = Visitor(session["browser"], id_in_link())
+        if visitor.link_id or "link_id" in command or site.has_begun(visitor):
+            return visitor
+        return visitor._replace(link_id=session.get("link_id", ""))
 
     @app.before_request
     def refuse_other_sites() -> None:
@@ -72,6 +85,8 @@ def create_app(site: Site, public: PublicAddress | None = None) -> Flask:
         response.headers.update(_HEADERS)
         if response.is_json:
             response.cache_control.no_store = True
+        elif request.endpoint in ("page", "static"):
+            response.mimetype = _TYPES[PurePosixPath(request.path).suffix.lower()]
         return response
 
     @app.get("/")
@@ -82,10 +97,10 @@ def create_app(site: Site, public: PublicAddress | None = None) -> Flask:
     def screen() -> Any:
         if "browser" not in session:
             session["browser"], session.permanent = secrets.token_urlsafe(24), site.study.kind != "play"
-        who = visitor()
-        answer = site.screen(who)
-        if who.link_id != session.get("link_id", ""):
-            session["link_id"] = who.link_id
+        visitor = Visitor(session["browser"], id_in_link())
+        answer = site.screen(visitor)
+        if visitor.link_id != session.get("link_id", ""):
+            session["link_id"] = visitor.link_id
         return answer
 
     @app.post("/api/command")
@@ -99,13 +114,19 @@ def create_app(site: Site, public: PublicAddress | None = None) -> Flask:
         if not isinstance(body, dict):
             abort(400, "A command is a JSON object")
         try:
-            return site.command(visitor(), body)
+            return site.command(sender(body), body)
         except Outdated:
-            return site.screen(visitor()), 409
+            return site.screen(sender(body)), 409
 
     @app.errorhandler(InputError)
     def refuse(error: InputError) -> Any:
         return {"error": str(error)}, 400
+
+    @app.errorhandler(sqlite3.OperationalError)
+    def put_off(error: sqlite3.OperationalError) -> Any:
+        """Another program holds a lock, or the disk is full. Nothing was stored, and the page will try again."""
+        app.logger.warning("Participants are waiting for the database: %s", error)
+        return {"error": "The server cannot save just now"}, 503
 
     @app.errorhandler(HTTPException)
     def explain(error: HTTPException) -> Any:

@@ -8,7 +8,8 @@ import numpy as np
 import agents
 import coach
 import teamenvs
-from coach.advising.strategies import make_settings
+from coach.advising.contract import Decide, Settings, View
+from coach.advising.strategies import make_decider, make_settings
 from coach.web.presenters import presenter_for
 from teamenvs._core.errors import check_count, check_number
 from teamenvs.tabular import check_size
@@ -45,6 +46,24 @@ class Arena:
     def score(self, reward: float, interventions: int) -> float:
         return self.presenter.base_score + reward - self.cost * interventions
 
+    def advise(self, model: coach.Model, settings: Settings) -> Decide:
+        """The chosen strategy, except that it never sends the person after what is already done.
+
+        Teammates are then advised only if that would turn them to something else, so nobody pays for nothing.
+        """
+        decide, is_moot = make_decider(model, self.strategy, settings), self.presenter.is_moot
+
+        def decide_sensibly(view: View) -> tuple[np.ndarray, np.ndarray]:
+            advice, gain = decide(view)
+            given, state = advice[0], view.state[0]
+            if given[self.seat] != NONE and is_moot(given[self.seat], self.seat, state):
+                for agent, intent in enumerate(given):
+                    if intent != NONE and (is_moot(intent, agent, state) or intent == view.belief[0, agent].argmax()):
+                        given[agent] = NONE
+            return advice, gain
+
+        return decide_sensibly
+
     def scripted_model(self) -> coach.Model:
         check_size(self.task)
         return coach.fit(teamenvs.record(self.task, agents.scripted_team(self.task), _SCRIPTED_EPISODES, seed=0))
@@ -64,7 +83,7 @@ class Game:
         self._world, self._agents = self._env.world, self._env.possible_agents
         if is_coached:
             self._env = coach.CoachWrapper(
-                self._env, arena.model, arena.strategy, cost=arena.cost, delta=arena.delta, p_accept=arena.p_accept
+                self._env, arena.model, arena.advise, cost=arena.cost, delta=arena.delta, p_accept=arena.p_accept
             )
         self._team = agents.scripted_team(arena.task)
         self._obs, self._infos = self._env.reset(seed=seed)

@@ -14,6 +14,7 @@ from teamenvs._core.files import replacing
 from teamenvs.drawing.scene import BLUE, GREY, INK, SKY, VERMILION
 
 _RATING_COLOURS = (VERMILION, "#f0b48a", "#d9dce1", SKY, BLUE)
+_LINE_INCHES = 0.2
 
 
 def draw_charts(results: Results, summary: dict[str, Any], folder: Path) -> list[Path]:
@@ -22,12 +23,18 @@ def draw_charts(results: Results, summary: dict[str, Any], folder: Path) -> list
     drawers = {folder / "scores.png": _draw_scores}
     if any(group["n"] for statement in summary["statements"].values() for group in statement["groups"].values()):
         drawers[folder / "answers.png"] = _draw_answers
+    else:
+        (folder / "answers.png").unlink(missing_ok=True)  # An earlier report's.
     for path, draw in drawers.items():
         figure = new_figure(layout="constrained")
         draw(figure, results, summary)
-        figure.suptitle(summary["title"] + " (simulated participants)" * summary["simulated"], parse_math=False)
+        title = textwrap.wrap(
+            summary["title"] + " (simulated participants)" * summary["simulated"], int(8 * figure.get_figwidth())
+        )
+        figure.suptitle("\n".join(title), parse_math=False)
+        figure.set_figheight(figure.get_figheight() + _LINE_INCHES * len(title))
         with replacing(path) as draft:
-            figure.savefig(draft, dpi=130)
+            figure.savefig(draft, dpi=130, bbox_inches="tight")  # Wide letters widen the image.
     return list(drawers)
 
 
@@ -44,7 +51,8 @@ def _draw_scores(figure: Any, results: Results, summary: dict[str, Any]) -> None
                 axes.errorbar(place + 0.2, score["mean"], score["sd"], fmt="D", color=INK, capsize=4)
         axes.set_xticks(range(len(means)), [f"{group} (n = {len(rows)})" for group, rows in means.items()])
         axes.set_xlim(-0.6, len(means) - 0.4)
-        axes.set_title(name + (f", p = {task['test']['p']:.2g}" if task["test"] else ""), parse_math=False)
+        title = name + (f", p = {task['test']['p']:.2g}" if task["test"] else "")
+        axes.set_title(textwrap.fill(title, 28), parse_math=False)
         axes.spines[["top", "right"]].set_visible(False)
     panels[0].set_ylabel("Score: each participant, mean and SD")
 
@@ -59,10 +67,12 @@ def _draw_answers(figure: Any, results: Results, summary: dict[str, Any]) -> Non
     ]
     counts = np.array([counts for _, counts in bars])
     shares = 100 * counts / counts.sum(axis=1, keepdims=True)
-    figure.set_size_inches(10, 1.5 + 0.5 * len(bars))
+    heights = np.array([label.count("\n") + 1.6 for label, _ in bars])  # In lines of text.
+    middles = heights.cumsum() - heights / 2
+    figure.set_size_inches(10, 1.3 + _LINE_INCHES * heights.sum())
     axes = figure.subplots()
     for rating, (label, colour) in enumerate(zip(SCALE, _RATING_COLOURS, strict=True)):
-        axes.barh(range(len(bars)), shares[:, rating], left=shares[:, :rating].sum(axis=1), color=colour, label=label)
-    axes.set_yticks(range(len(bars)), [label for label, _ in bars], fontsize=9, parse_math=False)
-    axes.set(xlim=(0, 100), ylim=(len(bars) - 0.5, -0.5), xlabel="Share of answers (%)")
+        axes.barh(middles, shares[:, rating], 2, left=shares[:, :rating].sum(axis=1), color=colour, label=label)
+    axes.set_yticks(middles, [label for label, _ in bars], fontsize=9, parse_math=False)
+    axes.set(xlim=(0, 100), ylim=(heights.sum(), 0), xlabel="Share of answers (%)")
     figure.legend(loc="outside lower center", ncols=len(SCALE), frameon=False)

@@ -1,18 +1,21 @@
 """Writing a study's results as CSV files."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from coach.web.questions import PARTICIPANT_COLUMNS
-from coach.web.records import Participant, Trial, to_episodes
+from coach.web.records import Trial, to_episodes
 from coach.web.results import Results
-from coach.web.stages import study_stages
 from coach.web.study_file import file_stem
+from coach.web.wordings import CONSENT, wordings
 from teamenvs import write_episodes
 from teamenvs._core.files import replacing
 from teamenvs.data import spreadsheets
-from teamenvs.data.sheet import write_sheet
 
+Columns = dict[str, list[Any]]
 _SCORE_COLUMNS = (
     *("participant", "simulated", "group", "task", "role", "number", "episode", "finished", "steps", "reward"),
     *("interventions", "score", "reviewed", "corrected_steps", "first_step_at", "last_step_at"),
@@ -25,23 +28,29 @@ def write_results(results: Results, folder: Path) -> dict[Path, str]:
     kind, written = "simulated " * results.study.simulated, {}
     played = [trial for trial in results.trials if trial.step]
     for block, arena in enumerate(results.arenas):
-        games = {_episode_id(results, t): (t, results.steps[t.id]) for t in played if t.block == block}
-        if games:
-            path = folder / f"{file_stem(arena.task.name)}_episodes.csv"
+        path = folder / f"{file_stem(arena.task.name)}_episodes.csv"
+        if games := {_episode_id(results, t): (t, results.steps[t.id]) for t in played if t.block == block}:
             write_episodes(to_episodes(arena.task, arena.seat, games), path)
             written[path] = f"{len(games)} {kind}episodes"
+        else:
+            path.unlink(missing_ok=True)  # An earlier export's, of people who have since been removed.
 
     groups = {participant.id: results.group(participant) for participant in results.participants}
-    _write_table(folder / "scores.csv", _SCORE_COLUMNS, [_scores(results, t, groups[t.participant]) for t in played])
-    questions = [question.id for question in results.study.demographics + results.study.survey]
-    rows = [
-        (*_particulars(results, participant), *map(results.answers[participant.id].get, questions))
-        for participant in results.participants
+    scores = [_scores(results, trial, groups[trial.participant]) for trial in played]
+    is_ascii = all(arena.task.name.isascii() for arena in results.arenas)
+    _write_table(folder / "scores.csv", _columns(_SCORE_COLUMNS, scores), has_text=not is_ascii)
+    worded = {item: wordings(results, item) for item in (CONSENT, *(each.id for each in results.study.questions))}
+    _write_table(folder / "answers.csv", _answers(results, worded))
+    texts = [
+        (item, number, len(readers), text)
+        for item in worded
+        for number, (text, readers) in enumerate(worded[item].items(), 1)
     ]
-    _write_table(folder / "answers.csv", (*PARTICIPANT_COLUMNS, *questions), rows)
+    _write_table(folder / "wordings.csv", _columns(("item", "wording", "participants", "text"), texts))
     return written | {
         folder / "scores.csv": f"{len(played)} {kind}trials",
-        folder / "answers.csv": f"{len(rows)} {kind}participants",
+        folder / "answers.csv": f"{len(results.participants)} {kind}participants",
+        folder / "wordings.csv": f"{len(texts)} texts",
     }
 
 
@@ -51,27 +60,42 @@ def _episode_id(results: Results, trial: Trial) -> str:
 
 def _scores(results: Results, trial: Trial, group: str | None) -> tuple[Any, ...]:
     arena, steps = results.arenas[trial.block], results.steps[trial.id]
+    interventions = sum(any(step.advice) for step in steps)  # Advice that no step followed is in no episode.
     corrected = sum(step.correction not in (None, step.intents[arena.seat]) for step in steps)
     return (
         *(trial.participant, results.study.simulated, group, arena.task.name, trial.role, trial.number),
-        *(_episode_id(results, trial), bool(trial.is_over), trial.step, trial.reward, trial.interventions),
+        *(_episode_id(results, trial), bool(trial.is_over), trial.step, trial.reward, interventions),
         *(results.score(trial) if trial.is_over else None, bool(trial.is_reviewed), corrected),
         *(steps[0].time, steps[-1].time),
     )
 
 
-def _particulars(results: Results, participant: Participant) -> tuple[Any, ...]:
-    stage = study_stages(results.study)[participant.stage]
-    place = f"{results.arenas[stage.block].task.name} {stage.role} {stage.number}" if stage.role else stage.kind
-    return (
-        *(participant.id, participant.link_id, results.study.simulated, results.group(participant), place),
-        *(participant.began, participant.completed, participant.code),
-    )
+def _answers(results: Results, worded: dict[str, dict[str, list[int | None]]]) -> Columns:
+    """An item that was put in several ways gets a column for the number of each participant's wording."""
+    stages, everybody = results.stage_names(), results.participants
+    rows = [
+        (p.id, p.link_id, results.study.simulated, results.group(p), stages[p.stage], p.began, p.completed, p.code)
+        for p in everybody
+    ]
+    columns = _columns(PARTICIPANT_COLUMNS, rows)
+    for item, texts in worded.items():
+        if item != CONSENT:
+            columns[item] = [results.answers[participant.id].get(item) for participant in everybody]
+        if len(texts) > 1:
+            numbers = {reader: number for number, readers in enumerate(texts.values(), 1) for reader in readers}
+            columns[f"{item} (wording)"] = [numbers.get(participant.id) for participant in everybody]
+    return columns
 
 
-def _write_table(path: Path, header: tuple[str, ...], rows: list[tuple[Any, ...]]) -> None:
+def _columns(header: tuple[str, ...], rows: Sequence[tuple[Any, ...]]) -> Columns:
+    return {name: [row[index] for row in rows] for index, name in enumerate(header)}
+
+
+def _write_table(path: Path, columns: Columns, has_text: bool = True) -> None:
+    """Excel reads UTF-8 only after a byte-order mark."""
+    table = pd.DataFrame({name: list(map(_cell, cells)) for name, cells in columns.items()})
     with replacing(path) as draft:
-        write_sheet({name: [_cell(row[index]) for row in rows] for index, name in enumerate(header)}, draft)
+        table.to_csv(draft, index=False, lineterminator="\n", encoding="utf-8-sig" if has_text else "utf-8")
 
 
 def _cell(value: Any) -> str:

@@ -1,6 +1,5 @@
 """Getting free play or a study ready to serve."""
 
-import hashlib
 import json
 import secrets
 import tempfile
@@ -11,9 +10,11 @@ from typing import Any
 
 import coach
 from coach.web.arena import Arena, Coaching
-from coach.web.site import Site
+from coach.web.design import Design, changes, study_design
+from coach.web.records import now
+from coach.web.site import Site, Version
 from coach.web.store import Store, readable
-from coach.web.study_file import DATABASE_SUFFIX, Block, Study, file_stem, parse_study
+from coach.web.study_file import CONSENT_PLACEHOLDER, DATABASE_SUFFIX, Block, Study, file_stem, parse_study
 from teamenvs import InputError, load_task, task_names
 from teamenvs._core.files import read_text
 from teamenvs.catalog import TaskLike, parse_layout
@@ -36,24 +37,26 @@ def open_study(path: Path, say: Callable[[str], None] = lambda note: None) -> Si
     text = read_text(path)
     study, database = parse_study(text, str(path)), path.with_suffix(DATABASE_SUFFIX)
     arenas = _load_arenas(study, path)
-    design = _design(study, arenas, path.parent)
+    design = study_design(study, arenas, path.parent)
     with ExitStack() as on_failure, readable(database):
         store = Store(database)
         on_failure.callback(store.close)
         with store.transaction():
-            changed = _differences(json.loads(store.value("SELECT design FROM study") or "{}"), design)
+            changed = changes(json.loads(store.value("SELECT design FROM study") or "{}"), design)
             if changed and (count := store.value("SELECT count(*) FROM participants")):
                 raise InputError(
-                    f"{path}: {count} participant(s) began this study with another {', '.join(changed[:5])}. Only its "
-                    f"wording may change now. Undo that, or move {database} away to start afresh"
+                    f"{path}: {count} participant(s) have begun, so only the study's wording may change, but "
+                    f"{'; '.join(changed[:8])}. Undo that, or move {database} away to start afresh"
                 )
             if changed:
                 _pin(store, study, arenas, design, say)
-            store.run("UPDATE study SET text = ?", text)
+            version = _keep_version(store, text)
             secret, seed = store.run("SELECT secret, seed FROM study")[0]
             pinned = store.run("SELECT layout, cost, model FROM tasks ORDER BY block")
-        site = Site(study, list(map(_pinned_arena, study.blocks, pinned)), store, secret, int(seed))
+        site = Site(study, list(map(_pinned_arena, study.blocks, pinned)), store, secret, int(seed), version)
         on_failure.pop_all()
+    if CONSENT_PLACEHOLDER in study.consent:
+        say(f"warning: the consent text in {path} still has the template's placeholder, {CONSENT_PLACEHOLDER}")
     return site
 
 
@@ -75,32 +78,15 @@ def _load_arenas(study: Study, path: Path) -> list[Arena]:
     return arenas
 
 
-def _design(study: Study, arenas: list[Arena], folder: Path) -> dict[str, Any]:
-    """All that would make participants' data incomparable if it changed, by the names that a message gives it."""
-    design: dict[str, Any] = {key: getattr(study, key) for key in ("kind", "simulated", "seed", "ask_every")}
-    for number, (block, arena) in enumerate(zip(study.blocks, arenas, strict=True), 1):
-        settings = {key: getattr(block, key) for key in ("seat", "tutorial", "practice", "trials")}
-        settings |= block.coaching._asdict()
-        # A built-in task is known by its name: should an upgrade touch its file, the pinned layout is still played.
-        settings["layout"] = block.task if block.task in task_names() else _digest(arena.task.layout.encode())
-        settings["model"] = _digest((folder / block.model).read_bytes()) if block.model else None
-        design |= {f"{key} of task {number}": value for key, value in settings.items()}
-    for form in ("demographics", "survey"):
-        for question in getattr(study, form):
-            options = list(question.options) if question.kind == "choice" else None
-            design[f"question {question.id}"] = [form, question.kind, options, question.coached_only]
-    return design
+def _keep_version(store: Store, text: str) -> Version:
+    store.run("UPDATE study SET text = ?", text)
+    store.run("INSERT OR IGNORE INTO versions (text, served) VALUES (?, ?)", text, now())
+    texts = [text, *(row["text"] for row in store.run("SELECT text FROM versions ORDER BY id DESC"))]
+    parameters = dict.fromkeys(parse_study(each, "a stored study file").id_parameter for each in texts)
+    return Version(store.value("SELECT id FROM versions WHERE text = ?", text), tuple(parameters))
 
 
-def _differences(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
-    return [key for key in new | old if old.get(key) != new.get(key)]
-
-
-def _digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
-
-
-def _pin(store: Store, study: Study, arenas: list[Arena], design: dict[str, Any], say: Callable[[str], None]) -> None:
+def _pin(store: Store, study: Study, arenas: list[Arena], design: Design, say: Callable[[str], None]) -> None:
     seed = secrets.randbits(128) if study.seed is None else study.seed
     store.run("DELETE FROM study")
     store.run("DELETE FROM tasks")

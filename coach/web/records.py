@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
@@ -12,8 +12,8 @@ from teamenvs.task import NONE
 Names = list[str | None]
 
 
-def now() -> str:
-    return datetime.now(UTC).isoformat(timespec="milliseconds")
+def now(ago: timedelta = timedelta()) -> str:
+    return (datetime.now(UTC) - ago).isoformat(timespec="milliseconds")
 
 
 @dataclass
@@ -27,6 +27,9 @@ class Participant:
     is_coached: bool | None = None
     completed: str | None = None
     code: str | None = None
+    version: int = 0
+    last_active: str = field(default_factory=now)
+    receipt: str | None = None
 
 
 @dataclass
@@ -49,6 +52,7 @@ class Trial:
     ask_at: int = 0
     lesson: int = 0
     is_reviewed: bool = False
+    undo: list[tuple[int, Names]] = field(default_factory=list)
 
 
 @dataclass

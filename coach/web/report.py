@@ -1,6 +1,6 @@
 """A study's statistics. The participant is the unit: each counts once, with the mean of their test trials."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,24 +8,35 @@ import numpy as np
 from scipy import stats
 
 from coach.web.questions import SCALE, Question
-from coach.web.records import Trial
+from coach.web.records import Participant, Trial
 from coach.web.results import Results
 from coach.web.stages import TEST
+from coach.web.wordings import wordings
 
 
 def summarize(results: Results) -> dict[str, Any]:
     study = results.study
     statements = [question for question in study.survey if question.kind == "scale"]
+    completed = [participant for participant in results.participants if participant.completed]
     return {
         "title": study.title,
         "kind": study.kind,
         "simulated": study.simulated,
         "participants": len(results.participants),
-        "completed": sum(participant.completed is not None for participant in results.participants),
+        "completed": len(completed),
         "groups": list(results.groups),
+        "assigned": _count_by_group(results, results.participants),
+        "finished": _count_by_group(results, completed),
         "tasks": {arena.task.name: _task(results, block) for block, arena in enumerate(results.arenas)},
-        "statements": {question.id: _statement(results, question) for question in statements},
+        "statements": {key: each for question in statements for key, each in _statements(results, question).items()},
     }
+
+
+def progress(results: Results) -> dict[str, dict[str, int]]:
+    """How many are at each stage past the consent, in order, by group."""
+    stages, groups = results.stage_names(), ("unassigned",) * (results.study.kind == "trial") + results.groups
+    counts = Counter((stages[each.stage], results.group(each) or "unassigned") for each in results.participants)
+    return {stage: {group: counts[stage, group] for group in groups} for stage in stages[1:]}
 
 
 def participant_means(results: Results, block: int) -> dict[str, np.ndarray]:
@@ -42,6 +53,10 @@ def participant_means(results: Results, block: int) -> dict[str, np.ndarray]:
     return {group: np.reshape(means[group], (-1, 2)) for group in results.groups}
 
 
+def _count_by_group(results: Results, participants: list[Participant]) -> dict[str, int]:
+    return {group: sum(results.group(each) == group for each in participants) for group in results.groups}
+
+
 def _task(results: Results, block: int) -> dict[str, Any]:
     means = participant_means(results, block)
     return {
@@ -53,10 +68,21 @@ def _task(results: Results, block: int) -> dict[str, Any]:
     }
 
 
-def _statement(results: Results, question: Question) -> dict[str, Any]:
+def _statements(results: Results, question: Question) -> dict[str, Any]:
+    """Ratings of different words are never pooled."""
+    texts = wordings(results, question.id) or {question.text: []}
+    return {
+        question.id + f" (wording {number})" * (len(texts) > 1): _statement(
+            results, question._replace(text=text), readers
+        )
+        for number, (text, readers) in enumerate(texts.items(), 1)
+    }
+
+
+def _statement(results: Results, question: Question, readers: list[int | None]) -> dict[str, Any]:
     ratings: dict[str | None, list[int]] = defaultdict(list)
     for participant in results.participants:
-        if (rating := results.answers[participant.id].get(question.id)) is not None:
+        if participant.id in readers and (rating := results.answers[participant.id][question.id]) is not None:
             ratings[results.group(participant)].append(rating)
     groups = {
         group: {**_spread(ratings[group]), "counts": [ratings[group].count(n) for n in range(1, len(SCALE) + 1)]}

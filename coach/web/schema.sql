@@ -8,6 +8,12 @@ CREATE TABLE study (
     seed TEXT NOT NULL
 );
 
+CREATE TABLE versions (
+    id INTEGER PRIMARY KEY,
+    text TEXT NOT NULL UNIQUE,  -- Each study file that has been served.
+    served TEXT                 -- When first. Null for the one that came from a database of version 1.
+);
+
 CREATE TABLE tasks (
     block INTEGER PRIMARY KEY,  -- Its place in the study file, from 0.
     layout TEXT NOT NULL,
@@ -16,8 +22,8 @@ CREATE TABLE tasks (
 );
 
 CREATE TABLE participants (
-    id INTEGER PRIMARY KEY,
-    browser TEXT NOT NULL,  -- The random token in the cookie.
+    id INTEGER PRIMARY KEY AUTOINCREMENT,  -- Never given again, even after a removal.
+    browser TEXT NOT NULL,  -- The random token in the cookie. Empty once released.
     link_id TEXT NOT NULL,  -- Empty if the link had none.
     began TEXT NOT NULL,
     stage INTEGER NOT NULL,
@@ -25,6 +31,9 @@ CREATE TABLE participants (
     is_coached INTEGER,     -- Null until the first test trial of a trial study.
     completed TEXT,
     code TEXT,
+    version INTEGER NOT NULL,  -- Of the study file whose consent they agreed to.
+    last_active TEXT NOT NULL,
+    receipt TEXT,           -- The page's name for its latest command, which it may send again.
     UNIQUE (browser, link_id)
 );
 CREATE UNIQUE INDEX link_ids ON participants (link_id) WHERE link_id != '';
@@ -33,6 +42,7 @@ CREATE TABLE answers (
     participant INTEGER NOT NULL REFERENCES participants,
     question TEXT NOT NULL,
     answer TEXT NOT NULL,  -- JSON.
+    version INTEGER NOT NULL,  -- Of the study file whose wording they answered.
     PRIMARY KEY (participant, question)
 );
 
@@ -56,6 +66,7 @@ CREATE TABLE trials (
     ask_at INTEGER NOT NULL,  -- The step at which the destination is next asked for.
     lesson INTEGER NOT NULL,
     is_reviewed INTEGER NOT NULL,
+    undo TEXT NOT NULL,  -- JSON: for each correction in the review, its first step and the corrections that it replaced.
     UNIQUE (participant, block, role, number)
 );
 

@@ -1,4 +1,4 @@
-"""What the browser is told of a game. During play, that is only what the seat sees."""
+"""What the browser is told of a game. During play, that is only what the seat sees or has seen."""
 
 from collections.abc import Iterable
 from functools import lru_cache
@@ -8,26 +8,34 @@ import numpy as np
 
 import coach
 from coach.web.arena import Arena
+from coach.web.presenters.base import counted
 from coach.web.records import Step, Trial, state_codes, to_codes, to_episodes
-from coach.web.stages import TUTORIAL
+from coach.web.stages import PRACTICE, TUTORIAL, Stage
+from coach.web.study_file import Study
 from coach.web.trial_runner import TrialRunner
-from teamenvs.drawing.scene import Shape, agent_colour
+from teamenvs.drawing.scene import Shape, agent_colour, initials
 from teamenvs.task import NONE, Task
 
 Screen = dict[str, Any]
+_SMALL_BOARD = 12  # Units. On a larger one, the way to advice is drawn.
 
 
-def scenery(arena: Arena, viewer: int | None, has_coach: bool) -> Screen:
+def scenery(runner: TrialRunner, trial: Trial, viewer: int | None, has_coach: bool) -> Screen:
     """All that stays the same throughout a game or a replay."""
+    arena, steps = runner.arena, runner.store.find(Step, trial=trial.id, step=0)
     task, presenter = arena.task, arena.presenter
-    scene, briefing = task.scene(task.starts()[0][0], viewer), presenter.briefing()
+    start = state_codes(task, steps[0].state if steps else trial.state)
+    scene, briefing = task.scene(start, viewer), presenter.briefing()
     if has_coach and arena.cost:
         briefing["Score"] += f" A suggestion from the coach costs {arena.cost:g}."
+    team = enumerate(zip(task.agent_names, initials(task.agent_names), strict=True))
     return {
         "width": scene.width,
         "height": scene.height,
-        "backdrop": _shapes([*scene.backdrop, *presenter.signs()]),
-        "team": [{"name": name, "colour": agent_colour(agent)} for agent, name in enumerate(task.agent_names)],
+        "unit_pixels": scene.unit_pixels,
+        "backdrop": _shapes(scene.backdrop),
+        "has_fog": presenter.has_fog,
+        "team": [{"name": name, "mark": mark, "colour": agent_colour(agent)} for agent, (name, mark) in team],
         "seat": arena.seat,
         "places": [{"name": presenter.place(x), "at": task.target(x)} for x in range(len(task.intents))],
         "ring": presenter.ring,
@@ -37,31 +45,55 @@ def scenery(arena: Arena, viewer: int | None, has_coach: bool) -> Screen:
     }
 
 
+def captions(study: Study, stage: Stage, task: Task) -> Screen:
+    """`is_first` marks a task's first game, unless a tutorial has explained it."""
+    if study.kind == "play":
+        name, onward, is_first = f"Game {stage.number}", "Watch the replay", stage.number == 1
+    elif stage.role == TUTORIAL:
+        name, onward, is_first = "Tutorial", "Start", False
+    else:
+        block = study.blocks[stage.block]
+        kind, count = ("Practice", block.practice) if stage.role == PRACTICE else ("Trial", block.trials)
+        name = f"{kind} {stage.number} of {count}"
+        onward = "Review your destinations" if study.kind == "collection" else "Continue"
+        is_first = stage.number == 1 and not block.tutorial and (stage.role == PRACTICE or not block.practice)
+    return {"task": task.name.replace("_", " ").title(), "round": name, "onward": onward, "is_first": is_first}
+
+
 def game_screen(runner: TrialRunner, trial: Trial) -> Screen:
     """It reads the same for coached and control games, but for advice that is given."""
-    arena, lesson, pause = runner.arena, runner.lesson(trial), runner.pause(trial)
+    arena, lesson, journal = runner.arena, runner.lesson(trial), runner.journal(trial)
     task, seat, presenter = arena.task, arena.seat, arena.presenter
     state = state_codes(task, trial.state)
-    advice, destination = to_codes([trial.advice[seat], trial.destination], task.intents)
-    can_work = presenter.workable(state) != NONE
-    refusal = runner.work_refusal(trial) if can_work else "There is nothing to do that with here."
+    fresh, destination = to_codes([trial.advice[seat], trial.destination], task.intents)
+    advice = NONE if trial.is_over else journal.advice if fresh == NONE else fresh
+    target = lesson.target if lesson else advice
+    can_work, label = presenter.workable(state) != NONE, presenter.work_label(state)
+    refusal = runner.work_refusal(trial) if can_work else f"You cannot {label.lower()} here."
+    figures, side = _figures(task, tuple(trial.state), seat)
+    news = [journal.news, f"I gave {presenter.teammates} a suggestion." * (fresh == NONE and any(trial.advice))]
     screen = {
-        "figures": _figures(task, tuple(trial.state), seat),
-        "at": presenter.spot(state[seat]),
+        "figures": [*figures, *_shapes(presenter.reminders(state, journal.finished))],
+        "at": presenter.spot(state),
         "step": trial.step,
         "score": arena.score(trial.reward, trial.interventions),
-        "pause": pause,
+        "pause": runner.pause(trial),
         "moves": presenter.moves(state),
         "wait": presenter.wait,
-        "work": {"action": presenter.work, "label": presenter.work_label(state), "refusal": refusal},
-        "target": lesson.target if lesson else advice,
+        "work": {"action": presenter.work, "label": label, "refusal": refusal},
+        "target": target,
+        "route": presenter.route(state, target) if target != NONE and side > _SMALL_BOARD else [],
         "takes_reports": runner.takes_reports(trial),
         "destination": destination,
+        "news": "" if trial.is_over or (lesson and lesson.until == "confirm") else " ".join(news).strip(),
         "speech": _speech(runner, trial, state, advice),
+        "standing": "" if trial.is_over else presenter.standing(state, journal.finished),
         "is_advice": lesson.is_advice if lesson else bool(trial.must_confirm),
     }
     if trial.role == TUTORIAL:
         screen["lessons"] = [trial.lesson, len(runner.lessons)]
+    elif trial.is_over:
+        screen |= {"outcome": presenter.outcome(state), "breakdown": _breakdown(arena, trial)}
     return screen
 
 
@@ -80,11 +112,19 @@ def _speech(runner: TrialRunner, trial: Trial, state: np.ndarray, advice: int) -
     if lesson:
         return lesson.text
     if advice != NONE:
-        opening = "I have a plan. " if trial.must_confirm else ""
-        return f"{opening}Please {presenter.instruction(advice, state)}."
+        return f"Please {presenter.instruction(advice, state)}. You may ignore this."
     if runner.takes_reports(trial):
-        return "If you change your mind, choose your new destination."
-    return "Keep going!" if trial.step else "Make your first move when you are ready."
+        here = presenter.workable(state)
+        if here != NONE and presenter.task.intents[here] != trial.destination:
+            return f"To work here, choose {presenter.place(here)} as your destination."
+        if here == NONE:
+            return f"{presenter.hint(state)} If you change your mind, choose your new destination."
+    return presenter.hint(state)
+
+
+def _breakdown(arena: Arena, trial: Trial) -> list[tuple[str, float]]:
+    advice = counted(trial.interventions, "suggestion") + " from the coach", 0 - arena.cost * trial.interventions
+    return [*arena.presenter.earnings(trial.step, trial.reward), *[advice] * bool(trial.interventions)]
 
 
 def replay_screen(runner: TrialRunner, trial: Trial, with_beliefs: bool) -> Screen:
@@ -92,21 +132,26 @@ def replay_screen(runner: TrialRunner, trial: Trial, with_beliefs: bool) -> Scre
     arena = runner.arena
     task, seat = arena.task, arena.seat
     episode = to_episodes(task, seat, {"": (trial, runner.store.find(Step, trial=trial.id))})
+    earned, interventions = episode.rewards.cumsum() - episode.rewards, (episode.advice != NONE).any(axis=1).cumsum()
     screen = {
         "frames": [_shapes(task.scene(state).figures) for state in episode.states],
+        "spots": [[task.position(state, agent) for agent in range(task.num_agents)] for state in episode.states],
+        "scores": list(map(arena.score, earned.tolist(), interventions.tolist())),
         "score": arena.score(trial.reward, trial.interventions),
         "interventions": trial.interventions,
     }
     if not with_beliefs:
-        return {**screen, "intents": episode.intents[:-1, seat].tolist()}
+        return {**screen, "intents": episode.intents[:-1, seat].tolist(), "can_undo": bool(trial.undo)}
     beliefs = coach.infer(arena.model, episode, arena.p_accept).beliefs_before_advice
-    return {**screen, "beliefs": beliefs.round(3).tolist(), "advice": episode.advice.tolist()}
+    ending = {"outcome": arena.presenter.outcome(episode.states[-1]), "breakdown": _breakdown(arena, trial)}
+    return {**screen, **ending, "beliefs": beliefs.round(3).tolist(), "advice": episode.advice.tolist()}
 
 
 @lru_cache(maxsize=2048)
-def _figures(task: Task, state: tuple[str, ...], seat: int) -> list[list[Any]]:
-    """Drawing is the dearest part of a step, and participants pass through the same states."""
-    return _shapes(task.scene(state_codes(task, state), seat).figures)
+def _figures(task: Task, state: tuple[str, ...], seat: int) -> tuple[list[list[Any]], float]:
+    """Drawing is the dearest part of a step, and participants pass through the same states. Also the longer side."""
+    scene = task.scene(state_codes(task, state), seat)
+    return _shapes(scene.figures), max(scene.width, scene.height)
 
 
 def _shapes(shapes: Iterable[Shape]) -> list[list[Any]]:

@@ -1,42 +1,57 @@
 """Taking each participant through a study, one stored command at a time."""
 
 import json
+import re
 import secrets
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
+from urllib.parse import quote
 
 import numpy as np
 
-from coach.web import screens
+from coach.web import review, screens
 from coach.web.arena import Arena
+from coach.web.assignment import assign_to_coach
 from coach.web.questions import MAX_ANSWER, Question, check_answers
 from coach.web.records import Participant, Trial, now
 from coach.web.screens import Screen
-from coach.web.stages import PRACTICE, TEST, TUTORIAL, Stage, play_stage, study_stages
+from coach.web.stages import TEST, Stage, play_stage, study_stages
 from coach.web.store import Store
 from coach.web.study_file import Study
 from coach.web.trial_runner import TrialRunner
+from coach.web.visitors import Visitor, identify
 from teamenvs import InputError
 
-MAX_LINK_ID = 200
 _CODE_LETTERS = "BCDFGHJKLMNPQRSTVWXZ"  # No digits, which a spreadsheet could read as a number.
 _ASSIGNMENT, _GAME = range(2)  # Streams of the study's seed.
 
 
-class Visitor(NamedTuple):
-    browser: str  # The random token in its cookie.
-    link_id: str
+class Version(NamedTuple):
+    """Which of a study's files is being served."""
+
+    id: int = 0
+    id_parameters: tuple[str, ...] = ()  # Its own, then those of earlier files, whose links are still about.
 
 
 class Outdated(Exception):
-    """A command that answers an earlier screen: a repeat, or one from another tab."""
+    """A command that answers an earlier screen: from another tab, or in words that have since been edited."""
 
 
 class Site:
     """A study, or free play, being served."""
 
-    def __init__(self, study: Study, arenas: Sequence[Arena], store: Store, secret: str, seed: int) -> None:
+    def __init__(
+        self,
+        study: Study,
+        arenas: Sequence[Arena],
+        store: Store,
+        secret: str,
+        seed: int,
+        version: Version | None = None,
+    ) -> None:
         self.study = study
+        self.version = version or Version(0, (study.id_parameter,))
         self.store = store
         self.secret = secret
         self._seed = seed
@@ -45,37 +60,38 @@ class Site:
         self.runners = [TrialRunner(arena, store, ask_every) for arena in arenas]
 
     def screen(self, visitor: Visitor) -> Screen:
-        with self.store.transaction():
-            participant = self._identify(visitor)
+        with self.store.transaction(writes=False):
+            participant = identify(self.store, visitor, self.study.require_id)
             if self.study.kind == "play" and participant.id is None:
                 self.store.save(participant)
                 self._enter(participant)
             return self._screen(participant, with_scenery=True)
 
+    def has_begun(self, visitor: Visitor) -> bool:
+        with self.store.transaction(writes=False):
+            return bool(self.store.find(Participant, **visitor._asdict()))
+
     def command(self, visitor: Visitor, command: Mapping[str, Any]) -> Screen:
-        """Carry out a command, and return the next screen once it is stored."""
+        """Carry out a command, and return the next screen once it is stored.
+
+        One that is sent again with the same `receipt`, as when its answer was lost, is answered but not repeated.
+        """
+        receipt = command.get("receipt")
+        if not (receipt is None or (isinstance(receipt, str) and re.fullmatch(r"[\w.-]{1,64}", receipt))):
+            raise InputError("A receipt is a short word")
         with self.store.transaction():
-            participant = self._identify(visitor)
-            if command.get("turn") != participant.turn or (participant.id is None and self.study.kind == "play"):
+            participant = identify(self.store, visitor, self.study.require_id)
+            if receipt and receipt == participant.receipt:
+                return self._screen(participant, with_scenery=True)
+            is_reworded = command.get("version", self.version.id) != self.version.id
+            has_no_game = participant.id is None and self.study.kind == "play"
+            if command.get("turn") != participant.turn or is_reworded or has_no_game:
                 raise Outdated
             stage = participant.stage
             self._obey(participant, command)
-            participant.turn += 1
+            participant.turn, participant.last_active, participant.receipt = participant.turn + 1, now(), receipt
             self.store.save(participant)
             return self._screen(participant, with_scenery=participant.stage != stage)
-
-    def _identify(self, visitor: Visitor) -> Participant:
-        """Return the visitor's record, or a new one, which is not stored before consent."""
-        if found := self.store.find(Participant, browser=visitor.browser, link_id=visitor.link_id):
-            return found[0]
-        if len(visitor.link_id) > MAX_LINK_ID or not visitor.link_id.isprintable():
-            raise InputError("The participant id in this link is not valid. Please use the link that you were given")
-        if self.study.require_id and not visitor.link_id:
-            raise InputError("This link has no participant id. Please use the link that you were given")
-        # Ids are no secret, so knowing one must not open its owner's session.
-        if self.store.value("SELECT 1 FROM participants WHERE link_id = ? AND link_id != ''", visitor.link_id):
-            raise InputError("This participant id has already begun the study in another browser. Please go on there")
-        return Participant(*visitor)
 
     def _stage(self, participant: Participant) -> Stage:
         return play_stage(participant.stage) if self.study.kind == "play" else self._stages[participant.stage]
@@ -92,10 +108,12 @@ class Site:
         stage = self._stage(participant)
         match stage.kind, command.get("do"):
             case "consent", "consent":
+                participant.version = self.version.id
                 self.store.save(participant)
             case "demographics" | "survey", "answer":
                 for question, answer in check_answers(self._questions(participant), command.get("answers")).items():
-                    self.store.run("INSERT INTO answers VALUES (?, ?, ?)", participant.id, question, json.dumps(answer))
+                    row = participant.id, question, json.dumps(answer), self.version.id
+                    self.store.run("INSERT INTO answers VALUES (?, ?, ?, ?)", *row)
             case "game" | "review" | "replay", _:
                 trial = self._trial(participant)
                 self._obey_in_trial(stage, trial, command)
@@ -117,9 +135,11 @@ class Site:
             case "game", "confirm":
                 runner.confirm(trial)
             case "review", "correct":
-                runner.correct(trial, command.get("first"), command.get("last"), command.get("intent"))
+                review.correct(runner, trial, command.get("first"), command.get("last"), command.get("intent"))
+            case "review", "undo":
+                review.undo(runner, trial)
             case _, "next" if trial.is_over:
-                trial.is_reviewed = stage.kind == "review"
+                trial.is_reviewed, trial.undo = stage.kind == "review", []
             case _:
                 raise InputError("That cannot be done on this screen")
 
@@ -127,7 +147,8 @@ class Site:
         stage = self._stage(participant)
         if stage.kind == "game":
             if stage.role == TEST and self.study.kind == "trial" and participant.is_coached is None:
-                participant.is_coached = self._assign()
+                # It is done late, so that early dropouts unbalance nothing.
+                participant.is_coached = assign_to_coach(self.study, self.store, partial(self._draw, _ASSIGNMENT))
             is_coached = self.study.kind == "play" or (stage.role == TEST and bool(participant.is_coached))
             seed = self._draw(_GAME, participant.id or 0, participant.stage)
             self.runners[stage.block].begin(Trial(participant.id, *stage[1:], seed, is_coached))
@@ -138,45 +159,31 @@ class Site:
             participant.completed = now()
             participant.code = self.study.completion_code or "".join(secrets.choice(_CODE_LETTERS) for _ in range(8))
 
-    def _assign(self) -> bool:
-        """Join the smaller group, or toss a coin. It is done late, so that early dropouts unbalance nothing."""
-        assigned, coached = self.store.run("SELECT count(is_coached), total(is_coached) FROM participants")[0]
-        return bool(self._draw(_ASSIGNMENT, assigned) % 2) if 2 * coached == assigned else 2 * coached < assigned
-
     def _draw(self, *stream: int) -> int:
         return int(np.random.SeedSequence(self._seed, spawn_key=stream).generate_state(1)[0])
 
     def _screen(self, participant: Participant, with_scenery: bool) -> Screen:
         study, stage = self.study, self._stage(participant)
         screen: Screen = {"kind": stage.kind, "turn": participant.turn, "title": study.title}
+        screen["link_id"] = participant.link_id
         if study.kind != "play":
             screen["progress"] = participant.stage / (len(self._stages) - 1)
         match stage.kind:
             case "consent":
-                return {**screen, "text": study.consent}
+                return {**screen, "text": study.consent, "version": self.version.id}
             case "done":
-                return {**screen, "text": study.thanks, "code": participant.code}
+                url = study.completion_url.replace("{code}", quote(participant.code or "", safe=""))
+                url = url.replace("{id}", quote(participant.link_id, safe=""))
+                return {**screen, "text": study.thanks, "code": participant.code, "url": url}
             case "demographics" | "survey":
                 shown = ("id", "text", "kind", "options", "least", "most", "required")
                 questions = [{key: getattr(each, key) for key in shown} for each in self._questions(participant)]
-                return {**screen, "questions": questions, "longest": MAX_ANSWER}
+                return {**screen, "questions": questions, "longest": MAX_ANSWER, "version": self.version.id}
         runner, trial, is_game = self.runners[stage.block], self._trial(participant), stage.kind == "game"
         if with_scenery:
             viewer = runner.arena.seat if is_game else None
-            screen["scenery"] = screens.scenery(runner.arena, viewer, has_coach=study.kind != "collection")
-            screen["scenery"] |= self._captions(stage, runner.arena)
+            screen["scenery"] = screens.scenery(runner, trial, viewer, has_coach=study.kind != "collection")
+            screen["scenery"] |= screens.captions(study, stage, runner.arena.task)
         if is_game:
             return screen | screens.game_screen(runner, trial)
         return screen | screens.replay_screen(runner, trial, with_beliefs=stage.kind == "replay")
-
-    def _captions(self, stage: Stage, arena: Arena) -> Screen:
-        if self.study.kind == "play":
-            name, onward = f"Game {stage.number}", "Watch the replay"
-        elif stage.role == TUTORIAL:
-            name, onward = "Tutorial", "Start"
-        else:
-            block = self.study.blocks[stage.block]
-            kind, count = ("Practice", block.practice) if stage.role == PRACTICE else ("Trial", block.trials)
-            name = f"{kind} {stage.number} of {count}"
-            onward = "Review your destinations" if self.study.kind == "collection" else "Continue"
-        return {"task": arena.task.name.replace("_", " ").title(), "round": name, "onward": onward}

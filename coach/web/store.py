@@ -1,23 +1,26 @@
-"""A study's SQLite database."""
+"""A study's SQLite database.
+
+It has a rollback journal, not a write-ahead log, so that whatever is committed is in the one file.
+"""
 
 import json
 import os
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager
 from importlib import resources
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from coach.web.records import Participant, Step, Trial
 from teamenvs import InputError
 from teamenvs._core.files import check_writable
 
-SCHEMA_VERSION = 1
+SCHEMA_VERSION = 2
 _APPLICATION_ID = int.from_bytes(b"TmCo")
 _TABLES = {Participant: "participants", Trial: "trials", Step: "steps"}
-_LISTS = {"state", "advice", "actions", "intents"}
+_LISTS = {"state", "advice", "actions", "intents", "undo"}
 
 Record = TypeVar("Record", Participant, Trial, Step)
 
@@ -25,53 +28,63 @@ Record = TypeVar("Record", Participant, Trial, Step)
 class Store:
     """One connection, which threads take turns at: use it only inside `transaction`. With no path it is in memory."""
 
-    def __init__(self, path: Path | None = None, read_only: bool = False) -> None:
+    patience = 10.0  # Seconds to wait for another program's lock.
+
+    def __init__(self, path: Path | None = None, *, _copy_of: sqlite3.Connection | None = None) -> None:
         self._lock = threading.Lock()
-        self._read_only = read_only
-        address = ":memory:"
-        if path is not None:
-            address = path.resolve().as_uri() + "?mode=ro" * read_only
-            if not read_only:
-                check_writable(path)
-                os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))  # It will hold personal data and the secret.
-        self._db = sqlite3.connect(address, uri=True, isolation_level=None, check_same_thread=False)
-        self._db.row_factory = sqlite3.Row
+        self._is_blocked = False
+        if path is not None and not path.exists():
+            _create_file(path)
+        self._db = _connect(path)
         try:
+            if _copy_of is not None:
+                _copy_of.backup(self._db)
             with readable(path):
                 self._prepare(path)
-        except InputError:
+        except BaseException:
             self._db.close()
             raise
 
+    @classmethod
+    def snapshot(cls, path: Path) -> Self:
+        """Copy a database into memory, so that its server is held up for a moment only. The file is not upgraded."""
+        with readable(path), closing(_connect(path)) as source:
+            source.execute("BEGIN")
+            _schema_version(source, path)
+            return cls(_copy_of=source)
+
     def _prepare(self, path: Path | None) -> None:
-        if not self._read_only and not self.value("SELECT count(*) FROM sqlite_master"):
-            schema = (resources.files("coach.web") / "schema.sql").read_text(encoding="utf-8")
+        is_new = not self.value("SELECT count(*) FROM sqlite_master")
+        version = 0 if is_new else _schema_version(self._db, path)
+        # The first takes in any log that version 1 left. EXTRA keeps a commit through a power cut.
+        self._db.executescript("PRAGMA journal_mode = DELETE; PRAGMA synchronous = EXTRA; PRAGMA secure_delete = ON")
+        if version < SCHEMA_VERSION:
+            names = ["schema.sql"] if is_new else [f"upgrade_to_{n + 1}.sql" for n in range(version, SCHEMA_VERSION)]
+            script = "".join((resources.files("coach.web") / name).read_text(encoding="utf-8") for name in names)
             marks = f"PRAGMA application_id = {_APPLICATION_ID}; PRAGMA user_version = {SCHEMA_VERSION};"
-            self._db.executescript(f"BEGIN; {schema} {marks} COMMIT;")
-        if self.value("PRAGMA application_id") != _APPLICATION_ID:
-            raise InputError(f"{path}: not a teamcoach study database")
-        if (version := self.value("PRAGMA user_version")) > SCHEMA_VERSION:
-            raise InputError(
-                f"{path}: the database has schema version {version}, and this teamcoach reads up to "
-                f"{SCHEMA_VERSION}; upgrade teamcoach"
-            )
-        if not self._read_only:
-            # With a write-ahead log, an export never holds up play. FULL keeps commits through a power cut.
-            self._db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;")
+            self._db.executescript(f"BEGIN IMMEDIATE; {script} {marks} COMMIT;")
+        self.run("PRAGMA foreign_keys = ON")
 
     def close(self) -> None:
         with self._lock:
-            if not self._read_only:
-                with suppress(sqlite3.OperationalError):  # Somebody is reading; the log then stays.
-                    self._db.execute("PRAGMA journal_mode = DELETE")
             self._db.close()
 
     @contextmanager
-    def transaction(self) -> Iterator[None]:
-        """All that the block writes is on disk when it ends, or none of it if it raises."""
-        with self._lock, self._db:
-            self._db.execute("BEGIN" if self._read_only else "BEGIN IMMEDIATE")
-            yield
+    def transaction(self, writes: bool = True) -> Iterator[None]:
+        """All that the block writes is on disk when it ends, or none of it if it raises.
+
+        After one wait in vain for another program's lock, none waits until a write succeeds: readers would queue up.
+        """
+        with self._lock:
+            self.run(f"PRAGMA busy_timeout = {0 if self._is_blocked else round(1000 * self.patience)}")
+            try:
+                with self._db:
+                    self.run("BEGIN IMMEDIATE" if writes else "BEGIN")
+                    yield
+            except sqlite3.OperationalError:
+                self._is_blocked = True
+                raise
+            self._is_blocked &= not writes
 
     def run(self, sql: str, *values: Any) -> list[sqlite3.Row]:
         return self._db.execute(sql, values).fetchall()
@@ -110,3 +123,32 @@ def readable(path: Path | None) -> Iterator[None]:
         yield
     except sqlite3.DatabaseError as error:
         raise InputError(f"{path}: cannot use the study database: {error}") from error
+
+
+def _connect(path: Path | None) -> sqlite3.Connection:
+    address = ":memory:" if path is None else path.absolute()  # No URI, which cannot name a Windows share.
+    connection = sqlite3.connect(address, Store.patience, isolation_level=None, check_same_thread=False)
+    connection.row_factory = sqlite3.Row
+    return connection
+
+
+def _create_file(path: Path) -> None:
+    check_writable(path)
+    for part in (path.with_name(path.name + suffix) for suffix in ("-wal", "-journal")):
+        if part.exists() and part.stat().st_size:  # SQLite would delete it.
+            raise InputError(
+                f"{part} is part of a database that was moved away after its server was killed. Move {path.name} "
+                "back and serve it once, which makes it whole"
+            )
+    os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))  # It will hold personal data and the secret.
+
+
+def _schema_version(connection: sqlite3.Connection, path: Path | None) -> int:
+    if connection.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
+        raise InputError(f"{path}: not a teamcoach study database")
+    if (version := connection.execute("PRAGMA user_version").fetchone()[0]) > SCHEMA_VERSION:
+        raise InputError(
+            f"{path}: the database has schema version {version}, and this teamcoach reads up to "
+            f"{SCHEMA_VERSION}; upgrade teamcoach"
+        )
+    return version

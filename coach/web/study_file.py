@@ -18,8 +18,12 @@ KINDS = ("collection", "trial")
 MAX_TASKS = 4  # As many as scripted teams keep their plans for.
 MAX_TRIALS = 100
 DATABASE_SUFFIX = ".sqlite"
+CONSENT_PLACEHOLDER = "[the researcher's name and address]"
 
-_KEYS = "kind title simulated seed consent thanks completion_code id_parameter require_id tasks demographics survey"
+_KEYS = (
+    *("kind", "title", "simulated", "seed", "consent", "thanks", "completion_code", "completion_url", "id_parameter"),
+    *("require_id", "ask_every", "dropout_minutes", "tasks", "demographics", "survey"),
+)
 _TASK_KEYS = ("task", "seat", "tutorial", "practice", "trials")
 _COACH_KEYS = ("model", "strategy", "accept", "cost", "delta")
 
@@ -51,15 +55,23 @@ class Study:
     ask_every: int = 5
     simulated: bool = False
     seed: int | None = None
+    completion_url: str = ""
+    dropout_minutes: float | None = None
+
+    @property
+    def questions(self) -> tuple[Question, ...]:
+        return self.demographics + self.survey
 
 
 def parse_study(text: str, where: str) -> Study:
     section = Section.parse(text, where)
-    section.allow(*_KEYS.split(), "ask_every")
+    section.allow(*_KEYS)
     kind = section.choice("kind", KINDS)
     is_trial = kind == "trial"
     if is_trial and "ask_every" in section.entries:
         raise section.error("ask_every belongs in a collection study: a trial asks for no intents")
+    if not is_trial and "dropout_minutes" in section.entries:
+        raise section.error("dropout_minutes belongs in a trial: a collection study has no groups")
     blocks = tuple(_read_block(entry, is_trial) for entry in section.sections("tasks"))
     if not 1 <= len(blocks) <= MAX_TASKS:
         raise section.error(f"tasks must list 1 to {MAX_TASKS} tasks, not {len(blocks)}")
@@ -86,7 +98,19 @@ def parse_study(text: str, where: str) -> Study:
         ask_every=section.count("ask_every", 5),
         simulated=section.flag("simulated", False),
         seed=section.count("seed", least=0) if "seed" in section.entries else None,
+        completion_url=_read_completion_url(section),
+        dropout_minutes=section.number("dropout_minutes", least=1, most=1e6)
+        if "dropout_minutes" in section.entries
+        else None,
     )
+
+
+def stored_study(path: Path) -> Path:
+    """The database of a study file, or the path itself if it is one."""
+    database = path.with_suffix(DATABASE_SUFFIX) if path.suffix.lower() == ".toml" else path
+    if not database.is_file() or not database.stat().st_size:
+        raise InputError(f"there is no study database {database}; `teamcoach study serve` makes it")
+    return database
 
 
 def write_template(kind: str, path: Path) -> None:
@@ -102,6 +126,15 @@ def write_template(kind: str, path: Path) -> None:
 def file_stem(task_name: str) -> str:
     """How a task is named in the names of exported files."""
     return re.sub(r"\W", "_", task_name.lower())[:50]
+
+
+def _read_completion_url(section: Section) -> str:
+    url = section.text("completion_url", "").strip()
+    if url and not re.fullmatch(r"(?i)https?://[^\s/?#{}]+([/?#]\S*)?", url):
+        raise section.error(f"completion_url must be an address such as https://example.org/done, not {url!r}")
+    if unknown := set(re.findall(r"\{[^{}]*\}", url)) - {"{code}", "{id}"}:
+        raise section.error(f"completion_url can hold {{code}} and {{id}}, but not {min(unknown)}")
+    return url
 
 
 def _read_block(section: Section, is_trial: bool) -> Block:

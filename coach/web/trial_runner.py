@@ -3,10 +3,9 @@
 from collections import OrderedDict
 from typing import Any
 
-import numpy as np
-
 from coach.web import tutorial
 from coach.web.arena import Arena, Game
+from coach.web.journal import Journal
 from coach.web.records import Step, Trial, state_codes, state_names, to_codes, to_names
 from coach.web.stages import TUTORIAL
 from coach.web.store import Store
@@ -14,7 +13,7 @@ from teamenvs import InputError
 from teamenvs._core.errors import check_count
 from teamenvs.task import NONE
 
-_KEPT_GAMES = 1000
+_KEPT_GAMES = 300
 
 
 class TrialRunner:
@@ -28,14 +27,18 @@ class TrialRunner:
         self.store = store
         self.ask_every = ask_every
         self.lessons = tutorial.lessons(arena.presenter, reports_intents=ask_every is not None)
-        self._games: OrderedDict[int | None, Game] = OrderedDict()
+        self._games: OrderedDict[tuple[int | None, int], tuple[Game, Journal]] = OrderedDict()
 
     def begin(self, trial: Trial) -> None:
-        self._take_stock(trial, self._new_game(trial))
+        self._take_stock(trial, game := self._new_game(trial))
         self.store.save(trial)
+        self._keep(trial, game, Journal(self.arena.presenter))
 
     def lesson(self, trial: Trial) -> tutorial.Lesson | None:
         return self.lessons[trial.lesson] if trial.role == TUTORIAL and not trial.is_over else None
+
+    def journal(self, trial: Trial) -> Journal:
+        return self._resume(trial)[1]
 
     def takes_reports(self, trial: Trial) -> bool:
         lesson = self.lesson(trial)
@@ -71,7 +74,7 @@ class TrialRunner:
     def report(self, trial: Trial, intent: Any) -> None:
         if self.ask_every is None or not self.takes_reports(trial):
             raise InputError("No destination is asked for now")
-        trial.destination, trial.ask_at = self._intent_name(intent), trial.step + self.ask_every
+        trial.destination, trial.ask_at = self.intent_name(intent), trial.step + self.ask_every
         if (lesson := self.lesson(trial)) and lesson.target == intent:
             self._pass_lesson(trial, "report")
 
@@ -79,7 +82,7 @@ class TrialRunner:
         task, seat, presenter = self.arena.task, self.arena.seat, self.arena.presenter
         if self.pause(trial):
             raise InputError("Play is paused")
-        action, game = check_count("action", action, 0, len(task.actions) - 1), self._game(trial)
+        action, (game, journal) = check_count("action", action, 0, len(task.actions) - 1), self._resume(trial)
         if not game.allows(seat, action):
             raise InputError("There is no road that way")
         if action == presenter.work and (refusal := self.work_refusal(trial)):
@@ -88,50 +91,48 @@ class TrialRunner:
         actions, intents = self._teammates_choices(trial, game)
         actions[seat], labels = action, to_names(intents, task.intents)
         labels[seat] = trial.destination
-        before, reward = game.state, game.play(actions)
-        self.store.save(
-            Step(trial.id, trial.step, trial.state, trial.advice, to_names(actions, task.actions), labels, reward)
-        )
+        step = Step(trial.id, trial.step, trial.state, trial.advice, to_names(actions, task.actions), labels, 0)
+        step.reward = reward = self._play(step, game, journal)
+        self.store.save(step)
         trial.reward += reward
         self._take_stock(trial, game)
 
         if action != presenter.work:
             self._pass_lesson(trial, "wait" if action == presenter.wait else "move")
-        elif task.completions(before[None], np.array([actions]), game.state[None])[0, seat] != NONE:
+        elif journal.completed != NONE:
             trial.destination, trial.ask_at = None, trial.step
             self._pass_lesson(trial, "work")
-        if trial.is_over:
-            del self._games[trial.id]
 
-    def correct(self, trial: Trial, first: Any, last: Any, intent: Any) -> None:
-        """Set the person's intent from step `first` to step `last`, both included."""
-        first = check_count("first", first, 0, trial.step - 1)
-        last = check_count("last", last, first, trial.step - 1)
-        self.store.run(
-            "UPDATE steps SET correction = ? WHERE trial = ? AND step BETWEEN ? AND ?",
-            *(self._intent_name(intent), trial.id, first, last),
-        )
-
-    def _intent_name(self, intent: Any) -> str:
+    def intent_name(self, intent: Any) -> str:
         names = self.arena.task.intents
         return names[check_count("intent", intent, 0, len(names) - 1)]
 
     def _new_game(self, trial: Trial) -> Game:
         return Game(self.arena, trial.seed, trial.is_coached, tutorial.STEP_LIMIT if trial.role == TUTORIAL else None)
 
-    def _game(self, trial: Trial) -> Game:
-        game = self._games.pop(trial.id, None)
-        if game is None or game.step != trial.step:
-            game = self._new_game(trial)
+    def _resume(self, trial: Trial) -> tuple[Game, Journal]:
+        kept = self._games.pop((trial.id, trial.seed), None)  # A removed participant's trial ids are given again.
+        if kept is None or kept[0].step != trial.step:
+            kept = game, journal = self._new_game(trial), Journal(self.arena.presenter)
             # Teammates think each step through again, but their stored actions are played, so that a trial
             # resumes where it stood even if an upgrade has changed their script.
             for step in self.store.find(Step, trial=trial.id):
                 game.propose()
-                game.play(to_codes(step.actions, self.arena.task.actions))
-        self._games[trial.id] = game
+                self._play(step, game, journal)
+        self._keep(trial, *kept)
+        return kept
+
+    def _keep(self, trial: Trial, game: Game, journal: Journal) -> None:
+        self._games[trial.id, trial.seed] = game, journal
         if len(self._games) > _KEPT_GAMES:
             self._games.popitem(last=False)
-        return game
+
+    def _play(self, step: Step, game: Game, journal: Journal) -> float:
+        task = self.arena.task
+        before, actions = game.state, to_codes(step.actions, task.actions)
+        reward = game.play(actions)
+        journal.record(before, to_codes(step.advice, task.intents)[self.arena.seat], actions, game.state)
+        return reward
 
     def _teammates_choices(self, trial: Trial, game: Game) -> tuple[list[int], list[int]]:
         """In the tutorial, teammates stand still unless the lesson needs their help."""

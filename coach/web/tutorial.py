@@ -22,7 +22,7 @@ def lessons(presenter: Presenter, reports_intents: bool) -> list[Lesson]:
     course = [
         Lesson(f"Welcome! You play {task.agent_names[presenter.seat]}. {briefing['Goal']}", "confirm"),
         Lesson(briefing["Teamwork"], "confirm"),
-        Lesson("Try a move: press an arrow key, or click an arrow on the board.", "move"),
+        Lesson("Try a move: press an arrow on the board, on the pad or on your keyboard.", "move"),
         Lesson("Nothing moves until you do. To let a step go by, press Wait.", "wait"),
         Lesson(briefing["Sight"], "confirm"),
     ]

@@ -19,7 +19,7 @@ export function consentView(screen, send) {
     html(
       "div",
       { class: "buttons" },
-      button("I agree to take part", () => send({ do: "consent" }), { class: "primary" }),
+      button("I agree to take part", () => send({ do: "consent" }, { once: true }), { class: "primary" }),
       button("I do not agree", decline),
     ),
   );
@@ -49,37 +49,36 @@ function field(question, longest) {
 
 export function questionsView(screen, send) {
   // Unsent answers outlive a reload, in this tab only.
-  const draftKey = `draft ${location.search} ${screen.turn}`;
+  const draftKey = `answers ${location.search} ${screen.turn}`;
   const fields = screen.questions.map((question) => field(question, screen.longest));
   const form = html("form", {}, fields, html("button", { class: "primary" }, "Continue"));
-  const entries = () => Object.fromEntries(new FormData(form));
-  const draft = JSON.parse(sessionStorage.getItem(draftKey) ?? "{}");
+  const entries = () => [...new FormData(form)];
+  const draft = new Map(JSON.parse(sessionStorage.getItem(draftKey) ?? "[]"));
   for (const input of fields.flatMap((each) => [...each.querySelectorAll("input, textarea")])) {
-    if (input.type === "radio") input.checked = draft[input.name] === input.value;
-    else if (Object.hasOwn(draft, input.name)) input.value = draft[input.name];
+    if (input.type === "radio") input.checked = draft.get(input.name) === input.value;
+    else if (draft.has(input.name)) input.value = draft.get(input.name);
   }
 
   const element = sheet(screen.kind === "survey" ? "How did it go?" : "About you", form);
   element.addEventListener("input", () => sessionStorage.setItem(draftKey, JSON.stringify(entries())));
-  element.addEventListener("submit", (event) => {
+  element.addEventListener("submit", async (event) => {
     event.preventDefault();
     const given = new FormData(form);
     const answers = screen.questions.map(({ id, kind }) => {
       const value = given.get(id) || null;
       return [id, value && (kind === "scale" || kind === "number") ? Number(value) : value];
     });
-    send({ do: "answer", answers: Object.fromEntries(answers) });
+    if (await send({ do: "answer", answers: Object.fromEntries(answers) }, { once: true })) sessionStorage.removeItem(draftKey);
   });
-  return { element, close: () => sessionStorage.removeItem(draftKey) };
+  return { element };
 }
 
 export function doneView(screen) {
   const code = html("output", { class: "code", "aria-label": "Completion code" }, screen.code);
   const copy = () => navigator.clipboard.writeText(screen.code).then(() => notify("Copied"));
-  const canCopy = Boolean(navigator.clipboard);
-  return {
-    element: sheet("All done", paragraphs(screen.text), code, canCopy && button("Copy the code", copy, { class: "primary" })),
-  };
+  const back = screen.url && html("a", { class: "button primary", href: screen.url }, "Return to the site that sent you");
+  const copying = navigator.clipboard && button("Copy the code", copy, { class: back ? null : "primary" });
+  return { element: sheet("All done", paragraphs(screen.text), code, html("div", { class: "buttons" }, back, copying)) };
 }
 
 export function problemView(screen) {

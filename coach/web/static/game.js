@@ -1,122 +1,126 @@
 // Playing: the board as the seat sees it, and the controls.
 
-import { ARROW_TURNS, arrow, marker, ring } from "./board.js";
-import { button, hotkey, html, notify, put, svg } from "./dom.js";
-import { Stage, card, member, points } from "./stage.js";
+import { ring, trail } from "./board.js";
+import { button, hotkey, html, notify, put } from "./dom.js";
+import { Stage, breakdown, card, member } from "./stage.js";
+import { Pad, keyMove, moveMarks, moveToward } from "./steering.js";
 
-const ARROW_KEYS = {
-  ArrowUp: "up", ArrowDown: "down", ArrowLeft: "left", ArrowRight: "right", w: "up", s: "down", a: "left", d: "right",
+const PAUSED = {
+  confirm: "That press was not used. Read the message, then press the gold button.",
+  report: "That press was not used. Choose your destination first.",
+  next: "That press was not used: the game is over.",
 };
-const NEAR_ENOUGH = 0.55; // The least cosine between a move and the direction asked for.
-const MARK_REACH = 0.85; // The furthest from the player that a move's arrow is drawn.
+const MOST_INTRODUCED = 4; // Members, by name.
 
 export function gameView(first, send) {
   const { scenery } = first;
-  let screen;
+  let screen = first;
+  let showsRules = scenery.is_first && first.step === 0;
 
-  const step = (action) => !screen.pause && send({ do: "step", action });
-  const work = () => (screen.work.refusal && !screen.pause ? notify(screen.work.refusal) : step(screen.work.action));
-  const report = (intent) => screen.takes_reports && send({ do: "report", intent });
-  const resume = () => ["confirm", "next"].includes(screen.pause) && send({ do: screen.pause });
-  const offset = ([x, y]) => [x - screen.at[0], y - screen.at[1]];
-
-  function moveToward([x, y]) {
-    const fit = ({ at }) => {
-      const [dx, dy] = offset(at);
-      return (dx * x + dy * y) / Math.hypot(dx, dy) / Math.hypot(x, y);
-    };
-    return screen.moves.filter((move) => fit(move) > NEAR_ENOUGH).sort((a, b) => fit(b) - fit(a))[0];
+  /** An input is judged when its turn comes, by the screen that the inputs before it have led to. */
+  function input(choose) {
+    if (showsRules) toggleRules();
+    send(choose);
   }
 
-  /** On a slanting road, both of the arrows that it lies between will do. */
-  function moveFor(key) {
-    const angle = (ARROW_TURNS[key] * Math.PI) / 180;
-    return screen.moves.find((move) => move.key === key) ?? moveToward([Math.sin(angle), -Math.cos(angle)]);
+  const step = (choose) => input(() => PAUSED[screen.pause] ?? choose());
+  const act = (action) => ({ do: "step", action });
+  const move = (find) => step(() => (find() ? act(find().action) : "You cannot go that way."));
+  const press = (key) => move(() => keyMove(screen, key));
+  const wait = () => step(() => act(screen.wait));
+  const work = () => step(() => screen.work.refusal ?? act(screen.work.action));
+  const report = (intent) => input(() => (screen.takes_reports ? { do: "report", intent } : "No destination is asked for now."));
+
+  function resume() {
+    if (showsRules) toggleRules();
+    if (["confirm", "next"].includes(screen.pause)) send({ do: screen.pause }, { once: true });
   }
 
-  const take = (move) => move && step(move.action);
-  const pad = Object.keys(ARROW_TURNS).map((key) =>
-    button(svg("svg", { viewBox: "-.2 -.2 .4 .4" }, arrow(key)), () => take(moveFor(key)), { name: key, "aria-label": `Move ${key}` }),
-  );
+  function toggleRules() {
+    showsRules = !showsRules;
+    update(screen);
+  }
+
+  const rules = () => [
+    Object.entries(scenery.briefing).map(([topic, text]) => html("p", {}, html("b", {}, `${topic}. `), text)),
+    scenery.team.length <= MOST_INTRODUCED && html("p", { class: "team" }, scenery.team.map((_, index) => member(scenery, index))),
+  ];
+  const pad = new Pad(press);
   const workButton = button(null, work, { name: "work", class: "primary" });
-  const waitButton = button(["Wait", hotkey("Space")], () => step(screen.wait), { name: "wait" });
+  const waitButton = button(["Wait", hotkey("Space")], wait, { name: "wait" });
   const choices = scenery.places.map(({ name }, intent) =>
     button([name, intent < 9 && hotkey(String(intent + 1))], () => report(intent)),
   );
-  const destinations = card("Your destination", html("div", { class: "choices" }, choices));
+  const standing = html("p", { class: "standing" });
+  const destinations = card("destinations", "Your destination", html("div", { class: "choices" }, choices));
   const stage = new Stage(
     scenery,
     scenery.round,
-    html("div", { class: "card controls" }, html("div", { class: "pad" }, pad), html("div", { class: "deeds" }, workButton, waitButton)),
+    standing,
     destinations,
-    card(
-      "How to play",
-      html("p", { class: "team" }, scenery.team.map((_, index) => member(scenery, index))),
-      Object.entries(scenery.briefing).map(([topic, text]) => html("p", {}, html("b", {}, `${topic}. `), text)),
-    ),
+    html("div", { class: "card controls" }, pad.element, html("div", { class: "deeds" }, workButton, waitButton)),
+    card("rules", "How to play", rules()),
   );
+  stage.status.append(button("Rules", toggleRules, { class: "help" }));
 
-  stage.board.element.addEventListener("click", (event) => {
-    const { action, intent } = event.target.closest("[data-action], [data-intent]")?.dataset ?? {};
-    if (action) step(Number(action));
-    else if (intent) report(Number(intent));
-    else {
-      const towards = offset(stage.board.locate(event));
-      if (Math.hypot(...towards) > 0.45) take(moveToward(towards));
-    }
+  stage.board.drawing.addEventListener("click", (event) => {
+    const { intent, x, y } = event.target.closest("[data-x], [data-intent]")?.dataset ?? {};
+    if (intent) return report(Number(intent));
+    const [right, down] = x ? [Number(x), Number(y)] : stage.board.locate(event);
+    const heading = [right - screen.at[0], down - screen.at[1]];
+    if (x || Math.hypot(...heading) > 0.45) move(() => moveToward(screen, heading));
+    else notify("That is you. Press an arrow to move.");
   });
 
-  function moveMark({ action, at, key }) {
-    const [dx, dy] = offset(at);
-    const reach = MARK_REACH / Math.hypot(dx, dy);
-    const spot = [screen.at[0] + dx * reach, screen.at[1] + dy * reach];
-    return marker(spot, { class: "move", "data-action": action }, svg("circle", { r: 0.2 }), arrow(key));
-  }
-
-  function marks() {
+  function rings() {
     const { pause, target, destination } = screen;
     const radius = scenery.ring;
     const offered = (place, intent) =>
       ring(place.at, intent === destination ? "chosen" : pause === "report" ? "offered" : "idle", { radius, "data-intent": intent });
     return [
+      screen.route.length > 1 && trail(screen.route, "route"),
       target >= 0 && ring(scenery.places[target].at, "target", { radius: radius * (screen.takes_reports ? 1.18 : 1) }),
       screen.takes_reports && scenery.places.map(offered),
-      !pause && screen.moves.map(moveMark),
     ];
   }
 
-  function result() {
-    const outcome = screen.lessons
-      ? html("h2", {}, "Tutorial complete")
-      : [html("h2", {}, "Team score"), html("strong", {}, points(screen.score)), html("p", {}, `after ${screen.step} steps`)];
+  function overlay() {
+    if (showsRules) {
+      const close = button([screen.step ? "Close" : "Start", hotkey("Enter")], toggleRules, { class: "primary" });
+      return html("div", { class: "briefing" }, html("div", {}, rules()), close);
+    }
+    if (screen.pause !== "next") return null;
+    const outcome = screen.lessons ? html("h2", {}, "Tutorial complete") : [html("h2", {}, screen.outcome), breakdown(screen)];
     return html("div", { class: "result" }, outcome, button([scenery.onward, hotkey("Enter")], resume, { class: "primary" }));
   }
 
   function update(next) {
     screen = next;
-    const { pause, lessons } = screen;
-    const mood = screen.is_advice ? "advice" : pause === "report" ? "question" : "calm";
-    const label = screen.is_advice ? "Confirm" : "Next";
-    stage.say(screen.speech, mood, pause === "confirm" && button([label, hotkey("Enter")], resume, { class: "primary" }));
+    const { pause, lessons, news, is_advice: isAdvice } = screen;
+    const reply = pause === "confirm" && button([isAdvice ? "Confirm" : "Next", hotkey("Enter")], resume, { class: "primary" });
+    stage.say(screen.speech, isAdvice ? "advice" : pause === "report" ? "question" : "calm", { news, reply });
     if (lessons) stage.tally(["Lesson", Math.min(lessons[0] + 1, lessons[1]), lessons[1]]);
     else stage.tally(["Step", screen.step, scenery.horizon], ["Score", screen.score]);
-    stage.board.show(screen.figures, marks());
-    put(stage.overlay, pause === "next" && result());
+    stage.board.show(screen.figures, rings(), !pause && moveMarks(screen, scenery.ring + 0.46));
+    stage.board.follow(screen.at, ...(pause && screen.target >= 0 ? [scenery.places[screen.target].at, ...screen.route] : []));
+    put(stage.overlay, overlay());
+    standing.textContent = screen.standing;
 
-    for (const each of pad) each.disabled = Boolean(pause) || !moveFor(each.name);
-    waitButton.disabled = workButton.disabled = Boolean(pause);
-    workButton.ariaDisabled = String(Boolean(screen.work.refusal));
+    // They only look disabled: a press may be for the screen that is on its way, and otherwise gets an answer.
+    pad.update(screen);
+    waitButton.setAttribute("aria-disabled", Boolean(pause));
+    workButton.setAttribute("aria-disabled", Boolean(pause || screen.work.refusal));
     put(workButton, screen.work.label, hotkey("E"));
     destinations.hidden = !screen.takes_reports;
-    choices.forEach((choice, intent) => (choice.ariaPressed = String(intent === screen.destination)));
+    choices.forEach((choice, intent) => choice.setAttribute("aria-pressed", intent === screen.destination));
   }
 
   function keyAction(key) {
-    if (Object.hasOwn(ARROW_KEYS, key)) return () => take(moveFor(ARROW_KEYS[key]));
+    if (Pad.KEYS.has(key)) return () => press(Pad.KEYS.get(key));
     if (/^[1-9]$/.test(key) && key <= choices.length) return () => report(key - 1);
-    return { " ": () => step(screen.wait), e: work, Enter: resume }[key];
+    return { " ": wait, e: work, Enter: showsRules ? toggleRules : resume }[key];
   }
 
   update(first);
-  return { element: stage.element, update, keyAction };
+  return { element: stage.element, update, keyAction, close: () => stage.board.close() };
 }

@@ -1,170 +1,80 @@
-// After a game: the replay with the coach's beliefs, and the review in which intents are corrected.
+// The replay of a game, with what the coach believed and advised.
 
-import { ring } from "./board.js";
-import { button, html, notify, put, svg } from "./dom.js";
-import { Stage, card, member } from "./stage.js";
+import { ring, trail } from "./board.js";
+import { button, html, put } from "./dom.js";
+import { Player } from "./player.js";
+import { Stage, breakdown, member } from "./stage.js";
 
-const FRAME_MS = 350;
-const PLACE_COLOURS = ["#56b4e9", "#e69f00", "#2fc79a", "#cc79a7", "#f0e442", "#f07f3c", "#a9b4ff", "#c5ccd6"];
-const ICONS = { play: "M3 1l8 5-8 5z", pause: "M2 1h3v10H2zM7 1h3v10H7z", back: "M2 1h2v10H2zM11 1L4 6l7 5z", on: "M8 1h2v10H8zM1 1l7 5-7 5z" };
-
-const icon = (name) => svg("svg", { viewBox: "0 0 12 12" }, svg("path", { d: ICONS[name] }));
-const placeColour = (intent) => PLACE_COLOURS[intent % PLACE_COLOURS.length];
-
-/** Moves through frames 0 to `last`, above a strip that has a colour for each. */
-class Player {
-  constructor(last, onFrame) {
-    Object.assign(this, { last, onFrame, frame: 0, timer: null });
-    this.strip = html("div", { class: "strip" });
-    this.slider = html("input", { type: "range", min: 0, max: last, value: 0, "aria-label": "Step" });
-    this.slider.addEventListener("input", () => this.seek(this.slider.valueAsNumber));
-    this.playButton = button(icon("play"), () => this.toggle(), { "aria-label": "Play or pause" });
-    this.element = html(
-      "div",
-      { class: "card player" },
-      html("div", { class: "track" }, this.strip, this.slider),
-      button(icon("back"), () => this.seek(this.frame - 1), { "aria-label": "Step back" }),
-      this.playButton,
-      button(icon("on"), () => this.seek(this.frame + 1), { "aria-label": "Step forward" }),
-    );
-  }
-
-  paint(colours) {
-    put(this.strip, colours.map((background) => html("i", { style: { background } })));
-  }
-
-  show(frame) {
-    this.slider.value = this.frame = Math.min(Math.max(frame, 0), this.last);
-    this.onFrame(this.frame);
-  }
-
-  seek(frame) {
-    this.stop();
-    this.show(frame);
-  }
-
-  stop() {
-    clearInterval(this.timer);
-    this.timer = null;
-    put(this.playButton, icon("play"));
-  }
-
-  toggle() {
-    if (this.timer) return this.stop();
-    if (this.frame === this.last) this.show(0);
-    this.timer = setInterval(() => (this.frame < this.last ? this.show(this.frame + 1) : this.stop()), FRAME_MS);
-    put(this.playButton, icon("pause"));
-  }
-
-  /** The parts of a view that every player gives. */
-  get controls() {
-    const keys = { ArrowLeft: () => this.seek(this.frame - 1), ArrowRight: () => this.seek(this.frame + 1), " ": () => this.toggle() };
-    return { keyAction: (key) => keys[key], repeatsKeys: true, close: () => this.stop() };
-  }
-}
+const SMALL_TEAM = 3; // A larger one's members are not named in speech, and get one bar each.
+const MOST_BARS = 4;
 
 export function replayView(screen, send) {
-  const { scenery, frames, beliefs, advice } = screen;
+  const { scenery, frames, spots, scores, beliefs, advice } = screen;
   const { places, team, seat } = scenery;
+  const isSmall = team.length <= SMALL_TEAM;
   const player = new Player(frames.length - 1, show);
-  const minds = html("div", { class: "minds" });
-  const again = button("Play again", () => send({ do: "next" }), { class: "primary wide" });
-  const stage = new Stage(scenery, `Replay of ${scenery.round.toLowerCase()}`, player.element, card("What the coach believed", minds), again);
+  const minds = html("section", { class: "card minds" });
+  const again = button("Play again", () => send({ do: "next" }, { once: true }), { class: "primary" });
+  const stage = new Stage(scenery, `Replay of ${scenery.round.toLowerCase()}`, player.element, minds, html("div", { class: "onward" }, again));
+  const isAdvised = (frame) => advice[frame].some((intent) => intent >= 0);
 
-  function mind(chances, index) {
-    const bars = chances.map((chance, intent) => [
-      html("span", {}, places[intent].name),
-      html("i", { style: { "--part": chance, "--colour": team[index].colour } }),
-      html("span", {}, `${Math.round(100 * chance)}%`),
-    ]);
-    return html("div", {}, member(scenery, index), html("div", { class: "bars" }, bars));
-  }
-
-  function show(frame) {
-    const likeliest = beliefs[frame].map((chances) => chances.indexOf(Math.max(...chances)));
-    const advised = advice[frame].some((intent) => intent >= 0);
-    const isEnd = frame === player.last;
-    const list = (intents) => intents.map((intent, index) => `${index === seat ? "you" : team[index].name} for ${places[intent].name}`).join(", ");
-    if (advised) stage.say(`Here I stepped in, and suggested heading: ${list(advice[frame])}.`, "advice");
-    else stage.say(isEnd ? "That was the end of the game." : `My best guess at who was heading where: ${list(likeliest)}.`, "calm");
-    const guesses = likeliest.map((intent, index) =>
-      ring(places[intent].at, "guess", { radius: scenery.ring * (1 + 0.17 * index), style: { "--colour": team[index].colour } }),
+  function mind(probs, index) {
+    const likeliest = [...probs.keys()].sort((a, b) => probs[b] - probs[a]).slice(0, isSmall ? MOST_BARS : 1);
+    const bars = likeliest.sort((a, b) => a - b).map((intent) =>
+      html(
+        "div",
+        { class: "bar", style: { "--part": probs[intent], "--colour": team[index].colour } },
+        html("span", {}, places[intent].name),
+        html("span", {}, `${Math.round(100 * probs[intent])}%`),
+      ),
     );
-    const targets = advised && ring(places[advice[frame][seat]].at, "target", { radius: scenery.ring * 0.83 });
-    stage.board.show(frames[frame], !isEnd && guesses, targets);
-    stage.tally(["Step", frame, player.last], ["Score", screen.score], ["Advice", screen.interventions]);
-    put(minds, beliefs[frame].map(mind));
+    return html("div", {}, member(scenery, index), bars);
   }
 
-  player.paint(advice.map((given) => (given.some((intent) => intent >= 0) ? "var(--gold)" : "var(--line)")));
-  player.show(0);
-  return { element: stage.element, ...player.controls };
-}
-
-export function reviewView(first, send) {
-  const { scenery, frames } = first;
-  const { places } = scenery;
-  let intents;
-  const player = new Player(first.intents.length - 1, show);
-
-  // People count steps from 1.
-  function bound(label) {
-    const input = html("input", { type: "number", min: 1, max: player.last + 1, required: true, "aria-label": label });
-    input.addEventListener("change", () => input.checkValidity() && player.seek(input.valueAsNumber - 1));
-    input.addEventListener("input", () => (isMarked = true));
-    const mark = () => {
-      isMarked = true;
-      input.value = player.frame + 1;
-    };
-    return [input, html("div", {}, html("span", {}, label), input, button("Here", mark, { "aria-label": `${label} here` }))];
+  function who(intents) {
+    const named = [...intents.keys()].filter((index) => intents[index] >= 0);
+    const told = named.filter((index) => isSmall || index === seat);
+    const phrases = told.map((index) => `${index === seat ? "you" : team[index].name} for ${places[intents[index]].name}`);
+    const others = named.length - told.length;
+    return [...phrases, ...(others ? [`${others} teammate${others > 1 ? "s" : ""} as the lines show`] : [])].join(", ");
   }
 
-  let isMarked = false; // Until the participant marks a stretch, it is the run of one intent around the step shown.
-  const [from, fromRow] = bound("From step");
-  const [to, toRow] = bound("To step");
-
-  function correct(intent) {
-    if (!from.reportValidity() || !to.reportValidity()) return;
-    const [start, end] = [from.valueAsNumber, to.valueAsNumber].sort((a, b) => a - b);
-    send({ do: "correct", first: start - 1, last: end - 1, intent });
+  /** Small teams get a ring each, and large ones a line each. */
+  function pointers(frame, intents, kind) {
+    return intents.map((intent, index) => {
+      if (intent < 0) return null;
+      const style = { "--colour": team[index].colour };
+      if (!isSmall) return trail([spots[frame][index], places[intent].at], kind, { style });
+      const earlier = intents.slice(0, index).filter((other) => other === intent).length;
+      return ring(places[intent].at, kind, { radius: scenery.ring * (1 + 0.17 * earlier), style });
+    });
   }
-
-  const choices = places.map(({ name }, intent) =>
-    button(html("span", { class: "member", style: { "--colour": placeColour(intent) } }, name), () => correct(intent)),
-  );
-  const stage = new Stage(
-    scenery,
-    `Review of ${scenery.round.toLowerCase()}`,
-    player.element,
-    card(
-      "Fix a destination",
-      html("div", { class: "stretch" }, fromRow, toRow),
-      html("p", {}, "In those steps I was really heading for:"),
-      html("div", { class: "choices" }, choices),
-    ),
-    button("All correct, continue", () => send({ do: "next" }), { class: "primary wide" }),
-  );
 
   function show(frame) {
-    const intent = intents[frame];
-    stage.say(`At step ${frame + 1} you were heading for ${places[intent].name}. Replay the game, and fix any steps where that is wrong.`, "calm");
-    stage.board.show(frames[frame], ring(places[intent].at, "chosen", { radius: scenery.ring }));
-    stage.tally(["Step", frame + 1, player.last + 1], ["Score", first.score]);
-    choices.forEach((choice, index) => (choice.ariaPressed = String(index === intent)));
-    if (!isMarked) {
-      from.value = intents.findLastIndex((other, step) => step < frame && other !== intent) + 2;
-      to.value = [...intents, null].findIndex((other, step) => step > frame && other !== intent);
+    const likeliest = beliefs[frame].map((probs) => probs.indexOf(Math.max(...probs)));
+    if (frame === player.last) {
+      stage.say("That was the end of the game.", "calm", { news: `${screen.outcome}.` });
+      stage.board.show(frames[frame]);
+      put(minds, breakdown(screen));
+    } else {
+      const advised = isAdvised(frame);
+      if (advised) stage.say(`Here I suggested heading: ${who(advice[frame])}.`, "advice");
+      else stage.say(`My best guess at who was heading where: ${who(likeliest)}.`, "calm");
+      stage.board.show(frames[frame], advised ? pointers(frame, advice[frame], "advised") : pointers(frame, likeliest, "guess"));
+      put(minds, html("h2", {}, "What the coach believed"), html("div", { class: isSmall ? "few" : "many" }, beliefs[frame].map(mind)));
     }
+    stage.board.follow(spots[frame][seat]);
+    const given = advice.filter((_, step) => step <= frame && isAdvised(step)).length;
+    stage.tally(["Step", frame, player.last], ["Score", scores[frame]], ["Advice", given]);
   }
 
-  function update(screen) {
-    if (intents) notify("Saved");
-    intents = screen.intents;
-    isMarked = false;
-    player.paint(intents.map(placeColour));
-    player.seek(player.frame);
+  function close() {
+    player.stop();
+    stage.board.close();
   }
 
-  update(first);
-  return { element: stage.element, update, ...player.controls };
+  stage.board.isWhole = true;
+  player.paint(advice.map((_, frame) => (isAdvised(frame) ? "var(--gold)" : "var(--line)")));
+  player.show(0);
+  return { element: stage.element, close, ...player.controls };
 }

@@ -1,4 +1,4 @@
-// What games and replays share: the coach and its balloon above the board, and a panel beside it.
+// What games and replays share: the coach and its balloon, the board, and a panel of controls.
 
 import { Board } from "./board.js";
 import { html, put } from "./dom.js";
@@ -6,23 +6,31 @@ import { html, put } from "./dom.js";
 export class Stage {
   constructor(scenery, round, ...panel) {
     this.board = new Board(scenery);
-    this.speech = html("p", { "aria-live": "polite" });
+    this.news = html("strong");
+    this.speech = html("span");
     this.reply = html("div", { class: "reply" });
     this.stats = html("dl", { class: "stats" });
     this.overlay = html("div", { class: "overlay" });
-    this.balloon = html("div", { class: "balloon" }, html("div", {}, html("b", {}, scenery.speaker), this.speech), this.reply);
+    this.status = html(
+      "div",
+      { class: "status" },
+      html("div", { class: "names" }, html("h1", {}, scenery.task, " ", html("small", {}, round)), member(scenery, scenery.seat)),
+      this.stats,
+    );
+    const words = html("p", { "aria-live": "polite" }, html("b", {}, scenery.speaker), this.news, " ", this.speech);
     this.element = html(
       "div",
       { class: "stage", style: { "--ratio": scenery.width / scenery.height } },
-      html("div", { class: "status" }, html("h1", {}, scenery.task, " ", html("small", {}, round)), this.stats),
-      html("div", { class: "coach" }, html("img", { src: "static/coach.svg", alt: "" }), this.balloon),
+      this.status,
+      html("div", { class: "coach" }, html("img", { src: "static/coach.svg", alt: "" }), html("div", { class: "balloon" }, words, this.reply)),
       html("div", { class: "table" }, this.board.element, this.overlay),
       html("div", { class: "panel" }, panel),
     );
   }
 
   /** `mood` is advice, question or calm. */
-  say(text, mood, reply) {
+  say(text, mood, { news = "", reply } = {}) {
+    if (this.news.textContent !== news) this.news.textContent = news;
     if (this.speech.textContent !== text) this.speech.textContent = text;
     this.element.dataset.mood = mood;
     put(this.reply, reply);
@@ -35,21 +43,27 @@ export class Stage {
         "div",
         { "data-stat": name.toLowerCase(), style: { "--part": whole ? value / whole : 0 } },
         html("dt", {}, name),
-        html("dd", {}, points(value), whole && html("small", {}, ` / ${whole}`)),
+        html("dd", {}, points(value), whole && html("small", {}, `/${whole}`)),
       );
     put(this.stats, figures.filter(Boolean).map(tile));
   }
 }
 
 export function points(value) {
-  return String(Math.round(value * 100) / 100);
+  return String(Math.round(value * 100) / 100).replace("-", "−");
 }
 
-export function card(heading, ...content) {
-  return html("section", { class: "card" }, html("h2", {}, heading), content);
+export function card(kind, heading, ...content) {
+  return html("section", { class: `card ${kind}` }, html("h2", {}, heading), content);
 }
 
 export function member({ team, seat }, index) {
-  const { name, colour } = team[index];
-  return html("span", { class: "member", style: { "--colour": colour } }, index === seat ? `${name} (you)` : name);
+  const { name, mark, colour } = team[index];
+  return html("span", { class: "member" }, html("i", { style: { background: colour } }, mark), index === seat ? `${name} (you)` : name);
+}
+
+/** How a finished game's score came about. */
+export function breakdown({ breakdown: parts, score }) {
+  const row = ([name, value]) => html("tr", {}, html("th", { scope: "row" }, name), html("td", {}, points(value)));
+  return html("table", { class: "breakdown" }, html("tbody", {}, parts.map(row)), html("tfoot", {}, row(["Team score", score])));
 }

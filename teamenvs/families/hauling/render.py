@@ -64,7 +64,7 @@ def text(
     }
 
     def symbol(row: int, column: int) -> str:
-        ground = "." if _sees(floor, state, viewer, (row, column)) else "?"
+        ground = "." if sees(floor, state, viewer, (row, column)) else "?"
         return WALL if floor.rows[row][column] == WALL else marks.get((row, column), ground)
 
     lines = ["".join(symbol(row, column) for column in range(floor.width)) for row in range(floor.height)]
@@ -75,20 +75,20 @@ def text(
     return "\n".join(lines)
 
 
-def _sees(floor: Floor, state: np.ndarray, viewer: int | None, spot: tuple[int, int]) -> bool:
+def sees(floor: Floor, state: np.ndarray, viewer: int | None, spot: tuple[int, int]) -> bool:
     return viewer is None or all(abs(a - b) <= 1 for a, b in zip(floor.spots[state[viewer]], spot, strict=True))
 
 
 def _view(floor: Floor, joint: bool, state: np.ndarray, viewer: int | None) -> _View:
     statuses, agents = state[ITEMS:].tolist(), {}
     for agent, cell in enumerate(state[:ITEMS].tolist()):
-        if _sees(floor, state, viewer, floor.spots[cell]):
+        if sees(floor, state, viewer, floor.spots[cell]):
             held = HELD if joint else HELD + agent
             agents[agent] = cell, statuses.index(held) if held in statuses else None
     lying = [
         item
         for item, home in enumerate(floor.homes)
-        if statuses[item] == HOME and _sees(floor, state, viewer, floor.spots[home])
+        if statuses[item] == HOME and sees(floor, state, viewer, floor.spots[home])
     ]
     return _View(agents, lying)
 

@@ -8,11 +8,11 @@ from playwright.sync_api import sync_playwright
 from waitress import wasyncore
 
 from coach.web.server import create_server, listen
-from coach.web.site import Visitor
+from coach.web.visitors import Visitor
 from tests.coach.web.participants import Script
 from tests.support import needs
 
-LAPTOP, PHONE = {"width": 1366, "height": 700}, {"width": 375, "height": 720}
+LAPTOP, PHONE, PHONE_ON_ITS_SIDE = ({"width": w, "height": h} for w, h in ((1366, 700), (390, 720), (740, 340)))
 FLAGS = [
     "--disable-gpu",
     "--disable-quic",
@@ -32,9 +32,9 @@ def chromium():
 
 
 @contextmanager
-def serving(site):
+def serving(site, public=None):
     with listen(0) as listener:
-        server = create_server(site, listener)
+        server = create_server(site, listener, public)
         thread = threading.Thread(target=server.run, daemon=True)
         thread.start()
         try:
@@ -45,13 +45,25 @@ def serving(site):
             thread.join()
 
 
+def out_of_view(page):
+    """The parts of a game or replay that would take scrolling to see, or that something else covers."""
+    return page.evaluate("""() => [...document.querySelectorAll(".stage :is(.board, .balloon, .standing, button)")]
+        .filter((part) => {
+            const { left, top, right, bottom, width } = part.getBoundingClientRect();
+            const isCovered = part.matches("button:not(.zoom)")
+                && !part.contains(document.elementFromPoint((left + right) / 2, (top + bottom) / 2));
+            return width && (left < 0 || top < 0 || right > innerWidth || bottom > innerHeight || isCovered);
+        })
+        .map((part) => part.outerHTML.slice(0, 80))""")
+
+
 class Visit(Script):
-    """A script at a page: by keyboard at a laptop's width, and by clicks alone at a phone's."""
+    """A script at a page: by keyboard at a laptop's width, and by touch alone at a phone's."""
 
     def __init__(self, browser, site, url, link_id, size=LAPTOP, **options):
         super().__init__(site, link_id, **options)
         self.has_keys, self.errors, self.requests = size == LAPTOP, [], []
-        self.context = browser.new_context(viewport=size, reduced_motion="reduce")
+        self.context = browser.new_context(viewport=size, reduced_motion="reduce", has_touch=not self.has_keys)
         self.context.on("console", lambda line: line.type in ("error", "warning") and self.errors.append(line.text))
         self.context.on("weberror", lambda error: self.errors.append(str(error.error)))
         self.context.on("request", lambda request: self.requests.append(request.url))
@@ -80,8 +92,21 @@ class Visit(Script):
             self.wait_for_turn(screen["turn"] + 1)
         return screen
 
+    def skip(self, until):
+        """Get on without the page, which is quicker, and then reload it."""
+        self.run(lambda screen: screen["kind"] != "consent")
+        while not until(screen := self.screen):
+            self.site.command(
+                Visitor(self.record().browser, self.link_id), {**self.choose(screen), "turn": screen["turn"]}
+            )
+        self.page.reload()
+        self.wait_for_turn(screen["turn"])
+        return screen
+
     def _perform(self, screen, do, action=None, intent=None, answers=None):
         page = self.page
+        if page.locator(".briefing").count():
+            self._use("Enter", ".briefing button")
         if do == "answer":
             for name, answer in answers.items():
                 if page.locator(f"[name={name}][type=radio]").count():
@@ -93,12 +118,13 @@ class Visit(Script):
             page.click("button.primary")
         elif do == "step":
             arrows = {
-                move["action"]: (f"Arrow{move['key'].title()}", f"[name={move['key']}]") for move in screen["moves"]
+                move["action"]: (f"Arrow{key.title()}", f"[name={key}]") if (key := move["key"]) else ("q", "[name=q]")
+                for move in screen["moves"]
             }
             others = {screen["wait"]: ("Space", "[name=wait]"), screen["work"]["action"]: ("e", "[name=work]")}
             self._use(*(arrows | others)[action])
         elif do == "report":
-            self._use(str(intent + 1), f"[data-intent='{intent}']")
+            self._use(str(intent + 1), f".choices button >> nth={intent}")
         else:
             self._use("Enter", ".reply button, .result button")
 
@@ -106,4 +132,4 @@ class Visit(Script):
         if self.has_keys:
             self.page.keyboard.press(key)
         else:
-            self.page.click(selector)
+            self.page.tap(selector)

@@ -2,8 +2,16 @@ from contextlib import ExitStack
 
 import pytest
 
+from coach.cli import main
 from coach.web.opening import open_study
+from tests.coach.web.browsing import chromium
 from tests.coach.web.participants import write_study
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
 
 
 @pytest.fixture
@@ -17,6 +25,20 @@ def serve():
             return site
 
         yield serve
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+
+    def run(command, status=0):
+        with pytest.raises(SystemExit) as ending:
+            main(command.split())
+        printed = capsys.readouterr()
+        assert ending.value.code == status, printed.err
+        return printed
+
+    return run
 
 
 @pytest.fixture

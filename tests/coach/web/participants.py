@@ -1,5 +1,7 @@
 """Small studies, and simulated participants: scripts that take part through the same calls as a browser."""
 
+import csv
+
 import numpy as np
 
 import agents
@@ -47,6 +49,16 @@ def write_study(folder, kind, *tasks, top="seed = 1"):
     text += "".join(f"[[tasks]]\n{task}\n" for task in tasks) + QUESTIONS + COACH_QUESTION * (kind == "trial")
     (path := folder / f"{kind}.toml").write_text(text)
     return path
+
+
+def edit(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new, 1))
+
+
+def table(path):
+    with open(path, newline="", encoding="utf-8-sig") as file:
+        return list(csv.DictReader(file))
 
 
 class Script:
@@ -130,7 +142,8 @@ class Simulated(Script):
         return self.screen
 
     def post(self, **command):
-        return self.client.post("/api/command", json={"turn": self.screen["turn"], **command})
+        command = {"turn": self.screen["turn"], "link_id": self.link_id, **command}
+        return self.client.post("/api/command", json=command, query_string={"participant": self.link_id})
 
     def send(self, **command):
         response = self.post(**command)

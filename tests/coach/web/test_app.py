@@ -1,10 +1,14 @@
 """The guards between participants, and against other sites."""
 
+import mimetypes
+import os
+
 import pytest
+from werkzeug.test import create_environ, run_wsgi_app
 
 from coach.web.app import MAX_BODY, PublicAddress, create_app
 from teamenvs import InputError
-from tests.coach.web.participants import Simulated, at_step, write_study
+from tests.coach.web.participants import Simulated, at_step, in_game, write_study
 
 
 def test_knowing_a_participants_id_opens_nothing(collection):
@@ -20,11 +24,50 @@ def test_knowing_a_participants_id_opens_nothing(collection):
     assert other.reload()["step"] == 0
 
 
-def test_participants_can_share_a_browser_and_come_back_without_the_link(collection):
-    client = Simulated(collection, "first").run(at_step(1)).client
-    assert client.get("/api/screen").json["step"] == 1
-    assert client.get("/api/screen?participant=second").json["kind"] == "consent"
-    assert client.get("/api/screen?participant=first").json["step"] == 1
+@pytest.mark.parametrize("query", ["", "?participant=", "?participant=%20", "?PID=second", "?participant=second"])
+def test_only_a_participants_own_link_opens_their_game(collection, query):
+    first = Simulated(collection, "first").run(at_step(1))
+    assert first.client.get(f"/api/screen{query}").json["kind"] == "consent"
+    assert first.reload()["step"] == 1
+
+
+def test_a_required_id_is_required_of_a_browser_that_has_had_one(tmp_path, serve):
+    site = serve(write_study(tmp_path, "collection", 'task = "yard.toml"', top="require_id = true"))
+    client = Simulated(site, "first").run(in_game).client
+    assert "no participant id" in client.get("/api/screen").json["error"]
+
+
+def test_somebody_with_no_id_is_never_taken_for_another_tabs_participant(collection):
+    nameless = Simulated(collection, "")
+    nameless.client.get("/api/screen?participant=declines")
+    nameless.run(at_step(1)).client.get("/api/screen?participant=other")
+    assert nameless.client.post("/api/command", json={"do": "step", "action": 0, "turn": 4}).json["step"] == 2
+    assert [row["link_id"] for row in collection.store.run("SELECT link_id FROM participants")] == [""]
+
+
+def test_a_program_may_name_its_participant_only_when_it_asks_for_the_screen(collection):
+    participant = Simulated(collection, "a")
+    assert participant.client.post("/api/command", json={"do": "consent", "turn": 0}).status_code == 200
+    assert participant.record().stage == 1
+
+
+def test_scripts_are_served_as_scripts_whatever_the_system_says(collection, monkeypatch):
+    monkeypatch.setattr(mimetypes, "guess_type", lambda name: ("text/plain", None))
+    app = create_app(collection)
+    kinds = {"js": "text/javascript", "css": "text/css", "svg": "image/svg+xml", "html": "text/html"}
+    for name in os.listdir(app.static_folder):
+        with app.test_client().get(f"/static/{name}") as response:
+            assert response.mimetype == kinds[name.rpartition(".")[2]]
+    assert app.test_client().get("/static/none.txt").status_code == 404
+
+
+def test_a_public_address_may_have_any_letters(collection):
+    app = create_app(collection, PublicAddress.parse("https://Übung.straße.example/größe/"))
+    address = "https://xn--bung-zra.xn--strae-oqa.example"
+    request = create_environ("/api/screen", headers={"Origin": address}) | {
+        "HTTP_HOST": address.removeprefix("https://")
+    }
+    assert run_wsgi_app(app, request, buffered=True)[1] == "200 OK"
 
 
 def test_a_study_can_require_an_id_under_its_own_name(tmp_path, serve):

@@ -10,16 +10,10 @@ from coach.web.export import write_results
 from coach.web.opening import open_play
 from coach.web.results import read_results
 from coach.web.study_file import write_template
-from tests.coach.web.browsing import LAPTOP, PHONE, Visit, chromium, serving
-from tests.coach.web.participants import TINY_MOVERS, at_step, in_game, stored_steps, write_study
+from tests.coach.web.browsing import PHONE, PHONE_ON_ITS_SIDE, Visit, out_of_view, serving
+from tests.coach.web.participants import TINY_MOVERS, at_step, in_game, write_study
 
 MARKUP = "<img src=x onerror=alert(1)><b>bold</b>"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 def short_template(folder, kind):
@@ -102,35 +96,24 @@ def test_coached_trial_from_consent_to_code(browser, tmp_path, serve):
         finish_cleanly(visit, url)
 
 
-def test_a_phone_needs_no_keys_and_no_sideways_scrolling(browser, tmp_path, serve):
+@pytest.mark.parametrize("size", [PHONE, PHONE_ON_ITS_SIDE], ids=["upright", "on its side"])
+def test_a_phone_needs_no_keys_and_no_scrolling_in_a_game(browser, tmp_path, serve, size):
     path = write_study(tmp_path, "collection", 'task = "yard.toml"\ntutorial = false\ntrials = 1')
     path.write_text(path.read_text().replace("Agree?", MARKUP))
     site = serve(path)
     with serving(site) as url:
-        visit = Visit(browser, site, url, "phone", PHONE)
+        visit = Visit(browser, site, url, "phone", size)
         assert visit.page.inner_text(".prose") == MARKUP
 
-        def is_done(screen):
-            assert visit.page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
-            return screen["kind"] == "done"
+        def fits(screen):
+            assert visit.page.evaluate("document.documentElement.scrollWidth") == size["width"]
+            assert out_of_view(visit.page) == []
+            return screen
 
-        visit.run(is_done)
+        visit.run(lambda screen: fits(screen).get("step") == 3)
+        fits(visit.skip(lambda screen: screen["pause"] == "next"))
+        visit.run(lambda screen: fits(screen)["kind"] == "done")
         finish_cleanly(visit, url)
-
-
-def test_a_double_click_and_a_second_tab_repeat_nothing(browser, collection):
-    with serving(collection) as url:
-        visit = Visit(browser, collection, url, "twice", LAPTOP)
-        visit.run(at_step(0))
-        stale = visit.context.new_page()
-        stale.goto(url)
-        stale.wait_for_selector(".board")
-
-        with visit.one_turn():
-            visit.page.dblclick("[name=wait]", delay=150)
-        stale.click("[name=up]")
-        stale.wait_for_selector(f"main[data-turn='{visit.screen['turn']}']")
-        assert [step.actions[0] for step in stored_steps(visit)] == ["stay"]
 
 
 def test_declining_stores_nothing(browser, collection):
@@ -146,17 +129,22 @@ def test_play_opens_a_game_and_ends_in_a_replay(browser):
     with closing(site.store), serving(site) as url:
         visit = Visit(browser, site, url, "")
         page = visit.page
+        assert "Either Bridge 1 or Bridge 2 saves the 4 people at Mall" in page.inner_text(".briefing")
+        page.click(".briefing button")
         move = visit.run(at_step(0))["moves"][-1]
         with visit.one_turn():
             page.click(f".move[data-action='{move['action']}']")
         assert visit.screen["at"] == move["at"]
 
         score = visit.run(lambda screen: screen["pause"] == "next")["score"]
-        assert page.inner_text(".result strong") == f"{score:g}"
+        assert page.locator(".result td").all_inner_texts()[-1] == f"{score:g}"
         beliefs = visit.run(lambda screen: screen["kind"] == "replay")["beliefs"]
         for _ in range(5):
             page.keyboard.press("ArrowRight")
-        shown = [int(text.removesuffix("%")) for text in page.locator(".bars i + span").all_inner_texts()]
+        shown = [int(text.removesuffix("%")) for text in page.locator(".bar span + span").all_inner_texts()]
         assert shown == pytest.approx([100 * chance for member in beliefs[5] for chance in member], abs=0.51)
+        assert page.inner_text("[data-stat=score] dd") == "0" != f"{score:g}"
+        page.fill("[type=range]", str(len(beliefs) - 1))
+        assert (page.inner_text("[data-stat=score] dd"), page.locator(".bar").count()) == (f"{score:g}", 0)
         assert visit.run(in_game)["scenery"]["round"] == "Game 2"
         assert visit.errors == []

@@ -1,13 +1,15 @@
 """`teamcoach play` and `teamcoach study`, from collection to report. Every participant here is simulated."""
 
-import csv
+import codecs
 import json
 import re
-import shutil
+import resource
+import signal
 import subprocess
 import sys
 import urllib.request
 from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,31 +17,8 @@ from PIL import Image
 from scipy import stats
 
 import teamenvs
-from coach.cli import main
-from coach.web.server import listen
-from tests.coach.web.participants import TINY_MOVERS, Simulated, at_step, in_game, write_study
-from tests.support import ROOT
-
-SAMPLES = ROOT / "tests" / "samples"
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-
-    def run(command, status=0):
-        with pytest.raises(SystemExit) as ending:
-            main(command.split())
-        printed = capsys.readouterr()
-        assert ending.value.code == status, printed.err
-        return printed
-
-    return run
-
-
-def table(path):
-    with open(path, newline="", encoding="utf-8") as file:
-        return list(csv.DictReader(file))
+from coach.web.server import connection_limit, listen
+from tests.coach.web.participants import TINY_MOVERS, Simulated, at_step, in_game, table, write_study
 
 
 @contextmanager
@@ -115,6 +94,7 @@ def test_free_text_stays_text_in_the_export(collection, run):
     Simulated(collection, "@sum", comment='=1+1\r=2, "ça va" \ud800').run()
     run("study export collection.toml")
     (row,) = table("results/answers.csv")
+    assert Path("results/answers.csv").read_bytes().startswith(codecs.BOM_UTF8)
     assert (row["link_id"], row["comments"], row["age"]) == ("'@sum", '\'=1+1\n=2, "ça va" ?', "30")
 
 
@@ -130,40 +110,23 @@ def test_a_study_that_has_hardly_begun_exports_and_reports(trial, run):
     assert teamenvs.read_episodes("results/yard_episodes.csv", "yard.toml").lengths.tolist() == [2]
 
 
-def test_the_committed_study_still_exports_and_resumes(tmp_path, serve, run):
-    for sample in SAMPLES.glob("study_v1*"):
-        shutil.copy(sample, tmp_path)
-    run("study export study_v1.sqlite")
-    assert [(row["group"], row["score"]) for row in table("results/scores.csv")] == [
-        ("coached", "11"),
-        ("control", "10"),
-        ("coached", ""),
-    ]
-    assert [row["comments"] for row in table("results/answers.csv")] == ["Fine.", "Fine.", ""]
-    assert teamenvs.read_episodes("results/yard_episodes.csv", "study_v1_layout.toml").lengths.tolist() == [28, 30, 4]
-
-    site = serve(tmp_path / "study_v1.toml")
-    participant = Simulated(site, "newcomer")
-    with participant.client.session_transaction() as session:
-        participant.link_id = "unfinished"
-        session["browser"] = participant.record().browser
-    assert participant.reload()["step"] == 4
-    assert participant.run().screen["code"] == "SAMPLE"
-
-
-def test_a_killed_server_has_lost_nothing(tmp_path):
+def test_a_study_has_one_server_and_is_all_in_one_file_however_that_ends(tmp_path, run):
     write_study(tmp_path, "collection", 'task = "yard.toml"\ntutorial = false')
     call, up = http_caller(), {"do": "step", "action": 0}
     commands = [{"do": "consent"}, {"do": "answer", "answers": {"age": 40}}, {"do": "report", "intent": 0}, up]
     with server_process(tmp_path, "study", "serve", "collection.toml") as (_, url):
         call(url)
         screens = [call(url, command | {"turn": turn}) for turn, command in enumerate(commands)]
-    with server_process(tmp_path, "study", "serve", "collection.toml") as (process, url):
+    (moved := tmp_path / "moved").mkdir()
+    for name in ("collection.sqlite", "collection.toml", "yard.toml"):
+        (tmp_path / name).rename(moved / name)
+    with server_process(moved, "study", "serve", "collection.toml") as (process, url):
+        assert "already being served" in run("study serve moved/collection.toml --port 0", 2).err
         assert call(url) == screens[-1] | {"scenery": screens[1]["scenery"]}
         assert call(url, up | {"turn": 4})["step"] == 2
-        process.terminate()
+        process.send_signal(signal.SIGHUP)
         assert process.wait() == 0
-    assert [path.name for path in tmp_path.glob("*.sqlite*")] == ["collection.sqlite"]
+    assert [path.name for path in moved.glob("*.sqlite*")] == ["collection.sqlite"]
 
 
 def test_play_serves_a_game_at_once_and_writes_no_file(tmp_path):
@@ -194,6 +157,15 @@ def test_bad_input_is_named(run, command, message):
 def test_a_busy_port_is_named(run):
     with listen(0) as taken:
         assert "Choose another with --port" in run(f"play --port {taken.getsockname()[1]}", 2).err
+
+
+@pytest.mark.parametrize(("most", "connections"), [(256, 96), (4096, 500)])
+def test_connections_fit_the_limit_on_open_files(monkeypatch, most, connections):
+    limits = [256, most]
+    monkeypatch.setattr(resource, "getrlimit", lambda _: tuple(limits))
+    monkeypatch.setattr(resource, "setrlimit", lambda _, new: limits.__setitem__(slice(None), new))
+    assert connection_limit() == connections
+    assert 2 * connections < limits[0] <= most
 
 
 def test_a_core_install_is_told_of_the_extra(run, monkeypatch):

@@ -4,6 +4,7 @@ import json
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from datetime import timedelta
 
 import numpy as np
 import pytest
@@ -12,7 +13,7 @@ import coach
 import teamenvs
 from coach.web.arena import Arena, Coaching
 from coach.web.opening import open_play
-from coach.web.records import state_names
+from coach.web.records import now, state_names
 from coach.web.screens import game_screen
 from coach.web.site import Site
 from coach.web.store import Store
@@ -162,6 +163,35 @@ def test_a_command_sent_many_times_at_once_is_taken_once(collection):
     assert len(stored_steps(participant)) == 1
 
 
+def test_a_command_whose_answer_was_lost_is_answered_again_but_taken_once(collection):
+    participant = Simulated(collection, "a").run(at_step(0))
+    replies = [participant.post(do="step", action=0, receipt=receipt) for receipt in ("r1", "r1", "r2")]
+    assert [(reply.status_code, reply.json["step"]) for reply in replies] == [(200, 1), (200, 1), (409, 1)]
+
+
+def test_corrections_can_be_undone_one_by_one_even_after_a_reload(collection):
+    participant = Simulated(collection, "a").run(lambda screen: screen["kind"] == "review")
+    reported = participant.screen["intents"]
+    once = participant.send(do="correct", first=0, last=5, intent=2)["intents"]
+    assert participant.send(do="correct", first=3, last=9, intent=1)["intents"][:10] == [2] * 3 + [1] * 7
+    participant.reload()
+    assert [participant.send(do="undo")["intents"] for _ in range(2)] == [once, reported]
+    assert participant.post(do="undo").json == {"error": "There is nothing to undo"}
+    assert {step.correction for step in stored_steps(participant)} == {None}
+
+
+@pytest.mark.parametrize(("top", "made_up"), [("", 0), ("dropout_minutes = 30", 3)])
+def test_newcomers_can_make_up_for_people_who_have_long_since_left(tmp_path, serve, top, made_up):
+    task = 'task = "yard.toml"\ntutorial = false\npractice = 0\ntrials = 1\nstrategy = "none"'
+    site = serve(write_study(tmp_path, "trial", task, top=f"seed = 1\n{top}"))
+    for participant in [Simulated(site, str(number)).run(in_game) for number in range(6)]:
+        if not participant.record().is_coached:  # They count, though they never answer the survey.
+            participant.run(lambda screen: screen["pause"] == "next")
+    site.store.run("UPDATE participants SET last_active = ?", now(ago=timedelta(minutes=31)))
+    groups = [Simulated(site, f"new{number}").run(in_game).record().is_coached for number in range(5)]
+    assert all(groups[:made_up]) and sum(groups[made_up : made_up + 2]) == 1
+
+
 def test_restarting_before_every_command_changes_no_game(tmp_path, serve):
     histories = []
     for restarts in (False, True):
@@ -189,7 +219,7 @@ def test_a_step_that_cannot_be_stored_did_not_happen(collection, monkeypatch):
 
     with monkeypatch.context() as patch:
         patch.setattr(collection.store, "save", save_until_full)
-        assert participant.post(do="step", action=before["wait"]).status_code == 500
+        assert participant.post(do="step", action=before["wait"]).status_code == 503
     assert participant.reload() == before
     assert participant.send(do="step", action=before["wait"])["step"] == 3
     assert [step.step for step in stored_steps(participant)] == [0, 1, 2]
@@ -207,6 +237,7 @@ def test_the_replay_shows_what_the_live_coach_believed(tmp_path):
         np.testing.assert_allclose(beliefs, env.decision.belief, atol=1e-3)
         env.step(dict(zip(env.agents, map(arena.task.actions.index, step.actions), strict=True)))
     assert player.screen["score"] == 40 - len(steps) - 1
+    assert player.screen["scores"] == [39 - step for step in range(len(steps) + 1)]
 
 
 @pytest.mark.parametrize("name", ["flood", "blackout"])
@@ -217,4 +248,4 @@ def test_every_exit_has_an_arrow_key_of_its_own_that_points_its_way(name):
     for state[0] in range(arena.task.field_sizes[0]):
         moves = arena.presenter.moves(state)
         assert len({move["key"] for move in moves}) == arena.task.observations(state[None])[1][0, 0, :4].sum()
-        assert all(np.subtract(move["at"], arena.presenter.spot(state[0])) @ arrows[move["key"]] > 0 for move in moves)
+        assert all(np.subtract(move["at"], arena.presenter.spot(state)) @ arrows[move["key"]] > 0 for move in moves)

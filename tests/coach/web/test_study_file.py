@@ -1,5 +1,6 @@
 """Study files, and what their databases pin."""
 
+import json
 import sqlite3
 from contextlib import closing
 
@@ -10,13 +11,8 @@ from coach.web.results import read_results
 from coach.web.stages import study_stages
 from coach.web.study_file import parse_study, write_template
 from teamenvs import InputError
-from tests.coach.web.participants import Simulated, at_step, in_game, write_study
+from tests.coach.web.participants import Simulated, at_step, edit, in_game, write_study
 from tests.support import fitted
-
-
-def edit(path, old, new):
-    assert old in path.read_text()
-    path.write_text(path.read_text().replace(old, new, 1))
 
 
 def template(folder, kind):
@@ -67,6 +63,9 @@ def test_a_template_replaces_no_file(tmp_path):
         ('"yard.toml"', '"mover"', "did you mean 'movers'"),
         ('"yard.toml"', '"none.toml"', "no layout file"),
         ('"yard.toml"', '"triage"', "cannot be played in the browser"),
+        ("seed = 1", 'completion_url = "javascript:alert(1)"', "completion_url must be an address"),
+        ("seed = 1", 'completion_url = "https://a.example/?c={cod}"', "but not {cod}"),
+        ("seed = 1", "dropout_minutes = 0", "dropout_minutes must be a finite number from 1"),
         ('id = "age"', 'id = "fluent"', "more than one question has the id 'fluent'"),
         ('id = "age"', 'id = "group"', "the exported answers use that column"),
         ('kind = "scale"', 'kind = "choice"\noptions = ["a", "a"]', "survey entry 1: options must list two or more"),
@@ -90,10 +89,16 @@ def test_a_file_saved_on_windows_is_the_same_study(tmp_path, serve, collection):
 @pytest.mark.parametrize(
     ("file", "old", "new", "changed"),
     [
-        ("collection.toml", "trials = 2", "trials = 3", "trials of task 1"),
-        ("collection.toml", 'id = "age"', 'id = "years"', "question age"),
-        ("collection.toml", "simulated = true", "", "simulated"),
-        ("yard.toml", "A...B", "A..B.", "layout of task 1"),
+        ("collection.toml", "trials = 2", "trials = 3", "trials of task 1 was 3, and is now 2"),
+        (
+            "collection.toml",
+            'kind = "scale"',
+            'kind = "choice"\noptions = ["Sí", "No"]',
+            'options of question fluent was ."Sí", "No".',
+        ),
+        ("collection.toml", 'id = "age"', 'id = "years"', "question years, a number in the demographics, is gone"),
+        ("collection.toml", "simulated = true", "", "simulated was false"),
+        ("yard.toml", "A...B", "A..B.", "layout of task 1 was a file with other content"),
     ],
 )
 def test_the_design_may_change_only_until_somebody_consents(tmp_path, serve, collection, file, old, new, changed):
@@ -101,7 +106,7 @@ def test_the_design_may_change_only_until_somebody_consents(tmp_path, serve, col
     edit(tmp_path / file, old, new)
     Simulated(serve(tmp_path / "collection.toml"), "a").run(in_game)
     (tmp_path / file).write_text(original)
-    with pytest.raises(InputError, match="1 participant.* another .*" + changed):
+    with pytest.raises(InputError, match="1 participant.* but .*" + changed):
         open_study(tmp_path / "collection.toml")
 
 
@@ -113,6 +118,36 @@ def test_the_wording_may_change_while_a_game_is_under_way(tmp_path, serve, colle
     assert participant.reload() == before | {"title": "Renamed"}
 
 
+def test_links_that_were_sent_outlive_a_new_id_parameter(tmp_path, serve, collection):
+    participant = Simulated(collection, "a").run(at_step(3))
+    edit(tmp_path / "collection.toml", "seed = 1", 'seed = 1\nid_parameter = "PID"')
+    participant.move_to(serve(tmp_path / "collection.toml"))
+    assert participant.reload()["step"] == participant.client.get("/api/screen?PID=a").json["step"] == 3
+
+
+def test_nobody_agrees_to_words_that_they_have_not_seen(tmp_path, serve, collection):
+    participant = Simulated(collection, "a")
+    edit(tmp_path / "collection.toml", "Agree?", "Agree to more?")
+    participant.move_to(serve(tmp_path / "collection.toml"))
+    reply = participant.post(do="consent", version=participant.screen["version"])
+    assert (reply.status_code, reply.json["text"]) == (409, "Agree to more?")
+
+
+def test_the_templates_placeholder_is_warned_of(tmp_path):
+    path, notes = write_study(tmp_path, "collection", 'task = "yard.toml"'), []
+    open_study(path, notes.append).store.close()
+    assert not notes
+    edit(path, '"Agree?"', json.dumps(template(tmp_path, "collection").consent))
+    open_study(path, notes.append).store.close()
+    assert "still has the template's placeholder" in notes[0]
+
+
+def test_the_way_back_to_a_recruiting_site_has_the_code_and_the_id(tmp_path, serve):
+    top = 'completion_code = "A&B"\ncompletion_url = "https://panel.example/done?cc={code}&who={id}"'
+    site = serve(write_study(tmp_path, "collection", 'task = "yard.toml"\ntutorial = false\ntrials = 1', top=top))
+    assert Simulated(site, "x y").run().screen["url"] == "https://panel.example/done?cc=A%26B&who=x%20y"
+
+
 def test_a_model_of_another_task_is_refused(tmp_path):
     fitted("flood").save(tmp_path / "flood.npz")
     with pytest.raises(InputError, match="learned on 'flood'"):
@@ -122,7 +157,7 @@ def test_a_model_of_another_task_is_refused(tmp_path):
 @pytest.mark.parametrize("read", [open_study, read_results])
 @pytest.mark.parametrize(
     ("damage", "message"),
-    [("PRAGMA user_version = 2", "schema version 2.*upgrade"), ("PRAGMA application_id = 0", "not a teamcoach study")],
+    [("PRAGMA user_version = 3", "schema version 3.*upgrade"), ("PRAGMA application_id = 0", "not a teamcoach study")],
 )
 def test_a_newer_or_foreign_database_is_refused(tmp_path, collection, read, damage, message):
     with closing(sqlite3.connect(tmp_path / "collection.sqlite")) as database:

@@ -1,0 +1,165 @@
+"""Putting a hauling task to a person."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from coach.web.presenters.base import Finished, Presenter, counted, descend
+from teamenvs.drawing import sprites
+from teamenvs.drawing.scene import Point, Shape, circle, label, placed
+from teamenvs.families.hauling.render import centre, sees
+from teamenvs.families.hauling.rules import DELIVERED, HELD, HOME, HOME_OF, ITEMS, STAY
+from teamenvs.families.hauling.task import HaulingTask
+from teamenvs.task import NONE
+
+_CHALK = "#ffffffd0"
+
+
+class HaulingPresenter(Presenter):
+    """An item is finished once the seat has delivered it, or has seen that its teammate took it."""
+
+    task: HaulingTask
+
+    def __init__(self, task: HaulingTask, seat: int) -> None:
+        super().__init__(task, seat)
+        self.base_score = task.horizon
+        self._floor, self._truck = task.floor, len(task.intents) - 1
+        self._items = "boxes" if task.item == "box" else "bags"
+
+    def exits(self, state: np.ndarray) -> dict[int, Point]:
+        floor, cell = self._floor, state[self.seat]
+        barred = [cell, floor.truck] if self._load(state) == NONE else [cell, *floor.homes[state[ITEMS:] == HOME]]
+        return {move: centre(floor, to) for move, to in enumerate(floor.cells[cell, :STAY]) if to not in barred}
+
+    def route(self, state: np.ndarray, intent: int) -> list[Point]:
+        distances = self._floor.distances[:, intent].copy()
+        if intent != self._truck:
+            distances[self._floor.truck] = NONE  # Nobody walks through it.
+        return [centre(self._floor, cell) for cell in descend(state[self.seat], self._floor.cells[:, :STAY], distances)]
+
+    def reminders(self, state: np.ndarray, finished: Finished) -> list[Shape]:
+        shapes, sprite = [], sprites.box if self.task.item == "box" else sprites.bag
+        for item, (home, letter) in enumerate(zip(self._floor.homes, self._floor.letters, strict=True)):
+            x, y = centre(self._floor, home)
+            if item in finished and home != state[self.seat]:
+                shapes += [
+                    label(x, y, letter, 0.4, _CHALK, "#22272e60"),
+                    *placed(sprites.tick(), x + 0.28, y - 0.28, 0.4),
+                ]
+            elif item != self._load(state) and not self._sees(state, home):
+                shapes += [*placed(sprite(letter), x, y, 0.8), circle(x, y, 0.43, "#6d6f7070")]
+        return shapes
+
+    def place(self, intent: int) -> str:
+        return "Truck" if intent == self._truck else f"{self.task.item.title()} {self._floor.letters[intent]}"
+
+    def work_label(self, state: np.ndarray) -> str:
+        return "Pick up" if self._load(state) == NONE else "Drop"
+
+    def workable(self, state: np.ndarray) -> int:
+        cell, load = state[self.seat], self._load(state)
+        item = int(self._floor.cells[cell, HOME_OF])
+        if load == NONE:
+            return item if item != NONE and state[ITEMS + item] == HOME else NONE
+        return self._truck if cell == self._floor.truck else item if item == load else NONE
+
+    def recall(self, finished: Finished, before: np.ndarray, after: np.ndarray) -> Finished:
+        finished, held = dict(finished), self._load(before)
+        if held != NONE and after[ITEMS + held] == DELIVERED:
+            finished[held] = True
+        teammates_load = self.task.loads(after[None])[0, 1 - self.seat]
+        for item, home in enumerate(self._floor.homes):
+            if item == self._load(after) or (self._sees(after, home) and after[ITEMS + item] == HOME):
+                finished.pop(item, None)  # It may have been put back.
+            elif self._sees(after, home) or (item == teammates_load and self._sees(after, after[1 - self.seat])):
+                finished.setdefault(item, False)
+        return finished
+
+    def is_moot(self, intent: int, agent: int, state: np.ndarray) -> bool:
+        own = HELD if self.task.joint else HELD + agent
+        return intent != self._truck and state[ITEMS + intent] not in (HOME, own)
+
+    def has_arrived(self, intent: int, state: np.ndarray) -> bool:
+        load, steps = self._load(state), self._floor.distances[state[self.seat], self._truck]
+        return load == intent or (intent == self._truck and load == NONE and steps <= 1)
+
+    def exercise(self) -> tuple[list[int], list[int]]:
+        return [self._nearest(np.arange(self._truck)), self._truck], [1 - self.seat] if self.task.joint else []
+
+    def briefing(self) -> dict[str, str]:
+        item, mate = self.task.item, self.teammates
+        carrying = (
+            f"You and {mate} must stand on a {item} and pick it up together, then steer the same way."
+            if self.task.joint
+            else f"You and {mate} can each carry one {item} at a time, so it pays to split up."
+        )
+        return {
+            "Goal": f"Bring every {item} to the truck, as fast as you can.",
+            "Teamwork": carrying,
+            "Sight": f"You see only the squares next to you, and you cannot talk to {mate}.",
+            "Score": f"You start with {self.base_score} points, and every step costs one.",
+        }
+
+    def instruction(self, intent: int, state: np.ndarray) -> str:
+        load, together = self._load(state), f" with {self.teammates}" if self.task.joint else ""
+        if intent == self._truck:
+            return "head for the truck" if load == NONE else f"take the {self.task.item} to the truck and drop it there"
+        if load == NONE:
+            return f"go to {self._name(intent)} and pick it up{together}"
+        return f"keep hold of {self._name(load)} for now" if load == intent else f"fetch {self._name(intent)} next"
+
+    def news(self, before: np.ndarray, actions: Sequence[int], after: np.ndarray) -> str:
+        held, holds, mate = self._load(before), self._load(after), self.teammates
+        action, cell = actions[self.seat], before[self.seat]
+        if held == NONE and holds != NONE:
+            return f"You{f' and {mate}' * self.task.joint} picked up {self._name(holds)}!"
+        if held != NONE and holds == NONE:
+            if after[ITEMS + held] == HOME:
+                return f"You put {self._name(held)} back."
+            return f"{self.place(held)} is delivered! You are back at your start."
+        if action == self.work and (item := self.workable(before)) != NONE:
+            if held != NONE:
+                return f"{mate} did not let go." if self.task.joint else f"You cannot put it back while {mate} carries."
+            if not self.task.joint:
+                return f"{mate} took {self._name(item)} first."
+            if before[1 - self.seat] == cell:
+                return f"{self.place(item)} did not move: {mate} was not lifting."
+            return f"{self.place(item)} was too heavy for you alone."
+        if held != NONE and centre(self._floor, after[self.seat]) != self.exits(before).get(action, self.spot(before)):
+            return f"{mate} did not steer with you." if self.task.joint else f"{mate} was in the way."
+        return ""
+
+    def hint(self, state: np.ndarray) -> str:
+        load, here, mate = self._load(state), self.workable(state), self.teammates
+        if load != NONE:
+            return "Press Drop to deliver it." if here == self._truck else f"Carry {self._name(load)} onto the truck."
+        if here == NONE:
+            return f"Meet {mate} on a {self.task.item}." if self.task.joint else f"Walk onto a {self.task.item}."
+        if not self.task.joint:
+            return "Press Pick up."
+        if state[0] == state[1]:
+            return f"{mate} is here. Press Pick up until you both lift."
+        return f"Wait here for {mate}, or look for {mate} at another {self.task.item}."
+
+    def standing(self, state: np.ndarray, finished: Finished) -> str:
+        load, mate = self._load(state), f"Taken by {self.teammates}"
+        kinds: dict[str, list[str]] = {"Delivered": [], mate: [], "In hand": [], "Left": []}
+        for item, letter in enumerate(self._floor.letters):
+            kind = {None: "Left", True: "Delivered", False: mate}[finished.get(item)]
+            kinds["In hand" if item == load else kind].append(letter)
+        return " ".join(f"{kind}: {', '.join(letters)}." for kind, letters in kinds.items() if letters)
+
+    def outcome(self, state: np.ndarray) -> str:
+        return f"{(state[ITEMS:] == DELIVERED).sum()} of {counted(self._truck, self.task.item, self._items)} delivered"
+
+    def earnings(self, steps: int, reward: float) -> list[tuple[str, float]]:
+        return [("Points at the start", self.base_score), (counted(steps, "step"), reward)]
+
+    def _name(self, item: int) -> str:
+        return f"{self.task.item} {self._floor.letters[item]}"
+
+    def _load(self, state: np.ndarray) -> int:
+        return int(self.task.loads(state[None])[0, self.seat])
+
+    def _sees(self, state: np.ndarray, cell: int) -> bool:
+        return sees(self._floor, state, self.seat, self._floor.spots[cell])

@@ -1,0 +1,66 @@
+// Turning keys, the pad and taps on the board into moves.
+
+import { marker } from "./board.js";
+import { button, hotkey, html, put, svg } from "./dom.js";
+
+const ARROWS = { up: [0, -1], left: [-1, 0], down: [0, 1], right: [1, 0] };
+const SPARE_KEYS = ["q", "r", "f"]; // For exits that no arrow key is left to point at.
+const NEAR_ENOUGH = 0.55; // The least cosine between a move and the direction asked for.
+
+const headingOf = (screen, { at }) => [at[0] - screen.at[0], at[1] - screen.at[1]];
+const spareMoves = (screen) => screen.moves.filter((move) => !move.key);
+
+function arrow([x, y]) {
+  return svg("path", { class: "arrow", d: "M-.09 -.03 0 -.12 .09 -.03M0 -.11V.13", transform: `rotate(${(Math.atan2(x, -y) * 180) / Math.PI})` });
+}
+
+export function moveToward(screen, [x, y]) {
+  const fit = (move) => {
+    const [dx, dy] = headingOf(screen, move);
+    return (dx * x + dy * y) / Math.hypot(dx, dy) / Math.hypot(x, y);
+  };
+  return screen.moves.filter((move) => fit(move) > NEAR_ENOUGH).sort((a, b) => fit(b) - fit(a))[0];
+}
+
+/** On a slanting road, both of the arrows that it lies between will do. */
+export function keyMove(screen, key) {
+  if (SPARE_KEYS.includes(key)) return spareMoves(screen)[SPARE_KEYS.indexOf(key)];
+  return screen.moves.find((move) => move.key === key) ?? moveToward(screen, ARROWS[key]);
+}
+
+/** Arrows on the board, `reach` from the player. */
+export function moveMarks(screen, reach) {
+  return screen.moves.map((move) => {
+    const heading = headingOf(screen, move);
+    const [x, y] = heading.map((part, axis) => screen.at[axis] + (part * reach) / Math.hypot(...heading));
+    const attributes = { class: "move", "data-action": move.action, "data-x": x, "data-y": y };
+    return marker([x, y], attributes, svg("circle", { r: 0.22 }), arrow(heading));
+  });
+}
+
+/** Four arrows, and a button for each exit that they leave out. Each points the way that it leads. */
+export class Pad {
+  static KEYS = new Map([
+    ...Object.entries({ ArrowUp: "up", ArrowDown: "down", ArrowLeft: "left", ArrowRight: "right" }),
+    ...Object.entries({ w: "up", s: "down", a: "left", d: "right" }),
+    ...SPARE_KEYS.map((key) => [key, key]),
+  ]);
+
+  constructor(press) {
+    const label = (key) => (ARROWS[key] ? `Move ${key}` : "Take another road");
+    this.buttons = [...Object.keys(ARROWS), ...SPARE_KEYS].map((key) =>
+      button(svg("svg", { viewBox: "-.2 -.2 .4 .4" }), () => press(key), { name: key, "aria-label": label(key) }),
+    );
+    this.element = html("div", { class: "pad" }, this.buttons);
+    this.buttons.forEach((each) => ARROWS[each.name] || each.append(hotkey(each.name.toUpperCase())));
+  }
+
+  update(screen) {
+    for (const each of this.buttons) {
+      const move = keyMove(screen, each.name);
+      each.hidden = !move && !ARROWS[each.name];
+      each.setAttribute("aria-disabled", Boolean(screen.pause) || !move);
+      if (!each.hidden) put(each.firstChild, arrow(move ? headingOf(screen, move) : ARROWS[each.name]));
+    }
+  }
+}

@@ -1,0 +1,104 @@
+"""A simulated newcomer, who knows nothing but what the page shows, and uses nothing but a finger."""
+
+import math
+import re
+from collections import Counter
+
+from tests.coach.web.browsing import out_of_view
+
+_LOOK = """() => {
+    const all = (selector) => [...document.querySelectorAll(selector)].filter((each) => each.getClientRects().length);
+    const text = (selector) => all(selector)[0]?.innerText ?? "";
+    const middle = (each) => {
+        const { left, top, right, bottom } = each.getBoundingClientRect();
+        return [(left + right) / 2, (top + bottom) / 2];
+    };
+    const you = text(".names .member i");
+    return {
+        onward: all(".overlay button, .reply button, .onward .primary, .sheet button.primary").map(middle),
+        words: text(".balloon"),
+        left: text(".standing").split("Left: ")[1]?.slice(0, -1).split(", ") ?? [],
+        round: text(".names h1"),
+        choices: Object.fromEntries(all(".destinations button").map((each) => [each.innerText, middle(each)])),
+        chosen: text(".destinations [aria-pressed=true]"),
+        work: all("[name=work][aria-disabled=false]").map(middle)[0],
+        wait: all("[name=wait]").map(middle)[0],
+        arrows: all(".move").map(middle),
+        ring: all(".ring.target").map(middle)[0],
+        labels: Object.fromEntries(all(".board text").map((each) => [each.textContent, middle(each)])),
+        truck: all(".board > g:first-child polygon").map(middle)[0],
+        you: all(".board text[fill='#ffffff']").filter((each) => each.textContent === you).map(middle)[0],
+    };
+}"""
+_PATIENCE = 12  # Steps of waiting at one place.
+
+
+class Stranger:
+    """It heeds the coach, and otherwise makes for whatever is left, by the arrows that point most nearly there."""
+
+    def __init__(self, page, touch=True):
+        self.page, self.results, self._touch, self._round = page, [], touch, None
+
+    def play(self, until):
+        page = self.page
+        page.wait_for_selector("main[data-kind]")
+        while not page.locator(until).count():
+            assert out_of_view(page) == []
+            if page.locator("form").count():
+                self._fill_in()
+            if page.locator(".result .breakdown").count():
+                self.results.append(page.inner_text(".result h2"))
+            spot = self._choose(page.evaluate(_LOOK))
+            page.touchscreen.tap(*spot) if self._touch else page.mouse.click(*spot)
+            page.wait_for_selector("main:not([aria-busy=true])")
+
+    def _fill_in(self):
+        for question in self.page.locator(".question").all():
+            if question.locator("label").count():
+                question.locator("label").last.tap()
+            else:
+                question.locator("input, textarea").fill("30")
+
+    def _choose(self, seen):
+        if seen["onward"]:
+            if self.page.locator(".sheet").count():
+                self.page.locator("button.primary").scroll_into_view_if_needed()
+                seen = self.page.evaluate(_LOOK)
+            return seen["onward"][0]
+        if seen["round"] != self._round:
+            self._round, self._tried, self._waited = seen["round"], Counter(), Counter()
+        words, goal = seen["words"], self._goal(seen)
+        if "Try a move" in words:
+            return seen["arrows"][0]
+        if "press Wait" in words:
+            return seen["wait"]
+        if seen["choices"] and (seen["chosen"] != goal or "Choose" in words):
+            return seen["choices"][goal]
+        target = seen["ring"] or (seen["truck"] if goal == "Truck" else self._place(seen, goal))
+        spacing = min(math.dist(seen["you"], arrow) for arrow in seen["arrows"])
+        if seen["work"] and math.dist(seen["you"], target) < 1.2 * spacing:
+            self._waited[goal] += 1
+            return seen["work"]
+
+        def key(arrow):
+            return goal, round(arrow[0] / 8), round(arrow[1] / 8)
+
+        arrow = min(seen["arrows"], key=lambda arrow: math.dist(arrow, target) + spacing * self._tried[key(arrow)])
+        self._tried[key(arrow)] += "did not steer" not in words
+        return arrow
+
+    def _goal(self, seen):
+        if re.search("Carry|Drop|to the truck", seen["words"]):
+            return "Truck"
+        if named := re.search(r"(?:go to|Choose) (?!your)(.+?) (?:and|as)", seen["words"]):
+            return named[1][0].upper() + named[1][1:]
+        places = [f"Box {name}" if len(name) == 1 else name for name in seen["left"]]
+        # Some people are saved from another place, as the rules say.
+        places = [name if name != "Mall" else "Bridge 1" for name in places]
+        return min(places, key=lambda name: self._waited[name] // _PATIENCE)
+
+    def _place(self, seen, name):
+        if name.startswith("Box"):
+            return seen["labels"][name[-1]]
+        x, y = seen["labels"][name]
+        return x, y - 25  # A name is below its place.
