@@ -1,8 +1,9 @@
 """The benchmark's unit of work. A cell is one coach, in one scenario, with one training set."""
 
 import hashlib
+import json
+import math
 import traceback
-from dataclasses import replace
 from enum import IntEnum
 from typing import Any, NamedTuple
 
@@ -10,11 +11,11 @@ import numpy as np
 
 import agents
 from coach import CoachWrapper, Model, evaluate, fit
-from coach.experiments.entrants import CENTRALIZED, Entrant, resolve, search_in
-from coach.experiments.scenarios import Scenario
+from coach.experiments.entrants import CENTRALIZED, Entrant, Part, resolve
+from coach.experiments.identity import Identity
+from coach.experiments.scenarios import Scenario, make_team
 from coach.experiments.tuning import delta_ladder, merit
 from teamenvs import Episodes, InputError, Task, UnsupportedError, make_vec, record
-from teamenvs.catalog import parse_layout
 from teamenvs.data.recording import batch_size
 
 _TUNING_SHARE = 0.25  # Episodes for each delta, as a share of those scored.
@@ -37,45 +38,58 @@ class Score(NamedTuple):
     delta: float | None = None
     note: str = ""
 
+    def to_json(self) -> str:
+        """Return the text of the cell's file."""
+        return json.dumps(self._asdict())
+
+    @classmethod
+    def from_json(cls, text: bytes) -> "Score | None":
+        """Return the score in a cell's file, or None unless it is whole."""
+        try:
+            score = cls(*map(json.loads(text).__getitem__, cls._fields))
+        except (AttributeError, KeyError, TypeError, ValueError):
+            return None
+        figures: list[Any] = [*score[:3], 0.0 if score.delta is None else score.delta]
+        is_scored = all(type(figure) in (int, float) and math.isfinite(figure) for figure in figures)
+        is_noted = score[:4] == cls()[:4] and score.note != ""
+        return score if isinstance(score.note, str) and (is_scored or is_noted) else None
+
 
 class Cell(NamedTuple):
     """Holds everything that its score depends on."""
 
     scenario: Scenario
-    layout: str
+    task: Task
     entrant: Entrant
-    code: str  # The entrant's digest.
     training_set: int  # One of the scenario's seeds.
     seed: int  # The run's.
+    learning: tuple[Identity, ...]  # Of the task, the training and the learner.
+    coaching: tuple[Identity, ...]  # Of the rest of the scenario, and the strategy.
 
     @property
     def key(self) -> str:
-        alone = self._replace(scenario=replace(self.scenario, seeds=()))
-        return hashlib.sha256(repr(alone).encode()).hexdigest()[:32]
+        """The name of its file."""
+        return hashlib.sha256(repr((self.model_key, self.coaching)).encode()).hexdigest()[:32]
 
     @property
     def model_key(self) -> str:
         """Cells with the same one share a fitted model."""
-        training = self.scenario.training if self.entrant.learner else None
-        return repr((self.layout, training, self.entrant.learner, self.training_set, self.seed))
-
-    @property
-    def task(self) -> Task:
-        return parse_layout(self.layout)
+        return repr((self.learning, self.training_set, self.seed))
 
     def seed_for(self, use: Use) -> int:
         """The same for every coach and scenario, so that all meet the same luck."""
         return int(np.random.SeedSequence([self.seed, self.training_set, use]).generate_state(1, np.uint64)[0])
 
 
-def score_cells(folder: str, cells: list[Cell]) -> list[Score]:
-    """Score cells that share a model. `folder` is where users' modules may be."""
-    search_in(folder)
-    for cell in cells:
-        if Entrant.parse(cell.entrant.name).digest() != cell.code:
+def score_cells(cells: list[Cell]) -> list[Score]:
+    """Score cells that share a model."""
+    users = {identity: cell.entrant.name for cell in cells for identity in cell.learning + cell.coaching}
+    for identity, name in users.items():
+        if not identity.is_current():
             raise InputError(
-                f"a worker runs other code for {cell.entrant.name} than this command does: teamcoach or the coach's "
-                "module was changed. Restart the workers, with the same version on each"
+                f"a worker runs other code for {name} than this command does: "
+                f"{' or '.join(['teamcoach', *identity.modules])} was changed. Reload an edited module, or restart "
+                "the workers with the same version on each"
             )
     cell = cells[0]
     if cell.entrant.learner is None:
@@ -88,20 +102,20 @@ def score_cells(folder: str, cells: list[Cell]) -> list[Score]:
             scores.append(_score_coached(cell, model, episodes))
         return scores
     except UnsupportedError as error:
-        return [Score(note=str(error))] * len(cells)
+        return [_absent(error)] * len(cells)
     except Exception as error:
-        if not cell.entrant.own_parts:
+        if cell.entrant.is_built_in:
             raise
         raise InputError(f"{cell.entrant.name} failed in {cell.scenario.name}: {_explain(error)}") from error
 
 
 def _training_episodes(cell: Cell) -> Episodes:
     training = cell.scenario.training
-    team = training.members.team(cell.task)
+    team = make_team(training.members, cell.task)
     return record(cell.task, team, training.episodes, cell.seed_for(Use.TRAINING), training.labelled)
 
 
-def _learn(learner: str, episodes: Episodes) -> Model:
+def _learn(learner: Part, episodes: Episodes) -> Model:
     if learner == "btil" and not episodes.labelled.any():
         raise UnsupportedError("btil needs labels")
     return fit(episodes, resolve(learner))
@@ -110,7 +124,7 @@ def _learn(learner: str, episodes: Episodes) -> Model:
 def _score_uncoached(cell: Cell) -> Score:
     scenario = cell.scenario
     env = make_vec(cell.task, batch_size(cell.task, scenario.episodes))
-    team = agents.CentralizedTeam(env) if cell.entrant.name == CENTRALIZED else scenario.coached.team(cell.task)
+    team = agents.CentralizedTeam(env) if cell.entrant.name == CENTRALIZED else make_team(scenario.coached, cell.task)
     return _means(evaluate(env, team, scenario.episodes, cell.seed_for(Use.SCORING)).summary())
 
 
@@ -126,7 +140,8 @@ def _score_coached(cell: Cell, model: Model, training: Episodes) -> Score:
             cost=scenario.cost, p_accept=scenario.p_accept, first_step=scenario.first_step,
             advisable=scenario.advisable,
         )  # fmt: skip
-        summary = evaluate(env, members.team(cell.task, scenario.p_accept), episodes, cell.seed_for(use)).summary()
+        team = make_team(members, cell.task, scenario.p_accept)
+        summary = evaluate(env, team, episodes, cell.seed_for(use)).summary()
         return summary | ({"delta": env.settings.delta} if strategy in ("value", "plan") else {})
 
     try:
@@ -135,7 +150,11 @@ def _score_coached(cell: Cell, model: Model, training: Episodes) -> Score:
             delta = max(delta_ladder(training.returns), key=lambda delta: merit(play(delta, Use.TUNING)))
         return _means(play(delta, Use.SCORING))
     except UnsupportedError as error:
-        return Score(note=str(error))
+        return _absent(error)
+
+
+def _absent(error: UnsupportedError) -> Score:
+    return Score(note=str(error) or "unsupported")
 
 
 def _means(summary: dict[str, Any]) -> Score:

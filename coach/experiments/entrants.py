@@ -1,13 +1,8 @@
-"""Coaches by name: `LEARNER+STRATEGY`, where each is built in or a user's `module:name`."""
+"""The coaches of a benchmark: each is a learner and a strategy, built in or a user's own."""
 
-import functools
-import hashlib
+import inspect
 import pkgutil
-import re
-import site
-import sys
 from collections.abc import Callable, Iterable, Mapping
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from coach.advising.strategies import STRATEGIES
@@ -18,53 +13,50 @@ from teamenvs._core.errors import unknown
 NOBODY, BRIEFING, CENTRALIZED = "none", "once", "centralized"
 DEFAULT_COACHES = ("pooled+plan", "pooled+value", "btil+value")
 
-# Everything of ours that can move a result.
-_OUR_SOURCES = (
-    "teamenvs/**/*.py",
-    "agents/**/*.py",
-    "coach/model.py",
-    "coach/learning/**/*.py",
-    "coach/values/**/*.py",
-    "coach/advising/*.py",
-    *(f"coach/experiments/{name}.py" for name in ("cells", "scenarios", "tuning")),
-)
-_IMPORT_LINE = re.compile(rb"^\s*(?:from|import)\s(.*)", re.MULTILINE)
+Part = str | Callable[..., Any]  # A built-in name, a `module:name`, or the function itself.
+Coach = Part | tuple[Part, Part]
 
 
 class Entrant(NamedTuple):
     """A row of the leaderboard. The uncoached and the centralized team have no learner."""
 
     name: str
-    learner: str | None
-    strategy: str
+    learner: Part | None
+    strategy: Part
 
     @classmethod
-    def parse(cls, name: str) -> "Entrant":
-        if name in (NOBODY, CENTRALIZED):
-            return cls(name, None, name)
-        if name == BRIEFING:
-            return cls(name, "pooled", name)
-        if name.count("+") != 1:
-            raise InputError(
-                f"a coach is LEARNER+STRATEGY, such as btil+value or pooled+my_module:my_strategy, not {name!r}"
-            )
-        learner, strategy = name.split("+")
+    def parse(cls, coach: Coach) -> "Entrant":
+        """Read a coach in any of the forms that `run_benchmark` takes."""
+        if isinstance(coach, str) and coach in (NOBODY, BRIEFING, CENTRALIZED):
+            return cls(coach, "pooled" if coach == BRIEFING else None, coach)
+        learner, strategy = _parts(coach)
         _check_part("learner", learner, LEARNERS)
         _check_part("strategy", strategy, STRATEGIES)
-        return cls(name, learner, strategy)
+        return cls(f"{_name(learner)}+{_name(strategy)}", learner, strategy)
 
     @property
-    def own_parts(self) -> list[str]:
-        return [part for part in (self.learner, self.strategy) if part and ":" in part]
-
-    def digest(self) -> str:
-        """Identifies the code that this process runs for the entrant."""
-        return "-".join([_our_digest(), *(_digest_of_module(part.split(":")[0]) for part in self.own_parts)])
+    def is_built_in(self) -> bool:
+        """Whether none of its code is a user's."""
+        return not any(callable(resolve(part)) for part in (self.learner, self.strategy) if part is not None)
 
 
-def resolve(part: str) -> str | Callable[..., Any]:
-    """Import a `module:name`. A built-in name is returned as it is."""
-    if ":" not in part:
+def list_entrants(coaches: Any) -> list[Entrant]:
+    """Return each coach once, between the baselines."""
+    if isinstance(coaches, Mapping):
+        given = [Entrant.parse(coach)._replace(name=str(name)) for name, coach in coaches.items()]
+    else:
+        is_many = isinstance(coaches, Iterable) and not isinstance(coaches, str)
+        given = [Entrant.parse(coach) for coach in (coaches if is_many else [coaches])]
+    by_name = {name: Entrant.parse(name) for name in (NOBODY, BRIEFING, CENTRALIZED)}
+    for entrant in given:
+        if by_name.setdefault(entrant.name, entrant) != entrant:
+            raise InputError(f"two coaches are called {entrant.name!r}; give a dict, with another name for each")
+    return sorted(by_name.values(), key=lambda entrant: entrant.name == CENTRALIZED)
+
+
+def resolve(part: Part) -> Part:
+    """Import a `module:name`. A built-in name or a function is returned as it is."""
+    if not isinstance(part, str) or ":" not in part:
         return part
     try:
         found = pkgutil.resolve_name(part)
@@ -75,46 +67,34 @@ def resolve(part: str) -> str | Callable[..., Any]:
     return found
 
 
-def search_in(folder: str) -> None:
-    """Let entrants be imported from `folder`. It comes last, so that a user's `agents/` cannot hide ours."""
-    if folder not in sys.path:
-        sys.path.append(folder)
+def _parts(coach: Any) -> tuple[Part, Part]:
+    if callable(coach):
+        return (coach, "plan") if _needs_one_argument(coach) else ("pooled", coach)
+    parts = coach.split("+") if isinstance(coach, str) else coach
+    if isinstance(parts, tuple | list) and len(parts) == 2:
+        return parts[0], parts[1]
+    example = "btil+value or pooled+my_module:my_strategy"
+    others = "" if isinstance(coach, str) else ", a strategy, a learner, or a pair (learner, strategy)"
+    raise InputError(f"a coach is LEARNER+STRATEGY, such as {example}{others}, not {coach!r}")
 
 
-def _check_part(kind: str, part: str, built_in: Mapping[str, Any]) -> None:
-    if ":" not in part and part not in built_in:
+def _needs_one_argument(function: Callable[..., Any]) -> bool:
+    """A learner is called with episodes, and a strategy with a model and settings."""
+    try:
+        inspect.signature(function).bind(None)
+    except (TypeError, ValueError):
+        return False
+    return True
+
+
+def _name(part: Any) -> str:
+    if isinstance(part, str):
+        return part
+    function = getattr(part, "func", part)  # That of a functools.partial.
+    return getattr(function, "__name__", type(function).__name__)
+
+
+def _check_part(kind: str, part: Any, built_in: Mapping[str, Any]) -> None:
+    if not (callable(part) or (isinstance(part, str) and (":" in part or part in built_in))):
         raise InputError(f"{unknown(kind, part, built_in)}, or module:name")
     resolve(part)
-
-
-@functools.cache
-def _our_digest() -> str:
-    root = Path(__file__).parents[2]
-    return _digest(path for pattern in _OUR_SOURCES for path in sorted(root.glob(pattern)))
-
-
-@functools.cache
-def _digest_of_module(name: str) -> str:
-    """Cover the module's whole package, and the modules and packages beside it that it imports.
-
-    The digest is kept because the import is: after an edit, this process still runs the old code.
-    """
-    module = sys.modules[name]
-    if not getattr(module, "__file__", None):
-        raise InputError(f"the module {name} has no file, so workers cannot import it; put the coach in a .py file")
-    file = Path(str(module.__file__))
-    root = file.parents[name.count(".") + hasattr(module, "__path__")]
-    is_installed = str(root) in (*site.getsitepackages(), site.getusersitepackages())
-    sources, pending, seen = {file}, {name.split(".")[0]}, set()
-    while pending:
-        seen.add(top := pending.pop())
-        for path in (*root.glob(f"{top}.py"), *root.glob(f"{top}/**/*.py")):
-            sources.add(path)
-            if not is_installed:
-                lines = b" ".join(_IMPORT_LINE.findall(path.read_bytes())).decode(errors="replace")
-                pending |= set(re.findall(r"\w+", lines)) - seen
-    return _digest(sorted(sources))
-
-
-def _digest(paths: Iterable[Path]) -> str:
-    return hashlib.sha256(b"\0".join(path.read_bytes() for path in paths)).hexdigest()[:16]

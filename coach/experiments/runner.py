@@ -1,23 +1,25 @@
 """Running the benchmark, and keeping each finished cell."""
 
-import json
 import os
-from collections.abc import Callable, Iterable, Sequence
+import sys
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import closing
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from coach.advising.strategies import make_settings
 from coach.experiments.cells import Cell, Score, score_cells
-from coach.experiments.entrants import BRIEFING, CENTRALIZED, DEFAULT_COACHES, NOBODY, Entrant, search_in
-from coach.experiments.scenarios import SCENARIOS, Scenario
-from coach.experiments.workers import run_all
-from teamenvs import InputError, load_task
-from teamenvs._core.errors import check_count
+from coach.experiments.entrants import DEFAULT_COACHES, Coach, Entrant, Part, list_entrants, resolve
+from coach.experiments.identity import Identity, identify
+from coach.experiments.scenarios import SCENARIOS, Members, Partners, Scenario, Training, make_team, select
+from coach.experiments.workers import run_all, search_in
+from teamenvs import InputError, Task, load_task, make_vec
+from teamenvs._core.errors import check_count, check_number
 from teamenvs._core.files import PathLike, check_writable, replacing
 from teamenvs.data.spreadsheets import quote
 from teamenvs.tabular import check_size
+from teamenvs.teams import check_team
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,21 +27,41 @@ if TYPE_CHECKING:
 
 def run_benchmark(
     folder: PathLike,
-    scenarios: Iterable[Scenario] = SCENARIOS.values(),
-    coaches: Sequence[str] = DEFAULT_COACHES,
+    scenarios: Iterable[Scenario | str] = SCENARIOS.values(),
+    coaches: Iterable[Coach] | Mapping[str, Coach] = DEFAULT_COACHES,
     *,
     seed: int = 0,
     jobs: int = 1,
     scheduler: str | None = None,
     progress: Callable[[int, int], object] | None = None,
 ) -> "pd.DataFrame":
-    """Score the coaches and the baselines. Write `results.csv`, with a row for each cell, and return it.
+    """Score coaches and the baselines in scenarios, and write `results.csv`.
 
-    Cells are saved in `folder/cells` as they end, under a hash of all that they depend on, and are not run again.
-    `progress` is told how many cells are done, and of how many.
+    A cell is one coach, in one scenario, with one training set. Each is saved in `folder/cells` as it ends, under a
+    hash of all that it depends on, and is not run again.
+
+    Args:
+        folder: where results go, and where a run resumes from.
+        scenarios: `Scenario`s, or names of the built-in ones, as `teamcoach bench --scenario` takes them.
+        coaches: a list, or a dict that names each row. A coach is `"LEARNER+STRATEGY"`; a strategy
+            `(model, settings) -> decide`, which gets a `pooled` model; a learner `episodes -> Model`, which gets
+            `plan`; or a pair `(learner, strategy)` of names or functions. Functions may come from a notebook.
+        seed: with a scenario's `seeds`, decides every episode.
+        jobs: how many local processes to use. With more than one, a script needs `if __name__ == "__main__":`.
+        scheduler: the address of a Dask scheduler to use instead.
+        progress: is called with how many cells are done, and of how many.
+
+    Returns:
+        A row for each cell: `scenario`, `version`, `task`, `coach`, `seed`, `training_set` and `episodes`; the mean
+        `reward`, `interventions` and `objective`; the `delta` used; and a `note` if the coach could not enter.
+
+    Raises:
+        InputError: for a scenario or a coach that cannot be used, before any work; or if a user's coach fails.
+        OSError: if a worker dies, the scheduler cannot be reached, or the folder cannot be written.
     """
     search_in(os.getcwd())
-    cells = _list_cells(list(scenarios), coaches, check_count("seed", seed, least=0))
+    entrants, seed = list_entrants(coaches), check_count("seed", seed, least=0)
+    cells = [cell for scenario in _list_scenarios(scenarios) for cell in _list_cells(scenario, entrants, seed)]
     store = Path(folder) / "cells"
     store.mkdir(parents=True, exist_ok=True)
     check_writable(Path(folder) / "results.csv")
@@ -52,62 +74,85 @@ def run_benchmark(
             by_model.setdefault(cell.model_key, []).append(cell)
     groups = list(by_model.values())
     if progress:
-        progress(len(scores), len(cells))
-    with closing(run_all(partial(score_cells, os.getcwd()), groups, jobs, scheduler)) as finished:
+        progress(sum(cell.key in scores for cell in cells), len(cells))
+    with closing(run_all(score_cells, groups, jobs, scheduler)) as finished:
         for index, new_scores in finished:
             for cell, score in zip(groups[index], new_scores, strict=True):
                 with replacing(store / f"{cell.key}.json") as draft:
-                    draft.write_text(json.dumps(score._asdict()))
+                    draft.write_text(score.to_json(), encoding="utf-8")
                 scores[cell.key] = score
             if progress:
-                progress(len(scores), len(cells))
+                progress(sum(cell.key in scores for cell in cells), len(cells))
 
     results = _tabulate(cells, [scores[cell.key] for cell in cells])
     with replacing(Path(folder) / "results.csv") as draft:
-        quoted = {column: results[column].map(quote) for column in ("scenario", "task", "note")}
+        quoted = {column: results[column].map(quote) for column in ("scenario", "task", "coach", "note")}
         results.assign(**quoted).to_csv(draft, index=False, float_format="%.10g", lineterminator="\n")
     return results
 
 
-def _list_cells(scenarios: list[Scenario], coaches: Sequence[str], seed: int) -> list[Cell]:
+def _list_scenarios(given: Iterable[Scenario | str]) -> list[Scenario]:
+    scenarios = []
+    for each in given if isinstance(given, Iterable) and not isinstance(given, str) else [given]:
+        if not isinstance(each, Scenario | str):
+            raise InputError(f"expected a Scenario or the name of one, not {each!r}")
+        scenarios += select([each]) if isinstance(each, str) else [each]
     names = [scenario.name for scenario in scenarios]
-    if not names or len(set(names)) < len(names):
+    if not names or len(set(names)) < len(names) or not all(isinstance(name, str) for name in names):
         raise InputError(f"the benchmark needs at least one scenario, each with its own name, not {names}")
-    others = (name for name in dict.fromkeys(coaches) if name not in (NOBODY, BRIEFING, CENTRALIZED))
-    entrants = [Entrant.parse(name) for name in (NOBODY, BRIEFING, *others, CENTRALIZED)]
-    return [
-        Cell(scenario, layout, entrant, entrant.digest(), training_set, seed)
-        for scenario, layout in zip(scenarios, map(_checked_layout, scenarios), strict=True)
-        for entrant in entrants
-        for training_set in scenario.seeds
-    ]
+    return scenarios
 
 
-def _checked_layout(scenario: Scenario) -> str:
-    """Refuse a bad scenario before any work, and return the text of its layout."""
+def _list_cells(scenario: Scenario, entrants: list[Entrant], seed: int) -> list[Cell]:
     try:
-        task = load_task(scenario.task)
-        if not task.layout:
-            raise InputError("its task must be a built-in name or a layout file")
-        check_size(task)
-        make_settings(
-            task, "none", scenario.cost, scenario.p_accept, first_step=scenario.first_step, advisable=scenario.advisable
-        )
-        for members in scenario.coached, scenario.training.members:
-            members.team(task)
-        check_count("episodes", scenario.episodes)
-        if not 0 < len({check_count("a seed", seed, least=0) for seed in scenario.seeds}) == len(scenario.seeds):
-            raise InputError(f"it needs at least one seed, and none twice, not {scenario.seeds}")
+        task = _checked_task(scenario)
     except InputError as error:
         raise type(error)(f"scenario {scenario.name}: {error}") from error
-    return task.layout
+    trainers, coached = (  # A user's team counts as it will be played: copied and reset.
+        members if isinstance(members, Members | Partners) else make_team(members, task)
+        for members in (scenario.training.members, scenario.coached)
+    )
+    world = identify(task)
+    training = identify(replace(scenario.training, members=trainers))
+    rest = identify(replace(scenario, task="", training=Training(), coached=coached, seeds=()))
+    cells = []
+    for entrant in entrants:
+        learning = (world, training, _identify_part(entrant.learner)) if entrant.learner else (world,)
+        coaching = rest, training, _identify_part(entrant.strategy)
+        cells += [Cell(scenario, task, entrant, each, seed, learning, coaching) for each in scenario.seeds]
+    return cells
+
+
+def _identify_part(part: Part) -> Identity:
+    """The module of a `module:name` counts too, though it may only import the name."""
+    found = resolve(part)
+    return identify((found, sys.modules[part.split(":")[0]]) if isinstance(part, str) and callable(found) else found)
+
+
+def _checked_task(scenario: Scenario) -> Task:
+    """Refuse a bad scenario before any work, and return its task."""
+    task = load_task(scenario.task)
+    check_size(task)
+    make_settings(
+        task, "none", scenario.cost, scenario.p_accept, first_step=scenario.first_step, advisable=scenario.advisable
+    )
+    if not isinstance(scenario.training, Training):
+        raise InputError(f"training must be a Training, such as Training(team), not {scenario.training!r}")
+    for members in scenario.coached, scenario.training.members:
+        check_team(make_team(members, task), make_vec(task, 1).world)
+    check_count("episodes", scenario.episodes)
+    check_count("the training's episodes", scenario.training.episodes)
+    check_number("labelled", scenario.training.labelled, 0, 1)
+    seeds = list(scenario.seeds) if isinstance(scenario.seeds, Collection) else []
+    if not 0 < len({check_count("a seed", seed, least=0) for seed in seeds}) == len(seeds):
+        raise InputError(f"it needs a list of at least one seed, and none twice, not {scenario.seeds}")
+    return task
 
 
 def _saved(store: Path, cell: Cell) -> Score | None:
-    try:
-        return Score(**json.loads((store / f"{cell.key}.json").read_bytes()))
-    except (FileNotFoundError, TypeError, ValueError):  # A damaged cell is run again.
-        return None
+    """A damaged cell is run again."""
+    path = store / f"{cell.key}.json"
+    return Score.from_json(path.read_bytes()) if path.exists() else None
 
 
 def _tabulate(cells: list[Cell], scores: list[Score]) -> "pd.DataFrame":

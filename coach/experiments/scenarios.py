@@ -1,5 +1,6 @@
 """The benchmark's scenarios, as frozen data. Any change to a released one raises its version."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
@@ -8,8 +9,10 @@ from types import MappingProxyType
 import agents
 from agents.scripted.population import partners_in_turn
 from agents.scripted.team import PerMember, ScriptedTeam
-from teamenvs import InputError, Task
+from teamenvs import InputError, Task, Team
 from teamenvs._core.errors import unknown
+from teamenvs.catalog import TaskLike
+from teamenvs.teams import AllSeeingTeam
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,22 @@ class Partners:
         return partners_in_turn(task, self.split, self.mixed, p_accept)
 
 
+def make_team(members: Members | Partners | Team, task: Task, p_accept: PerMember = 1.0) -> Team:
+    """Return a team that has not played in the benchmark. A `Team` is copied, and takes advice as it always does."""
+    if isinstance(members, Members | Partners):
+        return members.team(task, p_accept)
+    if isinstance(members, AllSeeingTeam):
+        raise members.wrong_env()
+    if isinstance(members, type) or not (hasattr(members, "reset") and hasattr(members, "act")):
+        raise InputError(f"expected Members, Partners, or a team with reset() and act(), not {members!r}")
+    try:
+        team = copy.deepcopy(members)
+    except Exception as error:
+        raise InputError(f"each cell plays a copy of the team, and copy.deepcopy failed: {error}") from error
+    team.reset(0)
+    return team
+
+
 @dataclass(frozen=True)
 class Training:
     """The uncoached episodes that a coach learns from.
@@ -56,7 +75,7 @@ class Training:
         labelled: the share that keep their intents.
     """
 
-    members: Members | Partners = Members()
+    members: Members | Partners | Team = Members()
     episodes: int = 500
     labelled: float = 0.3
 
@@ -67,7 +86,7 @@ class Scenario:
 
     Attributes:
         name: such as `flood/standard`.
-        task: a built-in name, or a layout file.
+        task: a built-in name, a layout file or a `Task`.
         cost: of an intervention.
         training: what the coach learns from.
         coached: the team that it then coaches.
@@ -80,10 +99,10 @@ class Scenario:
     """
 
     name: str
-    task: str
+    task: TaskLike
     cost: float
     training: Training = Training()
-    coached: Members | Partners = Members()
+    coached: Members | Partners | Team = Members()
     p_accept: PerMember = 1.0
     advisable: tuple[int, ...] | None = None
     first_step: int = 0

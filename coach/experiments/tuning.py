@@ -10,6 +10,7 @@ from functools import lru_cache, partial
 from itertools import product
 from typing import Any, NamedTuple
 
+import cloudpickle
 import numpy as np
 
 from coach import CoachWrapper, Evaluation, LearnedTeam, Model, evaluate
@@ -92,7 +93,9 @@ def tune(
         strategy, deltas if len(deltas) else delta_ladder(uncoached.reward), thetas if len(thetas) else THETAS
     )
     is_here = jobs == 1 and scheduler is None
-    score = partial(_score, model if is_here else zlib.compress(pickle.dumps(model), 1), strategy, settings, episodes)
+    score = partial(
+        _score, model if is_here else zlib.compress(cloudpickle.dumps(model), 1), strategy, settings, episodes
+    )
     scores = {}
     if progress:
         progress(0, len(candidates))

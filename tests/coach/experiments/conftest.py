@@ -28,15 +28,12 @@ def tiny(tmp_path):
 @pytest.fixture
 def write_module(tmp_path, monkeypatch):
     """Write modules in the working folder, as a user would. Each call stands for a new run of the command."""
-    from coach.experiments.entrants import _digest_of_module
-
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", [*sys.path, str(tmp_path)])
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     written = set()
 
     def forget():
-        _digest_of_module.cache_clear()
         sys.path_importer_cache.pop(str(tmp_path), None)
         for name in written:
             sys.modules.pop(name, None)

@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 from pathlib import Path
 
@@ -82,8 +83,12 @@ def test_finished_cells_are_reused_and_damaged_ones_are_not(tiny, tmp_path):
     saved = sorted((tmp_path / "cells").iterdir())
     saved[0].write_text('{"reward": ')
     saved[1].unlink()
+    whole = json.loads(saved[2].read_text())
+    changes = {"reward": None}, {"objective": "3"}, {"objective": float("nan")}, {"delta": []}, {"note": 0}
+    for path, content in zip(saved[2:], [{}, [], None, *(whole | change for change in changes)], strict=False):
+        path.write_text(json.dumps(content))
     again, scored = run(tmp_path, [tiny])
-    assert scored == 2
+    assert scored == 10
     pd.testing.assert_frame_equal(again, first)
     assert run(tmp_path, [replace(tiny, seeds=(0, 1, 2, 3))])[1] == 4
 
@@ -153,7 +158,9 @@ def test_a_bad_coach_is_named(tiny, tmp_path, write_module, name, source, messag
     assert not (tmp_path / "results.csv").exists()
 
 
-@pytest.mark.parametrize("change", [{"cost": -1}, {"seeds": (1, 1)}, {"advisable": (5,)}, {"coached": Members(-1)}])
+@pytest.mark.parametrize(
+    "change", [{"cost": -1}, {"seeds": (1, 1)}, {"advisable": (5,)}, {"coached": Members(-1)}, {"coached": abs}]
+)
 def test_a_bad_scenario_is_refused_before_any_work(tiny, tmp_path, change):
     with pytest.raises(teamenvs.InputError, match="scenario bad: "):
         run(tmp_path, [tiny, replace(tiny, name="bad", **change)])

@@ -5,6 +5,7 @@ import socket
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import psutil
@@ -12,7 +13,7 @@ import pytest
 from distributed import LocalCluster
 
 import teamenvs
-from coach.experiments import run_benchmark
+from coach.experiments import run_benchmark, workers
 from coach.experiments.workers import WorkerError, run_all
 
 COACHES = ["btil+value", "entry:learn+plan"]
@@ -78,11 +79,11 @@ def test_a_killed_run_leaves_no_workers_and_resumes(table, tiny, tmp_path):
     with subprocess.Popen([sys.executable, "-c", script], stderr=subprocess.DEVNULL) as run:
         try:
             wait_until(lambda: (tmp_path / "stalled").exists() and any(tmp_path.glob("two/cells/[!.]*.json")))
-            workers = psutil.Process(run.pid).children()
+            children = psutil.Process(run.pid).children()
         finally:
             run.kill()
-    assert len(workers) >= 2
-    wait_until(lambda: not any(map(is_alive, workers)))
+    assert len(children) >= 2
+    wait_until(lambda: not any(map(is_alive, children)))
 
     (tmp_path / "stall").unlink()
     done = []
@@ -114,6 +115,26 @@ def test_a_dask_cluster_gives_the_same_table_survives_a_death_and_refuses_old_co
         write_module("entry", ENTRY + "VERSION = 2")
         with pytest.raises(teamenvs.InputError, match="a worker runs other code for entry:learn"):
             table("dask", scheduler=cluster.scheduler_address)
+
+
+def test_a_cluster_with_no_workers_is_waited_for_aloud(monkeypatch, caplog):
+    monkeypatch.setattr(workers, "_PATIENCE", 0.05)
+    with (
+        LocalCluster(host="127.0.0.1", protocol="tcp://", dashboard_address="127.0.0.1:0", n_workers=0) as cluster,
+        ThreadPoolExecutor(1) as pool,
+    ):
+        results = pool.submit(list, run_all(lambda number: -number, [1], scheduler=cluster.scheduler_address))
+        wait_until(lambda: "has no workers" in caplog.text)
+        cluster.scale(1)
+        assert results.result() == [(0, -1)]
+
+
+def test_a_script_with_no_main_guard_is_told_so(tmp_path):
+    script = tmp_path / "unguarded.py"
+    script.write_text("from coach.experiments.workers import run_all\nlist(run_all(abs, [1, 2], jobs=2))")
+    error = subprocess.run([sys.executable, script], capture_output=True, text=True).stderr
+    assert 'whose work is under `if __name__ == "__main__":`' in error
+    assert "want of memory" not in error
 
 
 def test_an_absent_scheduler_is_reported():
