@@ -7,15 +7,33 @@ from typing import Any
 import numpy as np
 
 from coach.advising.contract import CERTAINTIES, Decide, Settings, Strategy
+from coach.advising.dispatcher import Dispatcher
 from coach.advising.published import Always, Once, Rule, Silence, Value
 from coach.model import Model
 from coach.values.critic import CriticValues
 from coach.values.interface import Values, View
 from coach.values.plan import ExactValues
-from teamenvs import ExternalTask, InputError, Task, TeamSpec
+from coach.values.search.subtasks import describes_subtasks
+from coach.values.search.values import SearchValues
+from teamenvs import ExternalTask, Features, InputError, Task, TeamSpec
 from teamenvs._core.errors import check_choice, check_count, check_number, check_per_member
-from teamenvs.tabular import check_size
+from teamenvs.tabular import check_size, is_small
 from teamenvs.task import NONE, with_rules
+
+_FEW_JOINT_INTENTS = 128
+
+
+def default_strategy(model: Model) -> str:
+    """A fixed rule, whatever the machine. With no rules to plan by, only a critic can say what advice is worth."""
+    if model.trained_critic or not isinstance(model.task, Task):
+        return "critic"
+    return "search" if _is_searched(model.task) else "plan"
+
+
+def _is_searched(task: Features) -> bool:
+    """Whether values come from a schedule of the sub-tasks, rather than from the table."""
+    is_cheap = is_small(task) and len(task.intents) ** task.num_agents <= _FEW_JOINT_INTENTS
+    return describes_subtasks(task) and not is_cheap
 
 
 def when_it_pays(kind: type[Values], model: Model, settings: Settings) -> Decide:
@@ -24,21 +42,34 @@ def when_it_pays(kind: type[Values], model: Model, settings: Settings) -> Decide
     return partial(kind(model, price, settings.p_accept, settings.advisable).best_advice, price)
 
 
-_NEED_THE_TABLE = ("plan", "value", "once", "always")
+def _always(model: Model, settings: Settings) -> Decide:
+    if not _is_searched(model.task):
+        return Always(model, settings)
+    return partial(SearchValues(model, 0.0, settings.p_accept, settings.advisable).best_advice, -np.inf)
+
+
+def _once(model: Model, settings: Settings) -> Decide:
+    return partial(_briefing, _always(model, settings)) if _is_searched(model.task) else Once(model, settings)
+
+
+def _briefing(always: Decide, view: View) -> tuple[np.ndarray, np.ndarray]:
+    """A search is slow, so none is made once all have been briefed. The gain is then 0."""
+    is_due = view.interventions == 0
+    advice, gain = always(view) if is_due.any() else (np.full(view.belief.shape[:2], NONE), 0.0)
+    return np.where(is_due[:, None], advice, NONE), is_due * gain
+
+
 STRATEGIES: dict[str, Callable[[Model, Settings], Decide]] = {
     "plan": partial(when_it_pays, ExactValues),
     "critic": partial(when_it_pays, CriticValues),
+    "search": partial(when_it_pays, SearchValues),
     "value": Value,
     "rule": Rule,
-    "once": Once,
-    "always": Always,
+    "once": _once,
+    "always": _always,
+    "dispatcher": Dispatcher,
     "none": Silence,
 }
-
-
-def default_strategy(model: Model) -> str:
-    """A fixed rule. With no rules to plan by, only a critic can say what advice is worth."""
-    return "critic" if model.trained_critic or not isinstance(model.task, Task) else "plan"
 
 
 def make_settings(
@@ -69,10 +100,17 @@ def make_settings(
 
 def make_decider(model: Model, strategy: Strategy, settings: Settings) -> Decide:
     if isinstance(strategy, str):
-        if strategy in _NEED_THE_TABLE:  # They solve it on first use, but refuse now.
-            check_size(with_rules(model.task, f"the {strategy} strategy"))
+        _check_task(model.task, strategy)
         return STRATEGIES[strategy](model, settings)
     return _Guarded(strategy(model, settings), settings)
+
+
+def _check_task(task: Features, strategy: str) -> None:
+    """Strategies do their work on first use, but refuse now a task that they cannot serve."""
+    if strategy in ("search", "dispatcher"):
+        task.describe_subtasks(with_rules(task, f"the {strategy} strategy").starts()[0])
+    elif strategy in ("plan", "value") or (strategy in ("once", "always") and not _is_searched(task)):
+        check_size(with_rules(task, f"the {strategy} strategy"))
 
 
 class _Guarded:

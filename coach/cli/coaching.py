@@ -7,6 +7,7 @@ from typer import Option
 
 import coach
 import teamenvs
+from coach.advising.strategies import default_strategy
 from coach.cli import options
 from coach.cli.output import print_json, print_scores, progress_bar
 from coach.cli.scripted import team_from_options
@@ -41,7 +42,7 @@ def demo(
 def evaluate(
     model: options.ModelFile,
     episodes: options.EpisodeCount = 2000,
-    strategy: options.StrategyName = "plan",
+    strategy: options.StrategyName = None,
     certainty: options.Certainty = "mode",
     delta: options.Delta = None,
     theta: options.Theta = 0.5,
@@ -60,6 +61,7 @@ def evaluate(
     """Coach the scripted team with a model, and score it."""
     learned = coach.load(model)
     task = teamenvs.load_task(learned.task)
+    strategy = default_strategy(learned) if strategy is None else strategy
     team = team_from_options(task, accept, temperature, distraction)
     env = coach.CoachWrapper(
         teamenvs.make_vec(task, batch_size(task, episodes)),

@@ -21,7 +21,7 @@ def record(
     episodes: options.EpisodeCount = 500,
     labelled: Annotated[float, Option(help="The share of episodes, from the first, that keep their intents.")] = 0.3,
     model: Annotated[Path | None, Option(help="Coach the team with this model.")] = None,
-    strategy: options.StrategyName = "plan",
+    strategy: options.StrategyName = None,
     accept: options.TeamAccept = None,
     temperature: options.Temperature = "0.3",
     distraction: options.Distraction = "0",
@@ -30,7 +30,7 @@ def record(
     """Record episodes of the scripted team."""
     check_writable(output, task, model)
     check_number("--labelled", labelled, 0, 1)
-    if model is None and strategy != "plan":
+    if model is None and strategy not in (None, "plan"):
         raise InputError(f"--strategy {strategy} needs a --model to coach with")
     world = teamenvs.load_task(task)
     team = team_from_options(world, accept, temperature, distraction)
@@ -69,7 +69,7 @@ def replay(
     output: Annotated[Path, Option("--output", "-o", help="The GIF to write.")],
     episode: Annotated[str | None, Option(metavar="ID", help="The episode to draw. [default: the first]")] = None,
     model: Annotated[Path | None, Option(help="Show what a coach with this model believes and expects.")] = None,
-    strategy: options.StrategyName = "plan",
+    strategy: options.StrategyName = None,
     accept: options.KnownAccept = None,
     viewer: Annotated[int | None, Option(min=0, help="Show only what this agent sees.")] = None,
 ) -> None:

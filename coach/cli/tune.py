@@ -14,7 +14,10 @@ _SHOWN = 10
 
 def tune(
     model_file: ModelFile,
-    strategy: Annotated[str, Option(metavar="NAME", help="value, plan or rule.")] = "value",
+    strategy: Annotated[
+        str | None,
+        Option(metavar="NAME", help="value, plan, search or rule. [default: by the task]"),
+    ] = None,
     delta: Annotated[
         list[float] | None, Option(help="A delta to try. Repeat for more. [default: nine, scaled to the rewards]")
     ] = None,
@@ -33,15 +36,16 @@ def tune(
 ) -> None:
     """Search certainty, delta and theta by simulating the learned model alone."""
     from coach import experiments
-    from coach.experiments.tuning import Candidate, merit
+    from coach.experiments.tuning import WITH_CERTAINTY, Candidate, merit, strategy_to_tune
 
     def options(candidate: Candidate) -> str:
         """What `teamcoach evaluate` needs to be told."""
-        words = [] if strategy == "plan" else [f"--certainty {candidate.certainty}"]
+        words = [f"--certainty {candidate.certainty}"] if strategy in WITH_CERTAINTY else []
         words += [f"--theta {candidate.theta:g}"] if candidate.certainty == "confidence" else []
         return " ".join(words if strategy == "rule" else [*words, f"--delta {candidate.delta:g}"])
 
     model = load(model_file)
+    strategy = strategy_to_tune(model, strategy)
     with counting_bar("Simulating the learned team") as progress:
         tuning = experiments.tune(
             model, strategy, deltas=delta or (), thetas=theta or (), episodes=episodes, seed=seed,

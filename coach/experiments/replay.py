@@ -7,7 +7,7 @@ from PIL import Image
 
 import coach
 from coach.advising.contract import Strategy
-from coach.advising.strategies import make_decider, make_settings
+from coach.advising.strategies import default_strategy, make_decider, make_settings
 from coach.experiments.gif import write_gif
 from coach.experiments.replay_frames import Moment, paint_frame
 from coach.learning.acceptance import PAccept, acceptance_prior
@@ -31,7 +31,7 @@ def save_replay(
     episode: Episodes,
     path: PathLike,
     model: coach.Model | None = None,
-    strategy: Strategy = "plan",
+    strategy: Strategy | None = None,
     p_accept: PAccept = None,
     viewer: int | None = None,
 ) -> None:
@@ -50,7 +50,8 @@ def save_replay(
     write_gif(path, map(frame, rows), durations, samples)
 
 
-def _explain(episode: Episodes, model: coach.Model, strategy: Strategy, p_accept: PAccept) -> _Explanation:
+def _explain(episode: Episodes, model: coach.Model, strategy: Strategy | None, p_accept: PAccept) -> _Explanation:
+    strategy = default_strategy(model) if strategy is None else strategy
     task, prior = episode.task, acceptance_prior(model, p_accept)
     steps_in_all = max(task.horizon, int(episode.lengths[0]))
     decide = make_decider(

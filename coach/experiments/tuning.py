@@ -14,13 +14,14 @@ import cloudpickle
 import numpy as np
 
 from coach import CoachWrapper, Evaluation, LearnedTeam, Model, evaluate
-from coach.advising.strategies import make_decider, make_settings
+from coach.advising.strategies import default_strategy, make_decider, make_settings
 from coach.experiments.workers import run_all
 from teamenvs import InputError, make_vec
 from teamenvs._core.errors import check_choice, check_count
 from teamenvs.data.recording import batch_size
 
-TUNABLE = ("value", "plan", "rule")
+TUNABLE = ("value", "plan", "search", "rule")
+WITH_CERTAINTY = ("value", "rule")
 THETAS = (0.3, 0.5, 0.7, 0.9)
 _RUNGS = 8
 
@@ -52,7 +53,7 @@ class Tuning:
 
 def tune(
     model: Model,
-    strategy: str = "value",
+    strategy: str | None = None,
     *,
     deltas: Sequence[float] = (),
     thetas: Sequence[float] = (),
@@ -69,7 +70,7 @@ def tune(
 
     Args:
         model: the team model, which also stands in for the team.
-        strategy: `value`, `plan` or `rule`.
+        strategy: `value`, `plan`, `search` or `rule`. None is `value`, or `search` where that is the coach's default.
         deltas: those to try. By default a ladder up to twice the spread of uncoached rewards.
         thetas: those to try for the `confidence` certainty.
         episodes: for each candidate.
@@ -79,12 +80,12 @@ def tune(
         progress: is told how many candidates are done, and of how many.
         **settings: `CoachWrapper`'s `cost`, `p_accept`, `first_step` and `advisable`.
     """
-    check_choice("strategy to tune", strategy, TUNABLE)
+    strategy = strategy_to_tune(model, strategy)
     check_count("episodes", episodes)
     if len(deltas) and strategy == "rule":
         raise InputError("the rule strategy has no delta")
-    if len(thetas) and strategy == "plan":
-        raise InputError("the plan strategy has no theta")
+    if len(thetas) and strategy not in WITH_CERTAINTY:
+        raise InputError(f"the {strategy} strategy has no theta")
     for delta, theta in product(deltas if len(deltas) else [0.0], thetas if len(thetas) else THETAS):
         make_decider(model, strategy, make_settings(model.task, strategy, delta=delta, theta=theta, **settings))
 
@@ -109,6 +110,12 @@ def tune(
     return Tuning(best, _score(model, strategy, settings, episodes, seed + 1, best), uncoached.summary(), tried)
 
 
+def strategy_to_tune(model: Model, strategy: str | None) -> str:
+    if strategy is None:
+        strategy = default_strategy(model).replace("plan", "value")  # Of the two with a table, it has more to tune.
+    return check_choice("strategy to tune", strategy, TUNABLE)
+
+
 def merit(summary: dict[str, float]) -> tuple[float, float]:
     """What tuning maximises: the objective, and between equals, silence."""
     return summary["objective"], -summary["interventions"]
@@ -124,7 +131,7 @@ def delta_ladder(rewards: np.ndarray) -> list[float]:
 
 def _candidates(strategy: str, deltas: Sequence[float], thetas: Sequence[float]) -> list[Candidate]:
     doubts = [("mode", 0.5)]
-    if strategy != "plan":
+    if strategy in WITH_CERTAINTY:
         doubts += [("expectation", 0.5), *(("confidence", theta) for theta in thetas)]
     pairs = product(doubts, [0.0] if strategy == "rule" else deltas)
     return list(dict.fromkeys(Candidate(certainty, float(delta), float(theta)) for (certainty, theta), delta in pairs))

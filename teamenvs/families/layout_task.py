@@ -31,7 +31,8 @@ class LayoutTask(Task):
         self.name = section.text("name", section.text("family"))
         self.horizon = section.count("horizon", self.horizon, most=MAX_HORIZON)
         self.advice_cost = section.number("advice_cost", self.advice_cost, least=0)
-        self.default_deltas = {
+        deltas = {
             strategy: section.number(f"{strategy}_delta", self.default_deltas.get(strategy, 0.0))
             for strategy in ("value", "plan")
         }
+        self.default_deltas = deltas | {"search": deltas["plan"]}

@@ -1,0 +1,105 @@
+"""Improving an order of the sub-tasks, by simulated annealing.
+
+A plan is an array [2, X]: the order, with the sub-tasks in hand first and those that are gone last; and for each
+sub-task a member who is spared it, or -1. Draws depend on the steps left alone, so a batch changes no plan.
+"""
+
+import math
+
+import numpy as np
+
+from coach.values.search.schedule import Problem, Schedule, Terms, build, problem_of
+from teamenvs._core.jit import kernel, subkernel
+from teamenvs._core.rng import uniform
+from teamenvs.task import NONE
+
+ORDER, SPARED = 0, 1
+_WHAT, _FROM, _TO, _ACCEPT = range(4)  # The draws of a move.
+
+
+def first_plans(size: int, intents: int) -> np.ndarray:
+    return np.tile([np.arange(intents), np.full(intents, NONE)], (size, 1, 1))
+
+
+@subkernel
+def _move(order: np.ndarray, source: int, target: int) -> None:
+    moved, step = order[source], 1 if target > source else -1
+    for index in range(source, target, step):
+        order[index] = order[index + step]
+    order[target] = moved
+
+
+@subkernel
+def _copy(source: np.ndarray, target: np.ndarray) -> None:
+    for index in range(source.shape[1]):
+        target[ORDER, index], target[SPARED, index] = source[ORDER, index], source[SPARED, index]
+
+
+@subkernel
+def tidy(problem: Problem, plan: np.ndarray) -> tuple[int, int]:
+    """Bring a plan up to date. Return how many sub-tasks are in hand, and how many are left with those."""
+    order, held, left = plan[ORDER], 0, 0
+    for index in range(len(order)):
+        subtask = order[index]
+        if problem.is_held[subtask]:
+            _move(order, index, held)
+            plan[SPARED, subtask], held, left = NONE, held + 1, left + 1
+        elif problem.needs[subtask] > 0:
+            _move(order, index, left)
+            left += 1
+    return held, left
+
+
+@kernel
+def _score(problem: Problem, terms: Terms, steps_left: int, plan: np.ndarray, left: int, schedule: Schedule) -> float:
+    """A plan that the members already follow saves the price of telling them."""
+    value, all_follow = build(problem, terms, steps_left, plan[ORDER, :left], plan[SPARED], schedule), 1.0
+    for member, subtask in enumerate(schedule.firsts):
+        if subtask != NONE:
+            all_follow *= 1 - 0.7 * (1 - problem.agreement[member, subtask])
+    return value + terms.price * all_follow
+
+
+@kernel
+def anneal(
+    batch: Problem, terms: Terms, steps_left: np.ndarray, effort: float, heat: float, plans: np.ndarray,
+    scratch: np.ndarray, schedule: Schedule,
+) -> None:  # fmt: skip
+    """Replace each of `plans[N, 2, X]` by the best that is found from it, in `effort` moves for each sub-task left.
+
+    The temperature falls to 0 from `heat`, as a share of what a sub-task is worth. `scratch` is [2, 2, X].
+    """
+    current, trial = scratch[0], scratch[1]
+    for env in range(len(plans)):
+        problem, best, clock = problem_of(batch, env), plans[env], steps_left[env]
+        held, left = tidy(problem, best)
+        movable, members = left - held, len(schedule.free)
+        moves = int(effort * movable * min(movable / 8, 1))
+        stake = -5 * terms.step_reward
+        for subtask in best[ORDER, :left]:
+            stake += abs(problem.pays[subtask]) / left
+        _copy(best, current)
+        best_score = score = _score(problem, terms, clock, best, left, schedule)
+        for move in range(moves):
+            _copy(current, trial)
+            order, what = trial[ORDER], uniform(0, move, clock, _WHAT, 0)
+            source = held + int(movable * uniform(0, move, clock, _FROM, 0))
+            draw = uniform(0, move, clock, _TO, 0)
+            target = held + int((movable - 1) * draw)
+            target = min(target + (target >= source), left - 1)
+            if what < 0.5:
+                _move(order, source, target)
+            elif what < 0.8:
+                order[source], order[target] = order[target], order[source]
+            else:
+                subtask = order[source]
+                member = schedule.crews[subtask, int(draw * min(problem.needs[subtask], members))]
+                trial[SPARED, subtask] = member if trial[SPARED, subtask] == NONE else NONE
+            found = _score(problem, terms, clock, trial, left, schedule)
+            temperature = heat * stake * (1 - move / moves)
+            if found >= score + temperature * math.log(1 - uniform(0, move, clock, _ACCEPT, 0)):
+                score = found
+                _copy(trial, current)
+                if found > best_score + 1e-9:
+                    best_score = found
+                    _copy(trial, best)
