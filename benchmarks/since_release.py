@@ -74,6 +74,15 @@ def serve(name):
         print(jobs.run(line.strip()), flush=True)
 
 
+def checkout(commit):
+    """Return a folder with an earlier commit. It is kept between runs, with its compiled kernels."""
+    folder = Path(tempfile.gettempdir()) / f"teamcoach-{commit}"
+    archive = subprocess.run(["git", "archive", commit], cwd=ROOT, check=True, capture_output=True).stdout
+    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+        files.extractall(folder, filter="data")
+    return folder
+
+
 def environment(tree, **more):
     return os.environ | {"PYTHONPATH": str(tree)} | more
 
@@ -113,12 +122,7 @@ def main():
     if options.serve:
         return serve(options.serve)
 
-    # Kept between runs, with its compiled kernels.
-    earlier = Path(tempfile.gettempdir()) / f"teamcoach-{options.commit}"
-    archive = subprocess.run(["git", "archive", options.commit], cwd=ROOT, check=True, capture_output=True).stdout
-    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
-        files.extractall(earlier, filter="data")
-    trees, figures = (earlier, ROOT), {"commit": options.commit, "rates": {}}
+    trees, figures = (checkout(options.commit), ROOT), {"commit": options.commit, "rates": {}}
     for name in options.tasks:
         figures["rates"][name] = found = rates(trees, name, options.rounds)
         for job, (before, now) in found.items():
