@@ -14,7 +14,7 @@ GENERATORS = {
 
 
 def generate_layout(family: str, seed: int = 0, **options: Any) -> str:
-    """Make a random layout that can be solved, given time.
+    """Make a random layout, in which everything can be reached.
 
     Args:
         family: `rescue` or `hauling`.
