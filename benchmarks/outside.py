@@ -98,7 +98,7 @@ def spread(members: int, seed: int) -> Figures:
     from coach_spread import Drifters, make_task
 
     rivals = {"Hungarian once": partial(hungarian, False), "Hungarian again": partial(hungarian, True)}
-    return coaching(make_task(members), Drifters(), rivals, 1500, 100, seed)
+    return coaching(make_task(members), Drifters(), rivals, 1000, 100, seed)
 
 
 def own_task(name: str, seed: int) -> Figures:

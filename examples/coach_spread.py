@@ -54,8 +54,8 @@ def make_task(agents):
 
 
 if __name__ == "__main__":
-    task, team, budget = make_task(3), Drifters(), int(sys.argv[1]) if sys.argv[1:] else 1500
-    model = coach.fit(teamenvs.record(task, team, budget // 10, labelled=0))
+    task, team, budget = make_task(3), Drifters(), int(sys.argv[1]) if sys.argv[1:] else 1000
+    model = coach.fit(teamenvs.record(task, team, budget // 5, labelled=0))
     print(f"accuracy with no labels: {coach.infer(model, teamenvs.record(task, team, 20, seed=1)).accuracy:.2f}")
     coached = coach.CoachWrapper(task.make_env(), coach.train(model, team, budget))
     for name, env in ("uncoached", task), ("coached", coached):

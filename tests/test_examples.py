@@ -12,8 +12,8 @@ BRIEFLY = ["--steps", "1"]
 NUMBER = r"-?\d+\.\d\d"
 EXPECTED = {
     "learned_coach": (BRIEFLY, rf"none: J 4\.\d\d, 0\.0 .*\nonce: J 6\.\d\d, 1\.0 .*\nplan: J 6.*\nPPO: J {NUMBER}"),
-    "coach_foraging": (["30"], rf"no labels: 0\.\d\d\nuncoached: J 0\.\d\d\ncoached: J {NUMBER}"),
-    "coach_spread": (["20"], rf"no labels: 0\.\d\d\nuncoached: J {NUMBER}\ncoached: J {NUMBER}"),
+    "coach_foraging": (["15"], rf"no labels: 0\.\d\d\nuncoached: J 0\.\d\d\ncoached: J {NUMBER}"),
+    "coach_spread": (["10"], rf"no labels: 0\.\d\d\nuncoached: J {NUMBER}\ncoached: J {NUMBER}"),
     "mappo": (BRIEFLY, rf"MAPPO, coached: J {NUMBER}"),
     "sb3_self_play": ([*BRIEFLY, "--task", "flood"], rf"PPO: {NUMBER}\noptimal: 7\.00"),
     "scripted_teammate": (BRIEFLY, rf"two scripted members: 4\.\d\d\nPPO beside a scripted member: {NUMBER}"),

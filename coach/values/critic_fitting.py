@@ -13,6 +13,7 @@ from teamenvs import Episodes
 RATE, DECAY, AVERAGING = 3e-3, 0.1, 0.02
 BATCH_STEPS = 256
 REPLAYS = 8  # How often a step is learned from, on average.
+LEAST_BATCHES = 16  # In a spell of learning, however short the episodes are.
 TRACE = 0.7  # The lambda of lambda-returns.
 MEMORY_BYTES = 500e6  # Past this, the oldest episodes are forgotten.
 
@@ -80,7 +81,8 @@ class CriticFitter:
         self._remember(episodes, *audience, beliefs)
         trace = max(TRACE, 1 - 4 * progress * (1 - TRACE))  # At first, its own estimates are worth nothing.
         self._optimizer.set_rate(RATE * min(1, 2.2 * (1 - progress) + 0.1))
-        older = self._rng.integers(len(self._memory), size=int((REPLAYS - 1) * len(episodes)))
+        count = max((REPLAYS - 1) * len(episodes), int(LEAST_BATCHES * BATCH_STEPS / episodes.lengths.mean()))
+        older = self._rng.integers(len(self._memory), size=count)
         chosen = np.concatenate([np.arange(-min(len(episodes), len(self._memory)), 0), older])
         steps = _Steps(*map(np.concatenate, zip(*(self._memory[index] for index in chosen), strict=True)))
         targets, weights = self._targets(steps, trace), self._optimizer.weights

@@ -107,10 +107,8 @@ class Trainer:
         order = rng.permutation(len(likelihood.lengths))
         order = order[np.argsort(~likelihood.labelled[order], kind="stable")]  # So both parts have their share.
         is_held_out = np.arange(1, len(order) + 1) % np.clip(len(order), 2, HELD_OUT_EVERY) == 0
-        # Past a point, more would only slow the checks down.
-        is_held_out &= np.cumsum(is_held_out * likelihood.lengths[order]) * members <= max(
-            MOST_HELD_OUT, LONGEST_SEGMENT * members
-        )
+        actions = members * likelihood.lengths[order] * is_held_out
+        is_held_out &= np.cumsum(actions) - actions < MOST_HELD_OUT  # More would only slow the checks down.
         self._all, self._training, self._held_out = order, order[~is_held_out], order[is_held_out]
         self._batch_size = math.ceil(BATCH_ACTIONS / (members * likelihood.lengths.mean()))
 
