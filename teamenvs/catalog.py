@@ -20,6 +20,7 @@ FAMILIES = {
     "rescue": "teamenvs.families.rescue.task:RescueTask",
     "triage": "teamenvs.families.triage.task:TriageTask",
     "legibility": "teamenvs.families.legibility.task:LegibilityTask",
+    "yard": "teamenvs.families.yard.task:YardTask",
 }
 # The layouts that have an environment module, `teamenvs.NAME_v0`.
 ENVIRONMENTS = ("movers", "cleanup", "flood", "blackout", "triage", "legibility")

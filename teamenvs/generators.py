@@ -10,6 +10,7 @@ from teamenvs._core.errors import check_choice, check_count
 GENERATORS = {
     "hauling": "teamenvs.families.hauling.generator:generate",
     "rescue": "teamenvs.families.rescue.generator:generate",
+    "yard": "teamenvs.families.yard.layouts:generate_yard",
 }
 
 
@@ -17,10 +18,11 @@ def generate_layout(family: str, seed: int = 0, **options: Any) -> str:
     """Make a random layout, in which everything can be reached.
 
     Args:
-        family: `rescue` or `hauling`.
+        family: `rescue`, `hauling` or `yard`.
         seed: decides the layout.
         **options: for `rescue`: `agents` (8), `sites` (two for each agent) and `horizon` (30). For `hauling`: the
             `size` of a side (11), `items` (4), `carriers` (2), the share of `walls` (0.15) and `horizon` (by the map).
+            For `yard`: `agents` (4), `size` (11), `items` (6), `view` (5) and `horizon` (size x items).
 
     Returns:
         TOML text, which `load_task` and all that take a task accept.

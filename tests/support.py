@@ -57,7 +57,7 @@ def rescue_layout(places, sites, starts, road_cells=0, horizon=12):
 
 # Small enough to enumerate, and to tabulate in an instant.
 SHED = parse_layout(hauling_layout(["A..B", "0.T1", "...."], carriers=2))
-YARD = parse_layout(hauling_layout(["A..B", "0.T1", "..C."], carriers=1))
+BARN = parse_layout(hauling_layout(["A..B", "0.T1", "..C."], carriers=1))
 VILLAGE = parse_layout(rescue_layout(4, {1: 2, 2: 1, 3: 2}, [0, 2], road_cells=1))
 HAMLET = parse_layout(rescue_layout(5, {1: 3, 3: 2}, [0, 0, 2], horizon=6))
 

@@ -17,7 +17,7 @@ from coach.cli import episodes as episode_commands
 from examples.custom_task import WAVE, Rendezvous
 from teamenvs import Context, InputError
 from teamenvs.catalog import parse_layout
-from tests.support import SHED, VILLAGE, YARD, fitted, hauling_layout, same_episodes, scripted_episodes
+from tests.support import BARN, SHED, VILLAGE, fitted, hauling_layout, same_episodes, scripted_episodes
 
 HURRIED = parse_layout(hauling_layout(["A..B", "0.T1", "...."], carriers=2, horizon=3))
 
@@ -62,7 +62,7 @@ def test_nothing_answers_for_a_state_that_cannot_exist(state):
             ask(np.array([state]))
 
 
-@pytest.mark.parametrize("task", [SHED, YARD, VILLAGE, "triage"])
+@pytest.mark.parametrize("task", [SHED, BARN, VILLAGE, "triage"])
 def test_no_state_that_play_reaches_is_called_impossible(task):
     table = teamenvs.tabulate(task)
     assert not table.task._impossible_states(table.states).any()

@@ -9,7 +9,7 @@ from agents.scripted.team import PerMember
 from teamenvs._core.arrays import checked_array, checked_indices
 from teamenvs._core.errors import check_number
 from teamenvs._core.jit import kernel
-from teamenvs.envs.wrapper import Wrapper, stacked
+from teamenvs.envs.wrapper import Wrapper, stacked, write_intents
 from teamenvs.task import NONE
 
 
@@ -60,9 +60,8 @@ class IntentWrapper(Wrapper):
             earned, means = self._progress(self._states, world.actions, world.next_states, intents)
         self.report("intent_reward", earned, infos)
         if self.batched and world.first.any():
-            ended = np.flatnonzero(world.first)
-            columns = self.task.blocks["intent"].start + intents[ended]
-            infos["final_obs"][ended[:, None], np.arange(intents.shape[1]), columns] = 1
+            final_intents = np.where(world.first[:, None], intents, NONE)
+            write_intents(self.task, "intent", world.next_states, final_intents, infos["final_obs"])
         if self.batched or self.agents:
             self._update(obs, infos)
         else:

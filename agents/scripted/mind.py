@@ -60,6 +60,7 @@ _BUILT_IN = {
     "teamenvs.families.rescue.task.RescueTask": "agents.scripted.rescue:RescueMind",
     "teamenvs.families.triage.task.TriageTask": "agents.triage.mind:trained_mind",
     "teamenvs.families.legibility.task.LegibilityTask": "agents.legibility.mind:GoalMind",
+    "teamenvs.families.yard.task.YardTask": "agents.scripted.yard:YardMind",
 }
 _registered: dict[type, MindFactory] = {}
 

@@ -110,7 +110,7 @@ def _rings(task: Task, moment: Moment, side: float) -> list[Shape]:
     return [
         circle(*target, 0.055 * side + 0.08 * (member + 1), "", agent_colour(member), 0.06)
         for member, intent in enumerate(moment.advice)
-        if moment.is_given and intent != NONE and (target := task.target(intent))
+        if moment.is_given and intent != NONE and (target := task.target_in(moment.state, intent))
     ]
 
 
@@ -161,11 +161,15 @@ def _lines(task: Task, moment: Moment, viewer: int | None, side: float) -> list[
         if (start := task.position(moment.state, member)) is None:
             continue
         for intent in np.flatnonzero(beliefs[member] >= _FAINTEST).tolist():
-            if end := task.target(intent):
+            if end := task.target_in(moment.state, intent):
                 belief = float(beliefs[member, intent])
                 colour = f"{agent_colour(member)}{round(90 + 130 * belief):02x}"
                 lines.append(line([start, end], colour, unit * (0.03 + 0.11 * belief)))
-        if moment.is_given and moment.advice[member] != NONE and (end := task.target(moment.advice[member])):
+        if (
+            moment.is_given
+            and moment.advice[member] != NONE
+            and (end := task.target_in(moment.state, moment.advice[member]))
+        ):
             arrows += _arrow(start, end, unit)
     return lines + arrows
 

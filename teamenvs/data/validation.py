@@ -4,9 +4,10 @@ import numpy as np
 
 from teamenvs.data.episodes import Episodes
 from teamenvs.task import Features, Outcomes, Task, with_rules
+from teamenvs.task.generated import GeneratedTask
 
 REWARD = "task_reward"  # The column of rewards, which the rules of a custom task may leave to chance.
-_CHUNK = 1 << 16
+_CHUNK, _MAPS_CHUNK = 1 << 16, 1 << 10
 
 
 class RuleBreach(Exception):
@@ -62,6 +63,12 @@ def _with_stated_rewards(rows: np.ndarray, matches: np.ndarray, rewards: np.ndar
 
 
 def _check_starts(task: Task, episodes: Episodes) -> None:
+    if isinstance(task, GeneratedTask):  # The episodes carry their maps, which may be any.
+        for start in range(0, len(episodes), _MAPS_CHUNK):
+            rows = episodes.offsets[:-1][start : start + _MAPS_CHUNK]
+            if fault := task.start_fault(episodes.states[rows]):
+                raise RuleBreach(rows[fault.row], fault.field, f"{task.name} does not start like this: {fault.problem}")
+        return
     starts, probs = task.starts()
     starts = np.asarray(starts)[np.asarray(probs) > 0]
     legal = set(map(tuple, starts.tolist()))

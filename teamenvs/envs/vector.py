@@ -4,11 +4,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from teamenvs._core.errors import InputError, check_count
+from teamenvs._core.errors import InputError, check_choice, check_count
 from teamenvs._core.jit import kernel
 from teamenvs._core.limits import check_memory
 from teamenvs.catalog import TaskLike, load_task
 from teamenvs.envs.base import BaseEnv
+from teamenvs.envs.renderer import Renderer
 from teamenvs.task import Task
 
 BatchInfos = dict[str, np.ndarray]
@@ -68,6 +69,23 @@ class VecEnv(BaseEnv):
     def state(self) -> np.ndarray:
         """[N, S]: each state field one-hot, then the share of time left."""
         return self._encoded_states()
+
+    def render(self, index: int = 0, mode: str = "rgb_array", viewer: str | None = None) -> np.ndarray | str | None:
+        """Draw one of the envs as it is now.
+
+        Args:
+            index: which env, from 0.
+            mode: `rgb_array` for pixels [height, width, 3], or `ansi` for text.
+            viewer: an agent, such as "agent_0", to draw only what it sees.
+
+        Raises:
+            InputError: before the first `reset`, or for an unknown env, mode or agent.
+        """
+        self.require_reset("render")
+        state = self.world.states[check_count("index", index, 0, self.num_envs - 1)]
+        agents = self.possible_agents
+        seat = None if viewer is None else agents.index(check_choice("viewer", viewer, agents))
+        return Renderer(self.task).render(check_choice("mode", mode, ("rgb_array", "ansi")), state, seat)
 
     def close(self) -> None:
         """A batch holds nothing that needs closing."""

@@ -8,6 +8,7 @@ from teamenvs._core.errors import check_count
 from teamenvs._core.jit import copy_state, kernel, subkernel, unsigned
 from teamenvs._core.rng import EPISODE, STEP, CounterRNG, Purpose, pick, uniform
 from teamenvs.task import NONE, Task
+from teamenvs.task.generated import GeneratedTask
 
 _START, _OUTCOME = int(Purpose.START), int(Purpose.OUTCOME)
 _NO_SLOTS = np.empty(0, np.int64)
@@ -41,6 +42,9 @@ class World:
         self._obs_shape = (size, task.num_agents, task.observation_size)
         self._open_masks = np.ones((size, task.num_agents, len(task.actions)), np.int8)
         self._agent_column = task.blocks["agent"].start
+        self._time_column = task.blocks["time_left"].start
+        self._generated = task if isinstance(task, GeneratedTask) else None
+        self._one_hot_fields = len(task.fields) - (self._generated.bit_fields if self._generated else 0)
 
     @property
     def is_reset(self) -> bool:
@@ -66,8 +70,11 @@ class World:
         obs, masks = np.zeros(self._obs_shape, np.float32), self._open_masks.copy()
         _begin_all(
             rng.key, rng.clock, skipped, self._starts, self._start_bounds,
-            self.states, self.rewards, self.terminated, self.truncated, self.first, obs, self._agent_column,
+            self.states, self.rewards, self.terminated, self.truncated, self.first,
+            obs, self._agent_column, self._time_column,
         )  # fmt: skip
+        if self._generated:
+            self._draw_maps(self._generated)
         self.task.write_observations(self.states, obs, masks)
         return obs, masks
 
@@ -88,13 +95,20 @@ class World:
             rng.key, rng.clock, self.max_cycles, self.restarts, self._starts, self._start_bounds,
             *self._outcomes,
             states, self.next_states, self.last_steps, self.rewards, self.terminated, self.truncated, self.first,
-            obs, self._agent_column,
+            obs, self._agent_column, self._time_column,
         )  # fmt: skip
         if is_holding:
             self.rewards[held] = self.terminated[held] = self.truncated[held] = 0
             self.held = _NO_SLOTS
+        if ended and self.restarts and self._generated:
+            self._draw_maps(self._generated)
         task.write_observations(states, obs, masks)
         return obs, masks, ended
+
+    def _draw_maps(self, task: GeneratedTask) -> None:
+        """Give each episode that has just begun a start of its own, in place of the task's example."""
+        slots = self.first.nonzero()[0]
+        self.states[slots] = task.draw_starts(self.rng.key, self.rng.clock[slots, EPISODE])
 
     def write_finals(self, final_obs: np.ndarray, final_states: np.ndarray) -> None:
         """Fill the rows of zeroed `final_obs[N, A, D]` and `final_states[N, S]` whose episodes just ended."""
@@ -104,21 +118,40 @@ class World:
             np.zeros((len(slots), *self._obs_shape[1:]), np.float32),
         )
         self.task.write_observations(next_states, obs, self._open_masks[: len(slots)].copy())
-        _place_finals(slots, obs, self._agent_column, self.last_steps.take(slots), self.max_cycles, final_obs)
-        _encode(slots, self.next_states, self._field_starts, self.last_steps, self.max_cycles, final_states)
+        _place_finals(
+            slots, obs, self._agent_column, self._time_column, self.last_steps.take(slots), self.max_cycles, final_obs
+        )
+        _encode(
+            slots,
+            self.next_states,
+            self._field_starts,
+            self._one_hot_fields,
+            self.last_steps,
+            self.max_cycles,
+            final_states,
+        )
 
     @cached_property
     def _field_starts(self) -> np.ndarray:
-        return np.cumsum((0, *self.task.field_sizes))
+        sizes, one_hot = self.task.field_sizes, self._one_hot_fields
+        return np.cumsum((0, *sizes[:one_hot], *((size - 1).bit_length() for size in sizes[one_hot:])))
 
     @property
     def state_size(self) -> int:
         return int(self._field_starts[-1]) + 1
 
     def encode(self, states: np.ndarray, steps: np.ndarray) -> np.ndarray:
-        """Return `states[M, F]` as a critic reads them: each field one-hot, then the share of time left."""
+        """Return `states[M, F]` as a critic reads them: each field one-hot or as flags, then the time left."""
         encoded = np.zeros((len(states), self.state_size), np.float32)
-        _encode(np.arange(len(states)), states, self._field_starts, steps.copy(), self.max_cycles, encoded)
+        _encode(
+            np.arange(len(states)),
+            states,
+            self._field_starts,
+            self._one_hot_fields,
+            steps.copy(),
+            self.max_cycles,
+            encoded,
+        )
         return encoded
 
 
@@ -142,34 +175,39 @@ def _time_left(step: int, max_cycles: int) -> float:
 
 
 @subkernel
-def _stamp(obs: np.ndarray, agent_column: int, steps: np.ndarray, max_cycles: int) -> None:
-    """Write the `agent` block, and `time_left` which follows it."""
-    time_column = unsigned(agent_column + obs.shape[1])
+def _stamp(obs: np.ndarray, agent_column: int, time_column: int, steps: np.ndarray, max_cycles: int) -> None:
+    """Write the `agent` and `time_left` blocks."""
     for agent in range(obs.shape[1]):
         own_column = unsigned(agent_column + agent)
         for slot in range(len(obs)):
             obs[slot, agent, own_column] = 1
-            obs[slot, agent, time_column] = _time_left(steps[slot], max_cycles)
+            obs[slot, agent, unsigned(time_column)] = _time_left(steps[slot], max_cycles)
 
 
 @kernel
 def _begin_all(
     key: int, clock: np.ndarray, skipped: int, starts: np.ndarray, bounds: np.ndarray, states: np.ndarray,
     rewards: np.ndarray, terminated: np.ndarray, truncated: np.ndarray, first: np.ndarray,
-    obs: np.ndarray, agent_column: int,
+    obs: np.ndarray, agent_column: int, time_column: int,
 ) -> None:  # fmt: skip
     for slot in range(len(states)):
         clock[slot, EPISODE], clock[slot, STEP] = clock[slot, EPISODE] + skipped, 0
         _begin(key, clock[slot, EPISODE], starts, bounds, states[slot])
         rewards[slot], terminated[slot], truncated[slot], first[slot] = 0, False, False, True
-    _stamp(obs, agent_column, clock[:, STEP], 1)
+    _stamp(obs, agent_column, time_column, clock[:, STEP], 1)
 
 
 @kernel
 def _place_finals(
-    slots: np.ndarray, obs: np.ndarray, agent_column: int, steps: np.ndarray, max_cycles: int, final_obs: np.ndarray
+    slots: np.ndarray,
+    obs: np.ndarray,
+    agent_column: int,
+    time_column: int,
+    steps: np.ndarray,
+    max_cycles: int,
+    final_obs: np.ndarray,
 ) -> None:
-    _stamp(obs, agent_column, steps, max_cycles)
+    _stamp(obs, agent_column, time_column, steps, max_cycles)
     size = obs.shape[1] * obs.shape[2]
     for index in range(len(slots)):
         source, target = obs[index].flat, final_obs[unsigned(slots[index])].flat
@@ -179,10 +217,14 @@ def _place_finals(
 
 @kernel
 def _encode(
-    slots: np.ndarray, states: np.ndarray, field_starts: np.ndarray, steps: np.ndarray, max_cycles: int,
-    encoded: np.ndarray,
+    slots: np.ndarray, states: np.ndarray, field_starts: np.ndarray, one_hot_fields: int, steps: np.ndarray,
+    max_cycles: int, encoded: np.ndarray,
 ) -> None:  # fmt: skip
-    for field in range(states.shape[1]):
+    for field in range(one_hot_fields, states.shape[1]):
+        for slot in slots:
+            for bit in range(field_starts[field + 1] - field_starts[field]):
+                encoded[slot, field_starts[field] + bit] = states[slot, field] >> bit & 1
+    for field in range(one_hot_fields):
         for slot in slots:
             encoded[unsigned(slot), unsigned(field_starts[field] + states[unsigned(slot), field])] = 1
     for slot in slots:
@@ -208,7 +250,7 @@ def _advance(
     successors: np.ndarray, probs: np.ndarray, outcome_rewards: np.ndarray, finished: np.ndarray,
     states: np.ndarray, next_states: np.ndarray, last_steps: np.ndarray, rewards: np.ndarray,
     terminated: np.ndarray, truncated: np.ndarray, first: np.ndarray,
-    obs: np.ndarray, agent_column: int,
+    obs: np.ndarray, agent_column: int, time_column: int,
 ) -> int:  # fmt: skip
     """Draw one outcome for each slot, move its clock, and restart it if its episode is over.
 
@@ -229,5 +271,5 @@ def _advance(
             if first[slot]:
                 clock[slot, EPISODE], clock[slot, STEP] = clock[slot, EPISODE] + len(states), 0
                 _begin(key, clock[slot, EPISODE], starts, start_bounds, states[slot])
-    _stamp(obs, agent_column, clock[:, STEP], max_cycles)
+    _stamp(obs, agent_column, time_column, clock[:, STEP], max_cycles)
     return ended

@@ -12,7 +12,7 @@ from teamenvs._core.fixed import FixedSettings
 from teamenvs.envs.base import BaseEnv
 from teamenvs.envs.external import external_world_of, foreign_env_error
 from teamenvs.envs.world import World
-from teamenvs.task import NONE
+from teamenvs.task import NONE, Task
 
 
 def stacked(infos: Mapping[str, Any], key: str, agents: list[str]) -> np.ndarray | None:
@@ -20,6 +20,15 @@ def stacked(infos: Mapping[str, Any], key: str, agents: list[str]) -> np.ndarray
     if agents[0] not in infos:
         return infos.get(key)
     return np.array([[infos[agent][key] for agent in agents]]) if key in infos[agents[0]] else None
+
+
+def write_intents(task: Task, block: str, states: np.ndarray, intents: np.ndarray, obs: np.ndarray) -> None:
+    """Write `intents[N, A]`, as they are shown in `states[N, F]`, into a block of `obs[N, A, D]`."""
+    columns = task.blocks[block]
+    envs, agents = np.nonzero(intents != NONE)
+    obs[envs, agents, columns.start + intents[envs, agents]] = 1
+    if task.intent_hint_size:
+        obs[..., columns.stop - task.intent_hint_size : columns.stop] = task.intent_hints(states, intents)
 
 
 def _fixed_inside(env: Any) -> tuple[str, ...]:
@@ -110,9 +119,9 @@ class Wrapper(FixedSettings, BaseParallelWrapper):
                     rewards[agent] = rewards[agent] + share
         return obs, rewards, terminated, truncated, infos
 
-    def render(self, *mode: str) -> Any:
-        """Render the env inside."""
-        return self.env.render(*mode)
+    def render(self, *mode: Any, **options: Any) -> Any:
+        """Render the env inside. A batch takes the `options` of `VecEnv.render`."""
+        return self.env.render(*mode, **options)
 
     def claim(self, block: str, *later_blocks: str) -> None:
         """Declare that this wrapper writes `block`, which the writers of `later_blocks` must be able to read."""
@@ -146,19 +155,24 @@ class Wrapper(FixedSettings, BaseParallelWrapper):
         return None
 
     def show(self, block: str, intents: np.ndarray, obs: Any, infos: Any) -> None:
-        """Write `intents[N, A]` into infos and, where not -1, one-hot into the observation block of that name."""
+        """Write `intents[N, A]` into infos and, where not -1, into the observation block of that name.
+
+        The block holds the intent one-hot, and then the task's `intent_hints`, if it has any.
+        """
         if self._external:
             return self._external.post(block, intents, infos)
-        start = self.task.blocks[block].start
+        task, start = self.task, self.task.blocks[block].start
         if self.batched:
             infos[block] = intents.copy()
-            envs, agents = np.nonzero(intents != NONE)
-            obs[envs, agents, start + intents[envs, agents]] = 1
+            write_intents(task, block, self.world.states, intents, obs)
         else:
             for agent, intent in zip(self._names, intents.tolist()[0], strict=True):
                 infos[agent][block] = intent
                 if intent != NONE:
                     obs[agent][start + intent] = 1
+            if task.intent_hint_size:
+                for agent, hints in zip(self._names, task.intent_hints(self.world.states, intents)[0], strict=True):
+                    obs[agent][start + len(task.intents) : task.blocks[block].stop] = hints
 
     def report(self, key: str, values: np.ndarray, infos: Any) -> None:
         """Write `values[N]` or `values[N, A]` into `infos`, under `key`."""

@@ -38,6 +38,8 @@ def _check_attributes(task: Task) -> None:
         if block in _SUITE_BLOCKS:
             raise InputError(f"the suite adds the block {block!r} itself; give yours another name")
         check_count(f"the size of the block {block}", size)
+    check_count("agent_block_size", task.agent_block_size, least=0)
+    check_count("intent_hint_size", task.intent_hint_size, least=0)
     check_count("horizon", task.horizon)
     check_count("max_outcomes", task.max_outcomes)
     check_number("advice_cost", task.advice_cost, least=0)

@@ -41,11 +41,15 @@ class Task(Features):
         sight: each of the task's own observation blocks, and its size.
         max_outcomes: O, the most successors that a state and a joint action can have.
         is_trusted: skips the checks of attributes and outcomes. Kernels then read whatever the task writes.
+        agent_block_size: widens the `agent` block to this, so that teams of all sizes share a shape.
+        intent_hint_size: P, the numbers that `intent_hints` adds to the `advice` and `intent` blocks.
     """
 
     sight: Mapping[str, int]
     max_outcomes: int = 1
     is_trusted: bool = False
+    agent_block_size: int = 0
+    intent_hint_size: int = 0
 
     @abstractmethod
     def starts(self) -> tuple[np.ndarray, np.ndarray]:
@@ -65,6 +69,18 @@ class Task(Features):
             masks: ones [N, A, K]. Clear the actions that do not exist in a state.
         """
 
+    def intent_hints(self, states: np.ndarray, intents: np.ndarray) -> np.ndarray:
+        """Return what follows an intent's one-hot in an observation, such as the offset to its target. Optional.
+
+        Args:
+            states: [N, F].
+            intents: what each agent is advised or intends [N, A], or -1.
+
+        Returns:
+            [N, A, P], from 0 to 1, and zeros for -1.
+        """
+        return np.zeros((*intents.shape, self.intent_hint_size), np.float32)
+
     # Optional: drawing.
 
     def scene(self, state: np.ndarray, viewer: int | None = None) -> Scene:
@@ -74,6 +90,10 @@ class Task(Features):
     def target(self, intent: int) -> Point | None:
         """Return where an intent points in the scene, if it points anywhere."""
         return None
+
+    def target_in(self, state: np.ndarray, intent: int) -> Point | None:
+        """Return where an intent points in the scene of `state[F]`. It is `target`, unless the map can change."""
+        return self.target(intent)
 
     def position(self, state: np.ndarray, agent: int) -> Point | None:
         """Return where an agent is in the scene of `state[F]`, if it is anywhere."""
@@ -90,8 +110,8 @@ class Task(Features):
     @cached_property
     def blocks(self) -> dict[str, slice]:
         """Where each named block lies in an observation: the task's own, then those that the suite adds."""
-        intents = len(self.intents)
-        sizes = {**self.sight, "agent": self.num_agents, "time_left": 1, "advice": intents, "intent": intents}
+        agents, intents = max(self.num_agents, self.agent_block_size), len(self.intents) + self.intent_hint_size
+        sizes = {**self.sight, "agent": agents, "time_left": 1, "advice": intents, "intent": intents}
         ends = accumulate(sizes.values())
         return {name: slice(end - size, end) for (name, size), end in zip(sizes.items(), ends, strict=True)}
 

@@ -6,7 +6,7 @@ import coach
 import teamenvs
 from agents.planning.solvers import solo_action_values
 from teamenvs.tabular import tabulate_everything
-from tests.support import SHED, TEAM_TASKS, VILLAGE, YARD, fitted, grouped, scripted_episodes
+from tests.support import BARN, SHED, TEAM_TASKS, VILLAGE, fitted, grouped, scripted_episodes
 
 PUBLISHED = {  # Optimal value; the scripted team's mean, its tolerance and its spread; the ceiling's accuracy.
     "movers": (-43, -96.3, 1.5, 33, 0.933),
@@ -46,7 +46,7 @@ def test_value_iteration_matches_a_closed_form_and_reports_failure():
         agents.value_iteration(table, 0.9, max_sweeps=3)
 
 
-@pytest.mark.parametrize("task", [YARD, VILLAGE], ids=["yard", "village"])
+@pytest.mark.parametrize("task", [BARN, VILLAGE], ids=["yard", "village"])
 def test_a_members_plan_solves_its_bellman_equation(task):
     table = tabulate_everything(task)
     payoffs = agents.scripted_team(task).keeper.begin(1).payoffs(table.states, 1)
@@ -74,8 +74,8 @@ def test_distraction_changes_one_members_intent_at_its_rate():
 
 
 def test_a_hotter_team_does_worse():
-    cold, hot = (teamenvs.record(YARD, agents.scripted_team(YARD, temperature=t), 500).returns.mean() for t in (0, 2))
-    assert cold > scripted_episodes(YARD).returns.mean() > hot + 3
+    cold, hot = (teamenvs.record(BARN, agents.scripted_team(BARN, temperature=t), 500).returns.mean() for t in (0, 2))
+    assert cold > scripted_episodes(BARN).returns.mean() > hot + 3
 
 
 @pytest.mark.parametrize(

@@ -5,10 +5,10 @@ import agents
 import coach
 import teamenvs
 from teamenvs import InputError
-from tests.support import SHED, VILLAGE, YARD, fitted, same_episodes
+from tests.support import BARN, SHED, VILLAGE, fitted, same_episodes
 
 
-@pytest.mark.parametrize("task", [SHED, YARD, VILLAGE], ids=["shed", "yard", "village"])
+@pytest.mark.parametrize("task", [SHED, BARN, VILLAGE], ids=["shed", "yard", "village"])
 def test_episodes_do_not_depend_on_batch_size(task):
     def play(env):
         team = agents.scripted_team(task, p_accept=0.7, distraction=0.05)

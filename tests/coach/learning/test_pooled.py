@@ -8,7 +8,7 @@ import coach
 import teamenvs
 from coach.learning.backoff import BackoffEstimator, BackoffTable
 from teamenvs import Context, InputError
-from tests.support import SHED, YARD, fitted, reference, scripted_episodes
+from tests.support import BARN, SHED, fitted, reference, scripted_episodes
 
 
 @pytest.mark.parametrize(
@@ -42,10 +42,10 @@ def test_strengths_follow_how_much_contexts_differ(concentration, is_stronger):
 
 
 def test_each_team_is_best_predicted_by_its_own_model():
-    teams = [agents.scripted_team(YARD), agents.scripted_team(YARD, temperature=[0.1, 1], distraction=0.2)]
-    models = [coach.fit(teamenvs.record(YARD, team, 300, seed=1, labelled=0)) for team in teams]
+    teams = [agents.scripted_team(BARN), agents.scripted_team(BARN, temperature=[0.1, 1], distraction=0.2)]
+    models = [coach.fit(teamenvs.record(BARN, team, 300, seed=1, labelled=0)) for team in teams]
     for own, team in enumerate(teams):
-        test = teamenvs.record(YARD, team, 300, seed=2)
+        test = teamenvs.record(BARN, team, 300, seed=2)
         scores = [coach.infer(model, test).log_likelihood for model in models]
         assert scores[own] > scores[1 - own] + 0.03
 
@@ -79,10 +79,10 @@ def test_refused_advice_contradicts_certain_acceptance(learner):
 
 
 def test_one_member_may_have_no_labels():
-    episodes = scripted_episodes(YARD)
+    episodes = scripted_episodes(BARN)
     model = coach.fit(replace(episodes, intents=np.where([True, False], episodes.intents, -1).astype(np.int16)))
-    test = scripted_episodes(YARD, seed=1)
-    assert coach.infer(model, test).accuracy > coach.infer(fitted(YARD), test).accuracy - 0.02
+    test = scripted_episodes(BARN, seed=1)
+    assert coach.infer(model, test).accuracy > coach.infer(fitted(BARN), test).accuracy - 0.02
 
 
 def test_a_single_short_episode_can_be_fitted():
