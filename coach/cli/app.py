@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import sys
 import warnings
 from collections.abc import Sequence
@@ -43,6 +44,8 @@ def main(args: Sequence[str] | None = None) -> None:
     # Searching Numba's many objects for garbage is slow: do it seldom, and not at exit.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # As stderr does: a pipe on Windows cannot carry every name.
+        sys.stdout.reconfigure(errors="backslashreplace")
     with warnings.catch_warnings(), install_listener("numba:compile", CompilationNotice()):
         warnings.showwarning = lambda message, *_: say(f"warning: {message}")
         try:

@@ -44,9 +44,11 @@ def record(
     say(f"Wrote {len(played):,} episodes to {output}; mean reward {played.returns.mean():.2f}")
 
 
-def check(task: options.TaskName, file: options.EpisodeFile, json: options.Json = False) -> None:
+def check(
+    task: options.TaskName, file: options.EpisodeFile, json: options.Json = False, max_cycles: options.MaxCycles = None
+) -> None:
     """Replay an episode file against the rules."""
-    episodes = teamenvs.read_episodes(file, task)
+    episodes = teamenvs.read_episodes(file, task, max_cycles)
     report = {
         "episodes": len(episodes),
         "steps": int(episodes.lengths.sum()),
@@ -72,12 +74,13 @@ def replay(
     strategy: options.StrategyName = None,
     accept: options.KnownAccept = None,
     viewer: Annotated[int | None, Option(min=0, help="Show only what this agent sees.")] = None,
+    max_cycles: options.MaxCycles = None,
 ) -> None:
     """Draw an episode as an animated GIF."""
     from coach.experiments.replay import save_replay
 
     check_writable(output, task, file, model)
-    episodes = teamenvs.read_episodes(file, task)
+    episodes = teamenvs.read_episodes(file, task, max_cycles)
     if episode is not None and episode not in episodes.ids:
         raise InputError(f"{file}: {unknown('episode', episode, episodes.ids)}")
     chosen = episodes[0 if episode is None else episodes.ids.index(episode)]

@@ -36,10 +36,11 @@ def fit(
     report: Annotated[bool, Option(help="Judge the model, which fits it a second time.")] = True,
     seed: options.Seed = 0,
     json: options.Json = False,
+    max_cycles: options.MaxCycles = None,
 ) -> None:
     """Learn a team model from an episode file."""
     check_writable(output, task, file)
-    episodes = teamenvs.read_episodes(file, task)
+    episodes = teamenvs.read_episodes(file, task, max_cycles)
     p_accept = options.acceptance("--accept", accept, episodes.task.num_agents)
     learner = check_choice("learner", default_learner(episodes.task) if learner is None else learner, LEARNERS)
     try:
@@ -71,12 +72,13 @@ def infer(
     output: Annotated[Path | None, Option("--output", "-o", help="A CSV file for the probabilities.")] = None,
     accept: options.KnownAccept = None,
     json: options.Json = False,
+    max_cycles: options.MaxCycles = None,
 ) -> None:
     """Infer each member's intent at every step, before its action is seen."""
     if output is not None:
         check_writable(output, model, file)
     learned = coach.load(model)
-    episodes = teamenvs.read_episodes(file, learned.task)
+    episodes = teamenvs.read_episodes(file, learned.task, max_cycles)
     with progress_bar("Inferring"):
         inference = coach.infer(learned, episodes, options.acceptance("--accept", accept, learned.task.num_agents))
     if output is not None:

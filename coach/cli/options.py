@@ -14,6 +14,9 @@ ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model from `teamco
 Seed = Annotated[int, Option(min=0, help="Decides every random draw.")]
 Json = Annotated[bool, Option("--json", help="Print the report as one JSON object.")]
 EpisodeCount = Annotated[int, Option("--episodes", "-n", min=1, help="How many episodes to play.")]
+MaxCycles = Annotated[
+    int | None, Option(min=1, metavar="STEPS", help="Accept episodes of up to this length. [default: the horizon]")
+]
 
 _EACH = "One number, or one for each member, separated by commas."
 Accept = Annotated[str, Option(metavar="P", help=f"The probability that a member takes advice. {_EACH}")]

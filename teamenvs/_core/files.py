@@ -14,14 +14,14 @@ from teamenvs._core.errors import InputError
 PathLike = str | os.PathLike[str]
 
 
-def read_text(path: PathLike) -> str:
-    """Read a UTF-8 file, through gzip if its name ends in .gz."""
+def read_text(path: PathLike, remedy: str = "save it as UTF-8") -> str:
+    """Read a UTF-8 file, through gzip if its name ends in .gz. `remedy` ends the message for any other bytes."""
     opener = gzip.open if is_gzipped(path) else open
     try:
         with opener(path, "rt", encoding="utf-8-sig") as file:
             return file.read()
     except UnicodeDecodeError as error:
-        raise InputError(f"{path}: the text is not UTF-8 ({error.reason}); save it as UTF-8") from error
+        raise InputError(f"{path}: the text is not UTF-8 ({error.reason}); {remedy}") from error
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{path}: not a whole gzip file ({error})") from error
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from teamenvs._core.errors import InputError, unknown
+from teamenvs._core.errors import InputError, check_count, unknown
 from teamenvs._core.files import PathLike, replacing
 from teamenvs.catalog import TaskLike, load_task
 from teamenvs.data import spreadsheets
@@ -23,7 +23,15 @@ if TYPE_CHECKING:
 
 
 def write_episodes(episodes: Episodes, path: PathLike) -> None:
-    """Write a CSV file, gzipped if its name ends in .gz. Advice gets columns only if there is any."""
+    """Write episodes as CSV, with a row for each step. Advice gets columns only if there is any.
+
+    Args:
+        episodes: what to write.
+        path: the file, which is gzipped if its name ends in .gz, and is written whole or not at all.
+
+    Raises:
+        InputError: if two episodes have one id, or the path cannot be written.
+    """
     from teamenvs.data.sheet import named, write_sheet
 
     check_episodes("write_episodes", episodes, needs_steps=False)
@@ -53,9 +61,18 @@ def write_episodes(episodes: Episodes, path: PathLike) -> None:
 
 
 def read_episodes(path: PathLike, task: TaskLike | None = None, max_cycles: int | None = None) -> Episodes:
-    """Read a file and replay it against the rules. Episodes come in the natural order of their ids.
+    """Read an episode file. A CSV file is replayed against the rules.
 
-    Pass `max_cycles` for episodes that were allowed to run past the task's horizon.
+    Args:
+        path: UTF-8 CSV with a row for each step, gzipped if its name ends in .gz; or an archive of episodes.
+        task: a task, a built-in name or a layout file. An archive needs none.
+        max_cycles: the most steps that an episode in a CSV file may have. None is the task's horizon.
+
+    Returns:
+        The episodes. Those of a CSV file come in the natural order of their ids, with the rules' rewards.
+
+    Raises:
+        InputError: for a file that cannot be read or breaks the rules. The message gives the row and the column.
     """
     from teamenvs.data.sheet import Sheet
 
@@ -65,6 +82,7 @@ def read_episodes(path: PathLike, task: TaskLike | None = None, max_cycles: int 
         raise InputError(f"{path}: a CSV file is checked against its task, so pass that: read_episodes(path, task)")
     task = load_task(task)
     _check_field_names(task)
+    max_cycles = task.horizon if max_cycles is None else check_count("max_cycles", max_cycles)
     sheet = Sheet(path, ("episode", "step"))
     _check_columns(sheet, task)
     ids, offsets = _sort_rows(sheet)
@@ -87,7 +105,7 @@ def read_episodes(path: PathLike, task: TaskLike | None = None, max_cycles: int 
 
     episodes = Episodes(task, ids, offsets, states, actions, intents, advice, np.zeros(len(states)))
     try:
-        episodes.rewards[:] = replay(episodes, max_cycles or task.horizon, _stated_rewards(sheet))
+        episodes.rewards[:] = replay(episodes, max_cycles, _stated_rewards(sheet))
     except RuleBreach as breach:
         raise sheet.error(breach.row, breach.field, f"{episodes.locate(breach.row)}: {breach}") from None
     return episodes
@@ -128,8 +146,18 @@ def _check_columns(sheet: "Sheet", task: Task) -> None:
                 f"{sheet.path}, row {sheet.header_row}, column {column}: {task.name} has only "
                 f"{task.num_agents} agents, numbered from 0. Is the file from another task?"
             )
-        if difflib.get_close_matches(column, absent, cutoff=0.7):
+        if _is_meant_as(absent, sheet, column, task):
             warnings.warn(f"{sheet.path}: ignoring an {unknown('column', column, absent)}", stacklevel=3)
+
+
+def _is_meant_as(absent: list[str], sheet: "Sheet", column: str, task: Task) -> bool:
+    """Whether a column that we do not know has the name, or the cells, of an optional one that is `absent`."""
+    from teamenvs.data.sheet import MISSING
+
+    if difflib.get_close_matches(column, absent, cutoff=0.7) or any(name.split("_")[0] in column for name in absent):
+        return True
+    cells = {text.lower() for text in sheet.cells(column)} - {*MISSING}
+    return bool(absent) and 2 * len(cells & {name.lower() for name in task.intents}) > len(cells)
 
 
 def _sort_rows(sheet: "Sheet") -> tuple[tuple[str, ...], np.ndarray]:

@@ -13,13 +13,18 @@ from teamenvs._core.errors import InputError, unknown
 from teamenvs._core.files import PathLike, is_gzipped, read_text
 from teamenvs.task import NONE
 
+# Missing values, in lower case, as R, pandas, databases and spreadsheets write them.
+MISSING = ("", "na", "nan", "<na>", "n/a", "#n/a", "none", "null")
+_COUNT = re.compile(r"([0-9]{1,9})([.,]0*)?")
+_SAVE_AS = "save it as UTF-8, and a workbook as CSV"
+
 
 class Sheet:
     """The rows below the first line that names all `key_columns`. Blank rows are skipped."""
 
     def __init__(self, path: PathLike, key_columns: Sequence[str]) -> None:
         self.path = path
-        text = read_text(path)
+        text = read_text(path, _SAVE_AS)
         self.header_row, start, separator = self._find_header(text, key_columns)
         try:
             # Blank lines stand in for the title, so that the parser's line numbers are the file's.
@@ -32,7 +37,14 @@ class Sheet:
             raise InputError(f"{path}: {str(error).strip().rpartition('error: ')[2]}") from error
         self._columns = [_distinct_texts(table[column]) for column in table]
         self.header = [column_name(names[codes[0]]) for names, codes in self._columns]
-        is_filled = np.logical_or.reduce([(np.array(names) != "")[codes] for names, codes in self._columns])
+        self._refuse_swallowed_rows(separator)
+        is_filled = np.logical_or.reduce(
+            [  # A column with no name holds row numbers, if R or pandas wrote the file.
+                np.array([name.lower() not in MISSING for name in names])[codes]
+                for column, (names, codes) in zip(self.header, self._columns, strict=True)
+                if column
+            ]
+        )
         self._rows = np.flatnonzero(is_filled)[1:]
         if not len(self._rows):
             raise InputError(f"{path}: there are no rows below the header")
@@ -65,10 +77,15 @@ class Sheet:
         names, codes = self._columns[self.header.index(column)]
         return names, codes[self._rows]
 
+    def cells(self, column: str) -> set[str]:
+        """Return the distinct texts below every header of this name."""
+        alike = (each for name, each in zip(self.header, self._columns, strict=True) if name == column)
+        return {names[code] for names, codes in alike for code in np.flatnonzero(np.bincount(codes[self._rows]))}
+
     def codes(self, column: str, kind: str, valid: Sequence[str]) -> np.ndarray:
-        """Return each row's index [R] in `valid`, whatever the letter case, or -1 for a blank."""
+        """Return each row's index [R] in `valid`, whatever the letter case, or -1 for a missing value."""
         names, rows = self.texts(column)
-        known = {"": NONE} | {name.lower(): index for index, name in enumerate(valid)}
+        known = dict.fromkeys(MISSING, NONE) | {name.lower(): index for index, name in enumerate(valid)}
         codes = np.array([known.get(name.lower(), NONE - 1) for name in names], np.int16)[rows]
         if len(bad := np.flatnonzero(codes < NONE)):
             raise self.error(bad[0], column, unknown(kind, names[rows[bad[0]]], valid))
@@ -77,18 +94,37 @@ class Sheet:
     def whole_numbers(self, column: str) -> np.ndarray:
         """Return a column of counts [R], which may be written as 3, 3.0 or 3,0."""
         names, rows = self.texts(column)
-        matches = [re.fullmatch(r"([0-9]{1,9})([.,]0*)?", name) for name in names]
+        matches = [_COUNT.fullmatch(name) for name in names]
         numbers = np.array([int(match[1]) if match else NONE for match in matches])[rows]
         if len(bad := np.flatnonzero(numbers == NONE)):
             raise self.error(bad[0], column, f"expected a whole number from 0, found {names[rows[bad[0]]]!r}")
         return numbers
+
+    def _refuse_swallowed_rows(self, separator: str) -> None:
+        """A cell that begins with a quote runs on to the next quote, and takes in any rows between them."""
+        for column, (names, codes) in zip(self.header, self._columns, strict=True):
+            swallowing = [code for code, name in enumerate(names) if "\n" in name and self._holds_rows(name, separator)]
+            if swallowing:
+                raise InputError(
+                    f"{self.path}, row {self.header_row + np.isin(codes, swallowing).argmax()}, column {column}: "
+                    "the cell begins with a quote that is closed only in a later row, so it swallows the rows "
+                    "between. Remove the stray quote"
+                )
+
+    def _holds_rows(self, text: str, separator: str) -> bool:
+        """A note may have several lines, but none with a number among as many cells as half of the header has."""
+        lines = (line.split(separator) for line in text.split("\n")[1:])
+        return any(
+            2 * len(cells) > sum(map(bool, self.header)) and any(_COUNT.fullmatch(cell.strip()) for cell in cells)
+            for cells in lines
+        )
 
     def _find_header(self, text: str, key_columns: Sequence[str]) -> tuple[int, int, str]:
         """Return the header's line number, where it starts in `text`, and its separator."""
         if not text or text.isspace():
             raise InputError(f"{self.path}: the file is empty")
         if "\0" in text:
-            raise InputError(f"{self.path}: the text is not UTF-8 (it has zero bytes); save it as UTF-8")
+            raise InputError(f"{self.path}: the text is not UTF-8 (it has zero bytes); {_SAVE_AS}")
         for number, line in enumerate(re.finditer(r".*\n?", text), 1):
             for separator in ",;\t":
                 if {cell.strip().strip('"').strip() for cell in line[0].lower().split(separator)} >= {*key_columns}:

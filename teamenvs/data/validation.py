@@ -28,7 +28,9 @@ def replay(episodes: Episodes, max_cycles: int, stated_rewards: np.ndarray) -> n
     _check_starts(task, episodes)
     if len(late := np.flatnonzero(episodes.lengths > max_cycles)):
         row = episodes.offsets[late[0]] + max_cycles + 1
-        raise RuleBreach(row, "step", f"{task.name} ends after {max_cycles} steps")
+        raise RuleBreach(
+            row, "step", f"{task.name} ends after {max_cycles} steps; max_cycles (--max-cycles) allows more"
+        )
 
     rewards, action_rows = np.zeros(len(episodes.states)), episodes.action_rows
     for start in range(0, len(action_rows), _CHUNK):

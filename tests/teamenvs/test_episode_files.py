@@ -142,3 +142,34 @@ def test_a_rewritten_file_stays_private(lines, tmp_path):
     (tmp_path / "clean.csv").chmod(0o600)
     teamenvs.write_episodes(EPISODES, tmp_path / "clean.csv")
     assert (tmp_path / "clean.csv").stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize("missing", ["NA", "NaN", "nan", "<NA>", "None", "NULL", "#N/A"])
+def test_missing_values_are_blanks(tmp_path, lines, missing):
+    rows = [*lines, "," * lines[0].count(",")]
+    filled = [",".join(cell or missing for cell in line.split(",")) for line in rows]
+    numbered = [f"{number or ''},{line}" for number, line in enumerate(filled)]
+    assert same_episodes(read(tmp_path, numbered), EPISODES)
+    with pytest.raises(InputError, match="row 3, column action_0: the cell is blank"):
+        read(tmp_path, with_cell(lines, 3, "action_0", missing))
+
+
+@pytest.mark.parametrize("apart", [1, int(EPISODES.lengths[1]) + 1])
+def test_stray_quotes_never_swallow_rows(tmp_path, lines, apart):
+    row, noted = int(EPISODES.offsets[1]) + 1, [lines[0] + ",note", *(line + "," for line in lines[1:])]
+    with pytest.raises(InputError, match=f"row {row}, column note: the cell begins with a quote"):
+        read(tmp_path, with_cell(with_cell(noted, row, "note", '"ditto'), row + apart, "note", '"ditto'))
+
+
+@pytest.mark.parametrize("name", ["intent_{} (coded)", "coded.intent.of.member.{}", "goal {}"])
+def test_labels_are_never_dropped_in_silence(tmp_path, lines, name):
+    header = lines[0].replace("intent_1", name.format(1))
+    with pytest.warns(UserWarning, match="ignoring an unknown column .*intent_1"):
+        read(tmp_path, [header, *lines[1:]])
+
+
+@pytest.mark.parametrize("content", [b"PK\x03\x04\x14\x00\xff", "episode,step".encode("utf-16-le")])
+def test_a_workbook_is_to_be_saved_as_csv(tmp_path, content):
+    (tmp_path / "book.xlsx").write_bytes(content)
+    with pytest.raises(InputError, match="a workbook as CSV"):
+        teamenvs.read_episodes(tmp_path / "book.xlsx", "flood")
