@@ -1,4 +1,6 @@
-PYTHON ?= python3
+# macOS's own python3 is too old, so look for a newer one by name too.
+IS_RECENT := -c 'import sys; sys.exit(sys.version_info < (3, 11))'
+PYTHON ?= $(shell for p in python3 python3.13 python3.12 python3.11; do $$p $(IS_RECENT) 2>/dev/null && echo $$p && break; done)
 BIN := .venv/bin
 
 .PHONY: demo docs test test-install test-proxy lint
@@ -26,6 +28,7 @@ docs: .venv/dev-installed
 	@echo The manual begins at site/index.html
 
 $(BIN)/python:
+	@test -n "$(PYTHON)" || { echo 'teamcoach needs Python 3.11 or later: make PYTHON=/path/to/python'; exit 1; }
 	$(PYTHON) -m venv .venv
 
 .venv/core-installed: pyproject.toml | $(BIN)/python

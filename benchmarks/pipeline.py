@@ -10,6 +10,8 @@ import tempfile
 import time
 from statistics import median
 
+from results import megabytes
+
 TASKS = ("movers", "cleanup", "flood", "blackout")
 SIZES = (500, 5000, 50_000)
 REPEATS = 5  # One run of a few seconds says more about the machine's other work than about ours.
@@ -44,7 +46,7 @@ def run(*arguments: str, **environment: str) -> tuple[float, float, str]:
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise RuntimeError(f"{arguments} failed")
-    return time.perf_counter() - start, usage.ru_maxrss / 1000, output
+    return time.perf_counter() - start, megabytes(usage.ru_maxrss), output
 
 
 def command(line: str, repeats: int = 1, **environment: str) -> str:

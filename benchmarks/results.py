@@ -4,6 +4,7 @@ import json
 import platform
 import re
 import subprocess
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,11 @@ def save_results(name: str, figures: dict[str, Any]) -> None:
     FOLDER.mkdir(exist_ok=True)
     text = json.dumps(results, indent=1, default=lambda value: value.tolist())
     (FOLDER / f"{name}.json").write_text(text + "\n", encoding="utf-8")
+
+
+def megabytes(max_rss: int) -> float:
+    """Convert `ru_maxrss`, which macOS gives in bytes and Linux in kilobytes."""
+    return max_rss / (1e6 if sys.platform == "darwin" else 1e3)
 
 
 def processor() -> str:

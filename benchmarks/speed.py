@@ -20,6 +20,7 @@ from teamenvs.catalog import ENVIRONMENTS
 
 BATCH, BIG_BATCH, ROUNDS = 1024, 16_384, 9
 Run = Callable[[], int]  # Plays for a while, and returns how many joint steps that was.
+CORES = sorted(os.sched_getaffinity(0)) if sys.platform == "linux" else []
 
 
 def lbforaging_run() -> Run:
@@ -117,15 +118,19 @@ def beside(peer: Run, run: Run) -> tuple[float, float, float]:
     return statistics.median(theirs), statistics.median(ours), statistics.median(b / a for a, b in rates)
 
 
+def use_cores(count: int) -> None:
+    if sys.platform == "linux":  # macOS cannot pin a process.
+        os.sched_setaffinity(0, CORES[:count])
+
+
 def main() -> None:
-    cores = sorted(os.sched_getaffinity(0))
-    os.sched_setaffinity(0, cores[:1])  # Before JAX starts its threads, which inherit this.
+    use_cores(1)  # Before JAX starts its threads, which inherit this.
     foraging, overcooked = lbforaging_run(), overcooked_run()
     foraging_rates, overcooked_rates = [], []
     print("| Task | Single | Single, coached | 1,024 envs | 16,384 envs | 2 threads x 1,024 | 2 threads x 16,384 |")
     print("|---|--:|--:|--:|--:|--:|--:|")
     for name in ENVIRONMENTS:
-        os.sched_setaffinity(0, cores[:1])
+        use_cores(1)
         model = coach.fit(teamenvs.record(name, agents.scripted_team(name)))
         cells = []
         for env in teamenvs.TeamEnv(name), coach.CoachWrapper(teamenvs.TeamEnv(name), model):
@@ -136,7 +141,7 @@ def main() -> None:
         overcooked_rates.append(theirs)
         cells.append(f"{ours / 1e6:.1f}M ({ratio:.0f}x)")
         for threads, make, size in (1, batch_run, BIG_BATCH), (2, threaded_run, BATCH), (2, threaded_run, BIG_BATCH):
-            os.sched_setaffinity(0, cores[:threads])
+            use_cores(threads)
             run = make(name, size)
             cells.append(f"{statistics.median(rate(run) for _ in range(3)) / 1e6:.1f}M")
         print(f"| {name.capitalize()} | {' | '.join(cells)} |", flush=True)
