@@ -66,6 +66,8 @@ def gym_vector_env(
     layout: GridLike = None,
     *,
     legibility: LegibilityLike | None = None,
+    max_episode_steps: int | None = None,
 ) -> SingleAgentVectorEnv:
     """Make `num_envs` of `gym_env` as one vector env, as `gymnasium.make_vec("teamenvs/Legibility-v0")` does."""
-    return SingleAgentVectorEnv(make_vec(gridworld(layout, legibility=legibility), num_envs, max_cycles), render_mode)
+    batch = make_vec(gridworld(layout, legibility=legibility), num_envs, max_cycles)
+    return SingleAgentVectorEnv(batch, render_mode, max_episode_steps)

@@ -1,5 +1,6 @@
 """Training with stable-baselines3, and playing with what it trained."""
 
+import copy
 import inspect
 import time
 from collections.abc import Mapping, Sequence
@@ -7,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from teamenvs._core.errors import InputError, check_count, import_extra
+from teamenvs._core.errors import InputError, check_choice, check_count, import_extra
 from teamenvs._core.rng import Purpose
+from teamenvs.envs.renderer import Renderer
 from teamenvs.envs.vector import VecEnv
 from teamenvs.single_agent import SingleAgentVectorEnv
 from teamenvs.task import NONE
@@ -24,6 +26,8 @@ from stable_baselines3.common.policies import BasePolicy
 
 __all__ = ["SB3VecEnv", "sb3_team"]
 
+_MOST_PICTURES = 16
+
 
 class SB3VecEnv(vec_env.VecEnv):
     """A batch of N envs, bare or wrapped, as N x A envs for one shared policy. Row `n * A + a` is agent a of env n.
@@ -35,16 +39,29 @@ class SB3VecEnv(vec_env.VecEnv):
 
     The deadline belongs to the task and agents see the time left, so by default it counts as a true ending.
     With `bootstrap_timeouts`, SB3 adds the value of the last observation instead.
+
+    SB3 takes each row for an env, so `evaluate_policy` counts an episode once for each agent: ask it for A times as
+    many as you want.
+
+    Args:
+        env: a `make_vec()` batch, bare or wrapped, or one of the suite's Gymnasium vector envs.
+        bootstrap_timeouts: whether a truncated episode's last observation is given a value.
+        render_mode: `rgb_array`, as `VecVideoRecorder` needs; `human`; or None for that of `env`.
+
+    Raises:
+        InputError: for any other env.
     """
 
-    def __init__(self, env: Any, bootstrap_timeouts: bool = False) -> None:
+    def __init__(self, env: Any, bootstrap_timeouts: bool = False, render_mode: str | None = None) -> None:
+        if render_mode is not None:
+            check_choice("render_mode", render_mode, ("rgb_array", "human"))
+        self.render_mode = render_mode or getattr(env, "render_mode", None)
         if isinstance(env, SingleAgentVectorEnv):
             env = env.batch
         if not isinstance(getattr(env, "unwrapped", None), VecEnv):
             raise InputError(f"SB3VecEnv takes a teamenvs.make_vec() batch, bare or wrapped, not {type(env).__name__}")
         self.env = env
         self.bootstrap_timeouts = bootstrap_timeouts
-        self.render_mode = None
         self.batch_infos: dict[str, np.ndarray] = {}
         self._members = len(env.possible_agents)
         self._returns = np.zeros(env.num_envs)
@@ -52,6 +69,7 @@ class SB3VecEnv(vec_env.VecEnv):
         self._started = time.time()
         agent = env.possible_agents[0]
         super().__init__(env.num_envs * self._members, env.observation_space(agent), env.action_space(agent))
+        self.metadata: dict[str, Any] = {**self.metadata, "render_fps": Renderer.FRAMES_PER_SECOND}
 
     def reset(self) -> np.ndarray:
         obs, self.batch_infos = self.env.reset(seed=self._seeds[0])
@@ -83,16 +101,23 @@ class SB3VecEnv(vec_env.VecEnv):
         self.env.unwrapped.require_reset("action_masks")
         return self.batch_infos["action_mask"].reshape(self.num_envs, -1).astype(bool)
 
+    def get_images(self) -> list[Any]:
+        """Return a picture [H, W, 3] of each of the first 16 envs, which `render` tiles."""
+        bare = self.env.unwrapped
+        bare.require_reset("render")
+        return [Renderer(bare.task).render("rgb_array", state, None) for state in bare.world.states[:_MOST_PICTURES]]
+
     def close(self) -> None:
         self.env.close()
 
     def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
-        owner = self if attr_name in ("render_mode", "action_masks") else self.env
-        return [getattr(owner, attr_name)] * len(list(self._get_indices(indices)))
+        """Return an attribute of the batch or of a wrapper, once for each of the rows `indices`."""
+        return [getattr(self._owner(attr_name), attr_name)] * len(list(self._get_indices(indices)))
 
     def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
+        """Set an attribute on the wrapper, or the batch, that has it. `indices` must be all the rows."""
         self._require_all(f"set {attr_name}", indices)
-        setattr(self.env, attr_name, value)
+        setattr(self._owner(attr_name), attr_name, value)
 
     def env_method(self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any) -> list[Any]:
         """Call a method of the batch, once; every row gets the same result. `action_masks` gives each its own."""
@@ -104,6 +129,15 @@ class SB3VecEnv(vec_env.VecEnv):
     def env_is_wrapped(self, wrapper_class: type, indices: Any = None) -> list[bool]:
         # As a Monitor, so that evaluate_policy reads the unshaped return from infos.
         return [wrapper_class is Monitor] * len(list(self._get_indices(indices)))
+
+    def _owner(self, name: str) -> Any:
+        """Wrappers forward reads but not writes, so find the outermost that has the attribute itself."""
+        if name in ("render_mode", "action_masks"):
+            return self
+        env = self.env
+        while env is not None and name not in vars(env) and not hasattr(type(env), name):
+            env = vars(env).get("env")
+        return self.env if env is None else env
 
     def _require_all(self, what: str, indices: Any) -> None:
         if set(self._get_indices(indices)) != set(range(self.num_envs)):
@@ -143,6 +177,15 @@ class SB3Team(ArrayTeam):
         self._deterministic = deterministic
         self._memories: dict[int, Any] = {}
         self.intents: np.ndarray | None = None
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "SB3Team":
+        # A policy keeps its last distribution, and torch cannot copy one that is still in the graph of training.
+        for policy in self._policies.values() if isinstance(self._policies, dict) else [self._policies]:
+            if (last := getattr(getattr(policy, "action_dist", None), "distribution", None)) is not None:
+                memo[id(last)] = None
+        memo[id(self)] = twin = copy.copy(self)
+        vars(twin).update(copy.deepcopy(vars(self), memo))
+        return twin
 
     def reset(self, seed: int | None = None) -> None:
         super().reset(seed)
@@ -200,6 +243,18 @@ def sb3_team(model: Any, *, teammates: Team | None = None, seat: int = 0, determ
 
     With `teammates`, such as a scripted team, the model plays only `seat` and they play the others.
     MaskablePPO gets its masks and RecurrentPPO its memory; DQN always takes its best action.
+
+    Args:
+        model: a stable-baselines3 model or policy, or a list with one for each agent.
+        teammates: a team that plays the other seats.
+        seat: the agent that the model plays, beside `teammates`.
+        deterministic: whether to take the likeliest action, rather than draw one from the team's seed.
+
+    Returns:
+        A team that plays the model's current weights. A copy of it, as the seats make, keeps those of that moment.
+
+    Raises:
+        InputError: for what is no such model, or a `seat` with no teammates.
     """
     if isinstance(model, Sequence) and not isinstance(model, str) and model and teammates is None:
         return SB3Team(dict(enumerate(map(_policy_of, model))), None, deterministic)

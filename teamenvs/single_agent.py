@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from teamenvs._core.errors import InputError, check_choice
+from teamenvs._core.errors import InputError, check_choice, check_count
 from teamenvs.envs.renderer import RENDER_MODES, Renderer
 from teamenvs.task import NONE
 
@@ -16,7 +16,14 @@ _RESTART_KEYS = ("first", "final_obs", "final_state")  # Gymnasium has its own w
 
 
 class SingleAgentEnv(gymnasium.Env):
-    """A parallel env with one agent as a Gymnasium env. The parallel env stays at hand as `team_env`."""
+    """A parallel env with one agent as a Gymnasium env. The parallel env stays at hand as `team_env`.
+
+    Args:
+        env: a `parallel_env()` with one agent, bare or wrapped.
+
+    Raises:
+        InputError: for any other env.
+    """
 
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": Renderer.FRAMES_PER_SECOND}  # noqa: RUF012
 
@@ -50,6 +57,15 @@ class SingleAgentVectorEnv(VectorEnv):
 
     The step that ends an episode returns its last observation. The next ignores that env's action, pays 0 and
     returns the first observation of a new episode.
+
+    Args:
+        batch: a `make_vec()` batch with one agent, bare or wrapped.
+        render_mode: `rgb_array`, `ansi` or None.
+        max_episode_steps: truncates episodes as Gymnasium's `TimeLimit` does. Unlike `max_cycles`, it leaves the
+            time that agents see as it was.
+
+    Raises:
+        InputError: for any other env.
     """
 
     metadata = {  # noqa: RUF012
@@ -58,7 +74,7 @@ class SingleAgentVectorEnv(VectorEnv):
         "render_fps": Renderer.FRAMES_PER_SECOND,
     }
 
-    def __init__(self, batch: Any, render_mode: str | None = None) -> None:
+    def __init__(self, batch: Any, render_mode: str | None = None, max_episode_steps: int | None = None) -> None:
         agent = _only_agent(batch, batched=True)
         self.batch = batch
         self.task = batch.unwrapped.task
@@ -70,15 +86,30 @@ class SingleAgentVectorEnv(VectorEnv):
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         if render_mode is not None:
             self.render_mode = check_choice("render_mode", render_mode, _BATCH_RENDER_MODES)
+        if max_episode_steps not in (None, -1):  # Gymnasium reads -1 as no limit.
+            self._world.step_limit = check_count("max_episode_steps", max_episode_steps)
+        members = batch.unwrapped.possible_agents
+        self._seat = members.index(agent) if agent in members else None  # A coach has no seat in the task.
         self._ended = np.empty(0, np.int64)  # The envs whose episode ended in the last step.
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        """Begin an episode in every env, and return `obs[N, D]` and infos.
+
+        Raises:
+            InputError: for a list of seeds, or a `reset_mask` that leaves out an env: they are one batch.
+        """
+        if isinstance(seed, list | tuple) or not np.all((options or {}).get("reset_mask", True)):
+            raise InputError(
+                "the envs are one batch, which takes one seed and is reset whole; for a list of seeds or a "
+                'reset_mask, use vectorization_mode="sync"'
+            )
         obs, infos = self.batch.reset(seed=seed, options=options)
         super().reset(seed=None if seed is None else int(seed))
         self._ended = self._ended[:0]
         return obs[:, 0], self._infos(infos)
 
     def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+        """Play `actions[N]`. Return `obs[N, D]`, `rewards[N]`, `terminated[N]`, `truncated[N]` and infos."""
         actions, waiting = np.array(actions), self._ended
         if actions.shape != (self.num_envs,):
             raise InputError(f"actions must have shape ({self.num_envs},), one for each env, not {actions.shape}")
@@ -89,8 +120,12 @@ class SingleAgentVectorEnv(VectorEnv):
 
         self._ended = ended = np.flatnonzero(terminated | truncated)
         obs[ended] = infos["final_obs"][ended]
-        if "advice" in infos:  # It belongs to the next episode, and comes again with it.
+        # The batch's masks and advice belong to the next episode, and come again with it.
+        if len(ended) and self._seat is not None:
+            infos["action_mask"][ended, 0] = self.task.observations(self._world.next_states[ended])[1][:, self._seat]
+        if "advice" in infos:
             infos["advice"][ended] = NONE
+        truncated[ended] |= self._world.last_steps[ended] >= self._world.step_limit  # Even if the task is done.
         return obs[:, 0], rewards, terminated, truncated, self._infos(infos)
 
     def render(self) -> tuple[Any, ...]:

@@ -112,9 +112,12 @@ class CoachVectorEnv(SingleAgentVectorEnv):
         num_envs: int,
         render_mode: str | None = None,
         max_cycles: int | None = None,
+        max_episode_steps: int | None = None,
         **settings: Any,
     ) -> None:
-        super().__init__(CoachSeat(bare_env(layout, num_envs, None, max_cycles), **settings), render_mode)
+        super().__init__(
+            CoachSeat(bare_env(layout, num_envs, None, max_cycles), **settings), render_mode, max_episode_steps
+        )
         self.advice_of = self.batch.advice_of
 
 

@@ -74,7 +74,18 @@ class MemberSeat(OneSeat):
 
 
 class SeatEnv(SingleAgentEnv):
-    """A `MemberSeat` as a Gymnasium env."""
+    """One member's seat beside teammates, as a Gymnasium env: `obs[D]` in, one of K actions out.
+
+    Args:
+        layout: a task, a built-in name or a layout file.
+        render_mode: `rgb_array`, `ansi`, `human` or None.
+        max_cycles: the step at which an episode is truncated. None is the task's horizon.
+        **settings: `seat`, the learner's number; `teammates`, a team that is copied, by default the scripted one;
+            `coached=True` or a `model`, for a coach who advises everybody; and that `CoachWrapper`'s settings.
+
+    Raises:
+        InputError: for a seat that the task lacks, or teammates or a model that were made for another task.
+    """
 
     def __init__(
         self, layout: TaskLike, render_mode: str | None = None, max_cycles: int | None = None, **settings: Any
@@ -87,7 +98,16 @@ class SeatEnv(SingleAgentEnv):
 
 
 class SeatVectorEnv(SingleAgentVectorEnv):
-    """A batch of `MemberSeat` as a Gymnasium vector env."""
+    """N of `SeatEnv` as one Gymnasium vector env, with next-step autoreset.
+
+    Args:
+        layout: a task, a built-in name or a layout file.
+        num_envs: N.
+        render_mode: `rgb_array`, `ansi` or None.
+        max_cycles: the step at which an episode is truncated. None is the task's horizon.
+        max_episode_steps: a limit that agents do not see, as in Gymnasium's `TimeLimit`.
+        **settings: as for `SeatEnv`.
+    """
 
     def __init__(
         self,
@@ -95,6 +115,9 @@ class SeatVectorEnv(SingleAgentVectorEnv):
         num_envs: int,
         render_mode: str | None = None,
         max_cycles: int | None = None,
+        max_episode_steps: int | None = None,
         **settings: Any,
     ) -> None:
-        super().__init__(MemberSeat(bare_env(layout, num_envs, None, max_cycles), **settings), render_mode)
+        super().__init__(
+            MemberSeat(bare_env(layout, num_envs, None, max_cycles), **settings), render_mode, max_episode_steps
+        )

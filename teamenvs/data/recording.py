@@ -16,6 +16,7 @@ from teamenvs.data.episodes import Episodes
 from teamenvs.envs.base import BaseEnv
 from teamenvs.envs.external import ExternalEnv, ExternalWorld, external_world_of, foreign_env_error
 from teamenvs.envs.external_team import ExternalTeam
+from teamenvs.envs.parallel import TeamEnv
 from teamenvs.envs.vector import bytes_per_env, make_vec
 from teamenvs.envs.wrapper import stacked
 from teamenvs.task import NONE
@@ -160,7 +161,11 @@ def _rollout(
             if values is not None:
                 choices[:, column] = _checked_intents(name, values, world)
 
-        obs, _, _, _, infos = env.step(actions)
+        obs, infos, skipped = _step(env, actions)
+        for played, rewards, after in skipped:  # The team saw none of these steps' advice, and kept its intents.
+            choices[:, 0] = played
+            yield _Rows(clock, states, choices.copy(), rewards)
+            clock, states, choices[:, 2] = clock + np.array((0, 1)), after, NONE
         choices[:, 0] = world.actions
         yield _Rows(clock, states, choices.take(wanted, axis=0), world.rewards.take(wanted))
 
@@ -174,6 +179,20 @@ def _rollout(
             if remaining and not world.restarts:
                 obs, infos = env.reset()
                 team.reset(None)
+
+
+def _step(env: Any, actions: Any) -> tuple[Any, Any, list[tuple[np.ndarray, np.ndarray, np.ndarray]]]:
+    """Return observations, infos, and the trail of any steps before the last that a frame skip played."""
+    bare = env.unwrapped
+    if not isinstance(bare, TeamEnv):
+        obs, *_, infos = env.step(actions)
+        return obs, infos, []
+    bare.trail = []
+    try:
+        obs, *_, infos = env.step(actions)
+        return obs, infos, bare.trail[:-1]
+    finally:
+        bare.trail = None
 
 
 def _checked_intents(name: str, values: Any, world: Any) -> np.ndarray:

@@ -1,18 +1,24 @@
 """The turn-by-turn (AEC) form of a parallel environment."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from pettingzoo.utils.conversions import parallel_to_aec_wrapper
 
-from teamenvs._core.errors import InputError
+from teamenvs._core.errors import InputError, check_choice
 
 
 class TeamAECEnv(parallel_to_aec_wrapper):
-    """PettingZoo's conversion, which also refuses a bad action on the turn that it is given."""
+    """PettingZoo's conversion, which refuses misuse as PettingZoo's own envs do, but with `InputError`.
+
+    Args:
+        parallel_env: a `parallel_env()`, bare or wrapped. It moves when the last agent has chosen.
+    """
 
     def __init__(self, parallel_env: Any) -> None:
         super().__init__(parallel_env)
         self.agents: list[str] = []
+        self._is_reset = self._has_moved = False
 
     @property
     def max_cycles(self) -> int:
@@ -23,16 +29,56 @@ class TeamAECEnv(parallel_to_aec_wrapper):
     def max_cycles(self, steps: int) -> None:
         self.unwrapped.max_cycles = steps
 
+    def observe(self, agent: str) -> Any:
+        """Return an `agent`'s `obs[D]`."""
+        self._require_reset("observe")
+        return super().observe(check_choice("agent", agent, self.possible_agents))
+
+    def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        """Return the current agent's `obs[D]` (or None unless `observe`), reward, termination, truncation and info."""
+        self._require_turn("last")
+        return super().last(observe)
+
+    def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
+        """Yield whose turn it is, at most `max_iter` times. Each turn needs a `step` or a `reset`."""
+        self._require_reset("agent_iter")
+        self._has_moved = True
+        return self._turns(max_iter)
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        """Begin an episode. `seed` and `options` go to the parallel env."""
+        super().reset(seed=seed, options=options)
+        self._is_reset = self._has_moved = True
+
     def render(self, *mode: str) -> Any:
+        """Render the parallel env."""
         return self.env.render(*mode)
 
     def step(self, action: Any) -> None:
-        if not self.agents:
-            self.unwrapped.require_reset("step")
-            raise InputError("the episode is over: call reset() before step()")
+        """Take the current agent's `action`, or None once its episode is over. A bad one raises `InputError` now."""
+        self._require_turn("step")
         agent = self.agent_selection
         if not (self.terminations[agent] or self.truncations[agent]):
             self.unwrapped.check_action(agent, action)
         elif action is not None:
             raise InputError(f"the episode is over for {agent}: its last action must be None")
         super().step(action)
+        self._has_moved = True
+
+    def _turns(self, most: int) -> Iterator[str]:
+        for _ in range(most):
+            if not self.agents:
+                return
+            if not self._has_moved:
+                raise InputError("call step() or reset() in every turn of agent_iter()")
+            self._has_moved = False
+            yield self.agent_selection
+
+    def _require_reset(self, call: str) -> None:
+        if not self._is_reset:
+            raise InputError(f"call reset() before {call}()")
+
+    def _require_turn(self, call: str) -> None:
+        self._require_reset(call)
+        if not self.agents:
+            raise InputError(f"the episode is over: call reset() before {call}()")

@@ -17,7 +17,17 @@ Infos = dict[str, dict[str, Any]]
 
 
 class TeamEnv(BaseEnv, ParallelEnv):
-    """Any task as a PettingZoo parallel env. With a `viewer`, such as "agent_0", it renders that agent's view."""
+    """Any task as a PettingZoo parallel env.
+
+    Args:
+        task: a task, a built-in name or a layout file.
+        render_mode: `rgb_array`, `ansi`, `human` or None.
+        max_cycles: the step at which an episode is truncated. None is the task's horizon.
+        viewer: an agent, such as "agent_0", to render only what it sees.
+
+    Raises:
+        InputError: for an unknown task, render mode or viewer.
+    """
 
     def __init__(
         self,
@@ -41,9 +51,29 @@ class TeamEnv(BaseEnv, ParallelEnv):
         # Made once, since a step lasts only microseconds: each agent's index in the world's arrays, and the flags.
         self._seats = [(agent, (0, index)) for index, agent in enumerate(self.possible_agents)]
         self._flags = [dict.fromkeys(self.possible_agents, flag) for flag in (False, True)]
+        # While this is a list, each step adds its actions, rewards and states: wrappers may skip frames.
+        self.trail: list[tuple[np.ndarray, np.ndarray, np.ndarray]] | None = None
+        self._np_random: Any = None  # Until it is needed, only its seed.
+
+    @property
+    def np_random(self) -> np.random.Generator:
+        """A generator for wrappers, seeded by `reset`. The env itself never draws from it."""
+        self._np_random = np.random.default_rng(self._np_random)
+        return self._np_random
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Observations, Infos]:
+        """Begin an episode.
+
+        Args:
+            seed: decides this episode and those that follow. None moves on to the next one.
+            options: ignored.
+
+        Returns:
+            Each agent's `obs[D]`, and its infos: `action_mask[K]`, `first` and `task_reward`.
+        """
         obs, masks = self.world.reset(seed)
+        if seed is not None:
+            self._np_random = seed
         self.agents = self.possible_agents.copy()
         if self.render_mode == "human":
             self.render()
@@ -52,9 +82,22 @@ class TeamEnv(BaseEnv, ParallelEnv):
     def step(
         self, actions: Mapping[str, Any]
     ) -> tuple[Observations, dict[str, float], dict[str, bool], dict[str, bool], Infos]:
+        """Play one joint action.
+
+        Args:
+            actions: each agent's action, an integer from 0 to K - 1.
+
+        Returns:
+            By agent: `obs[D]`, the team's reward, terminations, truncations and infos.
+
+        Raises:
+            InputError: for a missing or invalid action, or if no episode is in play. Nothing has then changed.
+        """
         world, flags = self.world, self._flags
         self._take(actions)
         obs, masks, ended = world.step()
+        if self.trail is not None:
+            self.trail.append((world.actions.copy(), world.rewards.copy(), world.states.copy()))
         reward = world.rewards.item()
         observations, infos = self._by_agent(obs, masks, reward, False)
         terminated = truncated = False
@@ -79,6 +122,7 @@ class TeamEnv(BaseEnv, ParallelEnv):
         return self._renderer.render(check_choice("render_mode", mode, RENDER_MODES), self.world.states[0], viewer)
 
     def close(self) -> None:
+        """Close the window, if there is one."""
         self._renderer.close()
 
     def check_action(self, agent: str, action: Any) -> int:

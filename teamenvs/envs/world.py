@@ -1,5 +1,6 @@
 """The episodes in play behind an environment, single or batched."""
 
+import sys
 from functools import cached_property
 
 import numpy as np
@@ -25,6 +26,7 @@ class World:
         self.size = size
         self.max_cycles = task.horizon if max_cycles is None else check_count("max_cycles", max_cycles)
         self.restarts = restarts
+        self.step_limit = sys.maxsize  # Truncates as `max_cycles` does, but agents do not see it coming.
         self.rng = CounterRNG()
         self.states = np.zeros((size, len(task.fields)), np.int16)
         self.next_states = self.states.copy()  # Where the last step led, before any restart.
@@ -92,7 +94,7 @@ class World:
             rng.rewind(held)
             rng.clock[held, STEP] = self.max_cycles - 1
         ended = _advance(
-            rng.key, rng.clock, self.max_cycles, self.restarts, self._starts, self._start_bounds,
+            rng.key, rng.clock, self.max_cycles, self.step_limit, self.restarts, self._starts, self._start_bounds,
             *self._outcomes,
             states, self.next_states, self.last_steps, self.rewards, self.terminated, self.truncated, self.first,
             obs, self._agent_column, self._time_column,
@@ -246,7 +248,8 @@ def _draw_outcomes(
 
 @kernel
 def _advance(
-    key: int, clock: np.ndarray, max_cycles: int, restarts: bool, starts: np.ndarray, start_bounds: np.ndarray,
+    key: int, clock: np.ndarray, max_cycles: int, step_limit: int, restarts: bool,
+    starts: np.ndarray, start_bounds: np.ndarray,
     successors: np.ndarray, probs: np.ndarray, outcome_rewards: np.ndarray, finished: np.ndarray,
     states: np.ndarray, next_states: np.ndarray, last_steps: np.ndarray, rewards: np.ndarray,
     terminated: np.ndarray, truncated: np.ndarray, first: np.ndarray,
@@ -262,7 +265,7 @@ def _advance(
     ended = 0
     for slot in range(len(states)):
         clock[slot, STEP] = last_steps[slot] = clock[slot, STEP] + 1
-        truncated[slot] = (last_steps[slot] >= max_cycles) & ~terminated[slot]
+        truncated[slot] = (last_steps[slot] >= min(max_cycles, step_limit)) & ~terminated[slot]
         is_over = terminated[slot] | truncated[slot]
         first[slot] = is_over & restarts
         ended += is_over
