@@ -5,6 +5,7 @@ Run: pip install -r benchmarks/peers.txt; python benchmarks/speed.py
 
 import os
 import statistics
+import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
