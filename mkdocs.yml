@@ -36,6 +36,7 @@ nav:
       - Coach your policy: training.md
       - Run a study: studies.md
       - Your own layout or task: custom.md
+      - Your own env or data: outside.md
   - Tasks:
       - Environments: environments.md
       - tasks/movers.md

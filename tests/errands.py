@@ -40,6 +40,7 @@ class Errands(ParallelEnv):
         return self.observe(), dict.fromkeys(self.agents, self.info)
 
     def step(self, actions):
+        assert list(actions) == self.agents
         rewards, left = dict.fromkeys(self.agents, 0.0), dict.fromkeys(self.agents, False)
         for agent in self.agents:
             cell = self.cells[self.possible_agents.index(agent)]

@@ -3,13 +3,11 @@
 import copy
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from functools import partial
 from typing import Any
 
 import numpy as np
-from rich.console import Console
-from rich.progress import Progress
 
 from coach.advising.contract import Settings, Strategy
 from coach.advising.evaluation import Evaluation, evaluate
@@ -21,6 +19,7 @@ from coach.learning.compliance import estimate_acceptance
 from coach.learning.inference import follow
 from coach.learning.networks import torch_on_one_thread
 from coach.model import Model
+from coach.progress import progress_bar
 from coach.values.critic import Audience, Critic
 from coach.values.critic_fitting import CriticFitter
 from coach.values.critic_inputs import situation
@@ -62,13 +61,14 @@ def train(
         p_accept: how often members are assumed to take advice: one number, or one for each member. None is
             estimated from the first episodes, and kept with the model.
         advisable: the members who can be advised, by index or name. None is all.
-        progress: whether to show a bar, where stderr is a terminal.
+        progress: whether to show a progress bar on stderr.
 
     Returns:
         A copy of the model that carries a critic. `CoachWrapper` then uses it by default, and `save` keeps it.
 
     Raises:
         InputError: for a model of a data set, which has no env to try advice in, or a setting that is out of range.
+        ImportError: without torch.
     """
     if not isinstance(task := task_of(model), ExternalTask | Task):
         raise InputError("train needs an env to try advice in, and a data set has none; see teamenvs.ExternalTask")
@@ -78,7 +78,12 @@ def train(
     trials = max(round(TRIAL_SHARE * budget), 2)
     trained = copy.copy(model)
     trained.settings = model.settings.copy()
-    with torch_on_one_thread(), _arena(trained, team, settings, p_accept, budget, progress) as play:
+    members = np.flatnonzero(settings.advisable)
+    with (
+        torch_on_one_thread(),
+        progress_bar(f"Trying advice in {budget:,} episodes", budget) if progress else nullcontext() as advance,
+        _arena(trained, team, advance, cost=settings.cost, p_accept=p_accept, advisable=members) as play,
+    ):
         trained.trained_critic = _practise(trained, settings, p_accept, play, budget - 2 * trials, rng)
         gains = []
         for size in _rounds(trials):
@@ -101,19 +106,10 @@ Play = Callable[[Strategy, int, int], Evaluation]  # For a number of episodes, a
 
 
 @contextmanager
-def _arena(
-    model: Model, team: Team, settings: Settings, p_accept: PAccept, budget: int, shows_progress: bool
-) -> Iterator[Play]:
-    task, console, envs = model.task, Console(stderr=True), list[Any]()
-    options: dict[str, Any] = {
-        "cost": settings.cost,
-        "p_accept": p_accept,
-        "advisable": np.flatnonzero(settings.advisable),
-    }
-    is_shown = shows_progress and (console.is_terminal or console.is_jupyter)
+def _arena(model: Model, team: Team, advance: Callable[[int], object] | None, **options: Any) -> Iterator[Play]:
+    """The `options` are the wrapper's. Somebody else's envs are made once, and closed at the end."""
+    task, envs = model.task, list[Any]()
     with ExitStack() as stack:
-        bar = stack.enter_context(Progress(console=console, disable=not is_shown, transient=True))
-        advance = partial(bar.advance, bar.add_task("Trying advice", total=budget))
 
         def play(strategy: Strategy, size: int, seed: int) -> Evaluation:
             if isinstance(task, ExternalTask):

@@ -3,32 +3,16 @@
 import json
 import math
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from functools import partial
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from numba.core.event import Event, Listener
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+
+from coach.progress import progress_bar as progress_bar
 
 
 def say(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
-
-
-@contextmanager
-def progress_bar(description: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
-    """Yield a function that advances the bar. Where stderr is no terminal, print the description alone."""
-    console = Console(stderr=True)
-    if not console.is_terminal:
-        say(description)
-    counter = [] if total is None else [MofNCompleteColumn()]
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), *counter, TimeElapsedColumn()
-    with Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal, redirect_stdout=False
-    ) as progress:
-        yield partial(progress.advance, progress.add_task(description, total=total))
 
 
 def print_json(report: Mapping[str, Any]) -> None:

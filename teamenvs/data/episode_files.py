@@ -27,7 +27,8 @@ def write_episodes(episodes: Episodes, path: PathLike) -> None:
 
     Args:
         episodes: what to write.
-        path: the file, which is gzipped if its name ends in .gz, and is written whole or not at all.
+        path: the file, which is gzipped if its name ends in .gz, and is written whole or not at all. The float
+            features of an `ExternalTask` or a data set go into an archive instead, whose name ends in .npz.
 
     Raises:
         InputError: if two episodes have one id, or the path cannot be written.

@@ -25,6 +25,8 @@ class ExternalWorld:
     """
 
     def __init__(self, task: ExternalTask, envs: Sequence[Any], restarts: bool) -> None:
+        if len({id(getattr(env, "unwrapped", env)) for env in envs}) < len(envs):
+            raise InputError("make_env returned the same env twice; several are played at once, so each must be new")
         for env in envs:
             task.check_env(env)
         self.task, self.envs, self.restarts, self.max_cycles = task, envs, restarts, task.horizon

@@ -53,6 +53,8 @@ class ExternalTeam:
             ]
         else:
             self.intents[slot] = NONE
+        if isinstance(actions, Mapping):  # Agents that have just left still had observations.
+            actions = {agent: action for agent, action in actions.items() if agent in world.agents[slot]}
         return actions
 
     def _index(self, agent: Any, intent: Any) -> int:

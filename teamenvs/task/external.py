@@ -58,7 +58,7 @@ class ExternalTask(FloatFeatures):
         env = make_env()
         self.action_spaces = _action_spaces(env)
         self.agents = tuple(self.action_spaces)
-        observations, _ = env.reset(seed=0)
+        env.reset(seed=0)
         shape = numbers("features(env)", features(env)).shape
         if len(shape) != 3 or shape[:2] != (len(self.agents), len(names)) or not shape[2]:
             raise InputError(
@@ -68,9 +68,9 @@ class ExternalTask(FloatFeatures):
         name = name or getattr(env, "metadata", {}).get("name") or type(env).__name__
         actions = tuple(f"action_{index}" for index in range(max(space.n for space in self.action_spaces.values())))
         super().__init__(name, tuple(map(str, self.agents)), actions, names, shape, False, horizon, advice_cost)
-        # A function cannot be compared, but what it makes of a given start can.
-        first_features = self.unpack(self.read(env, env.agents)[None])[0].astype(np.float64).round(3) + 0.0  # No -0.
-        self._sample = {f"the features of the start {digest(observations)}": first_features}
+        # A function cannot be compared, but what it makes of a given start can, unless either is random.
+        sample, again = self._first_features(env), self._first_features(env)
+        self._sample = sample if sample == again else {}
         env.close()
 
     def rule_parameters(self) -> dict[str, Any]:
@@ -106,6 +106,11 @@ class ExternalTask(FloatFeatures):
         """Return the team's reward for the agents' `rewards`."""
         total: Any = sum(rewards.values()) if self._reward is None else self._reward(rewards)
         return check_number("the team's reward", total.item() if getattr(total, "size", None) == 1 else total)
+
+    def _first_features(self, env: Any) -> dict[str, str]:
+        observations, _ = env.reset(seed=0)
+        features = self.unpack(self.read(env, env.agents)[None])[0].astype(np.float64).round(3) + 0.0  # No -0.
+        return {f"the features of the start {digest(observations)}": digest(features)}
 
 
 def _checked_intents(intents: Any) -> tuple[str, ...]:

@@ -7,12 +7,18 @@ import numpy as np
 
 from coach.learning.behaviour import Learned
 from coach.learning.beliefs import unfactored
+from coach.learning.forward_backward import NoLabelsError
 from coach.learning.networks import Shapes, flattened, initial_weights, scaling_of, torch_on_one_thread, unflattened
+from coach.learning.neural.likelihood import LONGEST_SEGMENT, Likelihood
 from coach.learning.neural.network import Network, transitions
-from coach.learning.neural.training import Likelihood, Trainer
+from coach.learning.neural.training import BATCH_ACTIONS, Trainer
 from teamenvs import Episodes, Features, UnsupportedError
 from teamenvs._core.cache import Recent
 from teamenvs._core.errors import check_count, check_per_member
+from teamenvs._core.limits import check_memory
+from teamenvs.task.floats import FloatFeatures
+
+_SCALING_ROWS = 20_000
 
 
 class Neural(Learned):
@@ -68,11 +74,16 @@ class Neural(Learned):
         accept = check_per_member("p_accept", p_accept, task.num_agents)
         settings = {"max_updates": check_count("max_updates", max_updates), "seed": check_count("seed", seed, least=0)}
         network, rng = Network(task), np.random.default_rng(seed)
+        if not (isinstance(task, FloatFeatures) or episodes.labelled.any()):
+            raise NoLabelsError(f"in {task.name!r} the neural learner needs some labels to know which intent is which")
+        check_memory(
+            f"a network for {task.name}", network.training_bytes(BATCH_ACTIONS + LONGEST_SEGMENT * task.num_agents)
+        )
         action_scaling = np.repeat([[0.0], [1.0]], network.num_actions, axis=1)
         if network.is_continuous:
             action_scaling = scaling_of(episodes.actions[rows].reshape(-1, network.num_actions))
             action_scaling[1, action_scaling[1] == 0] = 1
-        sample = rng.permutation(rows)[:20_000]
+        sample = rng.permutation(rows)[:_SCALING_ROWS]
         scalings = {"scaling": network.scaling(episodes.states[sample]), "action_scaling": action_scaling}
         with torch_on_one_thread():
             trainer = Trainer(Likelihood(network, episodes, accept, scalings), task.num_agents, rng)

@@ -53,6 +53,12 @@ class Network:
             return shapes | {"intents": (intents, WIDTH)}
         return shapes | layer("intents", WIDTH, intents * outputs) | {"successions": (intents, intents)}
 
+    def training_bytes(self, actions: int) -> int:
+        """Roughly, with batches of so many actions: the weights in several copies, and what a batch computes."""
+        intents, outputs = len(self.task.intents), _POLICY + 2 * self.num_actions
+        for_an_action = intents * (outputs + (self.num_features + WIDTH if self.is_paired else intents))
+        return 32 * sum(map(math.prod, self.shapes().values())) + 64 * actions * for_an_action
+
     def scaling(self, states: np.ndarray) -> np.ndarray:
         features, available = self._read(states)
         return scaling_of(features[available if self.is_paired else available.any(axis=2)])

@@ -15,7 +15,7 @@ from coach.values import critic
 from coach.values.critic_inputs import Situation
 from teamenvs import InputError
 from tests.errands import Errands, Runners, errands_model, errands_task, features, trained_model
-from tests.support import VILLAGE, fitted, same_episodes
+from tests.support import VILLAGE, fitted, same_episodes, scripted_episodes
 
 
 def coached(model=None, **options):
@@ -30,7 +30,7 @@ def test_the_trained_coach_beats_silence_and_says_by_how_much():
     assert errands_model().trained_critic is None and "training" not in errands_model().settings
 
 
-def test_it_keeps_to_its_budget_and_warns_when_advice_is_useless():
+def test_it_keeps_to_its_budget_and_warns_when_advice_is_useless(capsys):
     resets = []
 
     class Counted(Errands):
@@ -42,7 +42,7 @@ def test_it_keeps_to_its_budget_and_warns_when_advice_is_useless():
     resets.clear()
     with pytest.warns(UserWarning, match="no better than silence"):
         coach.train(model, Runners(listens=False), episodes=75)
-    assert len(resets) == 75
+    assert len(resets) == 75 and "75 episodes" in capsys.readouterr().err
 
 
 def test_it_works_on_a_task_with_rules():
@@ -72,7 +72,7 @@ def test_the_wrapped_env_is_the_users_with_advice_in_infos():
             env.decision.advice < 0
         ).all()
         interventions += (env.decision.advice >= 0).any()
-        actions = team.act(obs, infos)
+        actions = team.act({agent: obs[agent] for agent in env.agents}, infos)
         (obs, rewards, _, _, infos), own = env.step(actions), bare.step(actions)
         assert str(obs) == str(own[0]) and all(info["intent"] == "none of yours" for info in infos.values())
         charged += sum(own[1].values()) - sum(rewards.values())
@@ -122,7 +122,15 @@ def test_the_best_joint_advice_is_found_without_trying_all(members):
         assert (values > found + 1e-9).mean() <= (0 if members <= critic.BLOCK else 0.01)
 
 
+def test_noisy_features_are_still_the_same_features():
+    rng = np.random.default_rng(0)
+    one, other = (errands_task(features=lambda env: features(env) + rng.random()) for _ in range(2))
+    assert one.is_same_world(other)
+
+
 def test_misuse_points_the_way():
+    only = Errands()
+    of_one_env = coach.fit(teamenvs.record(errands_task(make_env=lambda: only), Runners(), 2), max_updates=1)
     data = teamenvs.Episodes.from_arrays([np.ones((3, 3, 2))], [np.ones((3, 3), int)], num_intents=2)
     of_data, locked = coach.fit(data, max_updates=1), Runners()
     locked.lock = threading.Lock()
@@ -134,6 +142,8 @@ def test_misuse_points_the_way():
         (lambda: coach.CoachWrapper(coached(), trained_model()), "advice"),
         (lambda: coach.CoachWrapper(teamenvs.TeamEnv("flood"), trained_model()), "errands"),
         (lambda: agents.IntentWrapper(coached()), "IntentWrapper wraps"),
+        (lambda: coach.train(of_one_env, Runners()), "same env twice"),
+        (lambda: coach.fit(scripted_episodes(VILLAGE, 40), "neural", ignore_labels=True), "needs some labels"),
         (lambda: coach.train(of_data, Runners()), "data set has none"),
         (lambda: coach.train(errands_model(), Runners(), episodes=3), "episodes"),
         (lambda: coach.train(errands_model(), locked), "__deepcopy__"),

@@ -13,8 +13,8 @@ import agents
 import coach
 import teamenvs
 from coach.learning.networks import initial_weights
+from coach.learning.neural.likelihood import Likelihood
 from coach.learning.neural.network import Network
-from coach.learning.neural.training import Likelihood
 from teamenvs import Episodes, InputError
 from tests.errands import Runners, errands_model, errands_task
 from tests.support import ROOT, VILLAGE, fitted, scripted_episodes
