@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from teamenvs._core.arrays import as_array
 from teamenvs._core.errors import InputError
 from teamenvs.envs.wrapper import stacked
 from teamenvs.task import NONE
@@ -23,6 +24,8 @@ class MixedTeam:
 
     def act(self, obs: Any, infos: Any) -> Any:
         agents = in_seat_order(obs) if isinstance(obs, Mapping) else None
+        if not agents and as_array("obs", obs).ndim < 2:
+            raise InputError(f"act() takes a dict of observations, or a batch's obs[N, A, D], not {obs!r}")
         if (seats := len(agents) if agents else np.shape(obs)[1]) != len(self._owners):
             raise InputError(f"the mixed team has {len(self._owners)} seats, but the task has {seats} agents")
         actions = self._seated([seat_actions(team.act(obs, infos), obs) for team in self.inner_teams])

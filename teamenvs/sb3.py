@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from teamenvs._core.arrays import as_array
 from teamenvs._core.errors import InputError, check_choice, check_count, import_extra
 from teamenvs._core.rng import Purpose
 from teamenvs.envs.renderer import Renderer
@@ -79,7 +80,7 @@ class SB3VecEnv(vec_env.VecEnv):
         return obs.reshape(self.num_envs, -1)
 
     def step_async(self, actions: np.ndarray) -> None:
-        actions = np.array(actions)
+        actions = as_array("actions", actions).copy()
         if actions.shape != (self.num_envs,):
             raise InputError(f"actions must have shape ({self.num_envs},), one per agent and env, not {actions.shape}")
         self._actions = actions.reshape(-1, self._members)

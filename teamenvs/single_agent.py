@@ -7,6 +7,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
+from teamenvs._core.arrays import as_array
 from teamenvs._core.errors import InputError, check_choice, check_count
 from teamenvs.envs.renderer import RENDER_MODES, Renderer
 from teamenvs.task import NONE
@@ -110,7 +111,7 @@ class SingleAgentVectorEnv(VectorEnv):
 
     def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         """Play `actions[N]`. Return `obs[N, D]`, `rewards[N]`, `terminated[N]`, `truncated[N]` and infos."""
-        actions, waiting = np.array(actions), self._ended
+        actions, waiting = as_array("actions", actions).copy(), self._ended
         if actions.shape != (self.num_envs,):
             raise InputError(f"actions must have shape ({self.num_envs},), one for each env, not {actions.shape}")
         actions[waiting] = 0

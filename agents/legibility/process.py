@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from teamenvs import InputError, Task, UnsupportedError, load_task, tabulate
+from teamenvs._core.arrays import as_array
 from teamenvs._core.cache import Recent
 from teamenvs.families.legibility.layouts import GridLike, gridworld
 from teamenvs.families.legibility.task import LegibilityTask
@@ -49,7 +50,7 @@ class Process:
         return self.after(np.arange(self.size), self.complete(policy))
 
     def check_policy(self, policy: ArrayLike) -> np.ndarray:
-        actions, names = np.asarray(policy), self.task.actions
+        actions, names = as_array("policy", policy), self.task.actions
         if actions.shape != (self.size,) or actions.dtype.kind not in "iu":
             raise InputError(
                 f"a policy of {self.task.name} is {self.size} integers, one for each state, "

@@ -9,6 +9,7 @@ import numpy as np
 import agents
 from coach import Model, fit, load
 from teamenvs import InputError, Task, Team, TeamEnv, make_vec, record
+from teamenvs._core.arrays import as_array
 from teamenvs._core.cache import per_task
 from teamenvs._core.files import PathLike
 from teamenvs.catalog import TaskLike
@@ -48,7 +49,7 @@ class OneSeat(Wrapper):
             raise InputError("the episode is over: call reset() before step()")
         learner = self.possible_agents[0]
         given = actions if self.batched else actions[learner]
-        chosen, count = np.asarray(given), int(self.action_space(learner).n)
+        chosen, count = as_array("actions", given), int(self.action_space(learner).n)
         if chosen.shape == ((self.world.size, 1) if self.batched else ()) and chosen.dtype.kind in "iu":
             is_valid = (chosen >= 0) & (chosen < count)
             if is_valid.all():

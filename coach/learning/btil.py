@@ -9,6 +9,7 @@ from coach.learning.behaviour import Learned, check_distributions
 from coach.learning.forward_backward import Evidence, NoLabelsError, Parameters, add_expected_counts, expected_counts
 from coach.learning.keys import KeyIndex, factorize, row_keys
 from teamenvs import Episodes, Features, InputError
+from teamenvs._core.arrays import as_array
 from teamenvs._core.errors import check_count, check_number, check_per_member
 from teamenvs._core.jit import in_threads, kernel, subkernel
 from teamenvs._core.limits import check_memory
@@ -110,7 +111,7 @@ def btil(
         raise InputError("states, actions and intents must list the same episodes, and at least one")
     rows: list[list[np.ndarray]] = []
     for episode, arrays in enumerate(zip(states, actions, intents, strict=True)):
-        visited, taken, labels = (np.atleast_2d(np.asarray(array).T).T for array in arrays)
+        visited, taken, labels = (np.atleast_2d(as_array(f"episode {episode}", array).T).T for array in arrays)
         if any(array.dtype.kind not in "iu" for array in (visited, taken, labels)):
             raise InputError(f"episode {episode}: states, actions and intents must be integers")
         widths_differ = rows and (visited.shape[1], taken.shape[1]) != (rows[0][0].shape[1], rows[0][1].shape[1])

@@ -11,12 +11,16 @@ from teamenvs._core.jit import kernel
 Shape = Sequence[int | str] | None  # A name stands for any length, and None for any shape.
 
 
+def as_array(name: str, values: Any) -> np.ndarray:
+    try:
+        return np.asarray(values)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name}: expected an array, with rows of one length ({error})") from None
+
+
 def checked_array(name: str, values: Any, shape: Shape, kinds: str = "biuf") -> np.ndarray:
     """Return `values` as an array, if it has that shape and one of NumPy's dtype `kinds`."""
-    try:
-        array = np.asarray(values)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{name}: expected {_describe(shape, kinds)}, but this is no array ({error})") from None
+    array = as_array(name, values)
     if not (array.shape == shape or _fits(array.shape, shape)) or array.dtype.kind not in kinds:
         raise InputError(f"{name}: expected {_describe(shape, kinds)}, not {array.dtype} of {array.shape}")
     return array

@@ -4,6 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from teamenvs._core.arrays import as_array
 from teamenvs._core.errors import InputError, check_choice, check_count
 from teamenvs._core.jit import kernel
 from teamenvs._core.limits import check_memory
@@ -96,7 +97,7 @@ class VecEnv(BaseEnv):
 
     def _take(self, actions: Any) -> None:
         self.require_reset("step")
-        actions, taken = np.asarray(actions), self.world.actions
+        actions, taken = as_array("actions", actions), self.world.actions
         if actions.shape != taken.shape:
             raise InputError(f"actions must have shape {taken.shape}, envs by agents, not {actions.shape}")
         if actions.dtype.kind not in "iu":

@@ -7,6 +7,7 @@ import numpy as np
 from pettingzoo import AECEnv
 from pettingzoo.utils import BaseParallelWrapper
 
+from teamenvs._core.arrays import checked_indices
 from teamenvs._core.errors import InputError, check_count
 from teamenvs._core.fixed import FixedSettings
 from teamenvs.envs.base import BaseEnv
@@ -64,6 +65,7 @@ class Wrapper(FixedSettings, BaseParallelWrapper):
         self._external = external_world_of(env) if self._takes_external else None
         if isinstance(env, AECEnv) or not (self._external or isinstance(getattr(env, "unwrapped", None), BaseEnv)):
             raise foreign_env_error(f"{type(self).__name__} wraps", env)
+        self._is_built_in = "_fixed" in vars(type(self))
         super().__init__(env)
         self.world = cast(World, self._external or env.unwrapped.world)
         self.task = self.world.task
@@ -159,6 +161,8 @@ class Wrapper(FixedSettings, BaseParallelWrapper):
 
         The block holds the intent one-hot, and then the task's `intent_hints`, if it has any.
         """
+        if not self._is_built_in:
+            intents = checked_indices(block, intents, self.world.actions.shape, len(self.task.intents), NONE)
         if self._external:
             return self._external.post(block, intents, infos)
         task, start = self.task, self.task.blocks[block].start

@@ -76,7 +76,9 @@ class Network:
         shared = linear(weights, "output", hidden)
         if self.is_paired:
             return shared
-        return shared[:, :, None] + linear(weights, "intents", hidden).reshape(*inputs.available.shape, -1)
+        return shared[:, :, None] + linear(weights, "intents", hidden).reshape(
+            *inputs.available.shape, shared.shape[-1]
+        )
 
     def log_first(self, outputs: Array, available: Array) -> Array:
         """Return the log-probabilities [N, A, X] of first intents."""

@@ -78,7 +78,7 @@ class RescueTask(LayoutTask):
         ]
 
     def summary(self, states: np.ndarray) -> np.ndarray:
-        return np.hstack([states[:, self.num_agents :], self._awaited(states).reshape(len(states), -1)])
+        return np.hstack([states[:, self.num_agents :], *self._awaited(states).swapaxes(0, 1)])
 
     def saved(self, states: np.ndarray) -> np.ndarray:
         """[..., X]: whether each site's people are saved."""
