@@ -10,13 +10,14 @@ from pettingzoo.utils import BaseParallelWrapper
 
 from teamenvs._core.errors import InputError
 from teamenvs._core.rng import EPISODE, STEP, CounterRNG
+from teamenvs.envs.world import Clocked
 from teamenvs.task import NONE
 from teamenvs.task.external import ExternalTask
 
 ENV, TEAM = 0, 1  # Who an episode's seed is for.
 
 
-class ExternalWorld:
+class ExternalWorld(Clocked):
     """N episodes of an `ExternalTask`, each in an env of its own, with the arrays of a `World`.
 
     Attributes:
@@ -43,17 +44,6 @@ class ExternalWorld:
             agent: (seat, int(space.start), int(space.n))
             for seat, (agent, space) in enumerate(task.action_spaces.items())
         }
-
-    @property
-    def is_reset(self) -> bool:
-        return len(self.rng.clock) > 0
-
-    @property
-    def steps(self) -> np.ndarray:
-        return self.rng.clock[:, STEP]
-
-    def write_steps_left(self, steps_left: np.ndarray) -> None:
-        steps_left[:] = self.max_cycles - self.steps
 
     @contextmanager
     def seeding_episodes(self) -> Iterator[None]:

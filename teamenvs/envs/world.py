@@ -15,7 +15,26 @@ _START, _OUTCOME = int(Purpose.START), int(Purpose.OUTCOME)
 _NO_SLOTS = np.empty(0, np.int64)
 
 
-class World:
+class Clocked:
+    """Episodes in play, which the clock of `rng` counts."""
+
+    rng: CounterRNG
+    max_cycles: int
+
+    @property
+    def is_reset(self) -> bool:
+        return len(self.rng.clock) > 0
+
+    @property
+    def steps(self) -> np.ndarray:
+        """Steps taken so far in each episode [N]."""
+        return self.rng.clock[:, STEP]
+
+    def write_steps_left(self, steps_left: np.ndarray) -> None:
+        _count_down(self.rng.clock, self.max_cycles, steps_left)  # For one env, a kernel is cheaper than NumPy.
+
+
+class World(Clocked):
     """N episodes of a task. Its arrays change in place; wrappers read them, and envs hand out copies.
 
     A world that `restarts` begins a new episode in the step that ends one.
@@ -47,18 +66,6 @@ class World:
         self._time_column = task.blocks["time_left"].start
         self._generated = task if isinstance(task, GeneratedTask) else None
         self._one_hot_fields = len(task.fields) - (self._generated.bit_fields if self._generated else 0)
-
-    @property
-    def is_reset(self) -> bool:
-        return len(self.rng.clock) > 0
-
-    @property
-    def steps(self) -> np.ndarray:
-        """Steps taken so far in each episode [N]."""
-        return self.rng.clock[:, STEP]
-
-    def write_steps_left(self, steps_left: np.ndarray) -> None:
-        _count_down(self.rng.clock, self.max_cycles, steps_left)  # For one env, a kernel is cheaper than NumPy.
 
     def reset(self, seed: int | None) -> tuple[np.ndarray, np.ndarray]:
         """Begin an episode in every slot. Return fresh `obs[N, A, D]` and `masks[N, A, K]`."""
