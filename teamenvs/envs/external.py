@@ -151,6 +151,7 @@ class ExternalBatch:
 
     def __init__(self, envs: Sequence[Any], task: ExternalTask) -> None:
         self.external_world = ExternalWorld(task, envs, restarts=True)
+        self.unwrapped = self
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, Any]:
         obs, infos = zip(*self.external_world.reset(seed, options), strict=True)
