@@ -2,6 +2,7 @@
 
 import io
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -85,8 +86,8 @@ class Sheet:
     def codes(self, column: str, kind: str, valid: Sequence[str]) -> np.ndarray:
         """Return each row's index [R] in `valid`, whatever the letter case, or -1 for a missing value."""
         names, rows = self.texts(column)
-        known = dict.fromkeys(MISSING, NONE) | {name.lower(): index for index, name in enumerate(valid)}
-        codes = np.array([known.get(name.lower(), NONE - 1) for name in names], np.int16)[rows]
+        known = dict.fromkeys(MISSING, NONE) | {_folded(name): index for index, name in enumerate(valid)}
+        codes = np.array([known.get(_folded(name), NONE - 1) for name in names], np.int16)[rows]
         if len(bad := np.flatnonzero(codes < NONE)):
             raise self.error(bad[0], column, unknown(kind, names[rows[bad[0]]], valid))
         return codes
@@ -137,7 +138,12 @@ class Sheet:
 
 def column_name(text: str) -> str:
     """Read "Intent 0" as intent_0."""
-    return "_".join(text.lower().split())
+    return "_".join(_folded(text).split())
+
+
+def _folded(text: str) -> str:
+    """Ignore letter case, and whether accents are stored apart from their letters, as macOS may store them."""
+    return unicodedata.normalize("NFC", text).lower()
 
 
 def _distinct_texts(column: pd.Series) -> tuple[list[str], np.ndarray]:

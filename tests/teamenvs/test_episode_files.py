@@ -1,11 +1,13 @@
 import errno
 import random
+import unicodedata
 from dataclasses import replace
 
 import pytest
 
 import teamenvs
 from teamenvs import InputError
+from teamenvs.data.sheet import Sheet
 from tests.support import same_episodes, scripted_episodes
 
 EPISODES = scripted_episodes("flood")[:12].keep_labels(0.5)
@@ -173,3 +175,8 @@ def test_a_workbook_is_to_be_saved_as_csv(tmp_path, content):
     (tmp_path / "book.xlsx").write_bytes(content)
     with pytest.raises(InputError, match="a workbook as CSV"):
         teamenvs.read_episodes(tmp_path / "book.xlsx", "flood")
+
+
+def test_accents_may_be_stored_apart(tmp_path):
+    (tmp_path / "names.csv").write_text(unicodedata.normalize("NFD", "episode,step,café\n0,0,Forêt"), encoding="utf-8")
+    assert Sheet(tmp_path / "names.csv", ["step"]).codes("café", "value", ["lac", "forêt"]).tolist() == [1]
