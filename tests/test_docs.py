@@ -1,12 +1,27 @@
-"""The manual's code runs, and its links lead somewhere."""
+"""The manual's code runs and does what its page says, and its links lead somewhere.
+
+A page with code needs a line in `CLAIMS`, unless the code has an `assert` of its own.
+"""
 
 import re
 
+import numpy as np
 import pytest
 
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+
+# What must hold once a page's code has run. `printed` has the arguments of each call of print.
+CLAIMS = {
+    "README.md": ["-57 < printed[0][0]['objective'] < -54", "'advice' in infos['agent_0']"],
+    "docs/coach.md": ["6.5 < printed[0][0]['objective'] < 7", "np.allclose(fit.policy.sum(axis=-1), 1)"],
+    "docs/custom.md": ["printed[0][0] == -20", "printed[1][0] == 4"],
+    "docs/environments.md": ["obs.shape[:2] == (1024, 2)", "episodes.labelled.sum() == 60", "printed[-1][1] == 7"],
+    "docs/training.md": ["seat.observation_space.contains(obs)", "printed[-1][0]['objective'] <= 7"],
+    "docs/tasks/legibility.md": ["len(walks) == 500", "result.objective.mean() <= agents.optimal_value(task)"],
+    "docs/tasks/triage.md": ["len(episodes) == 100", "len(ward.members[0].credibility) == 2"],
+}
 
 
 def python_blocks(page):
@@ -14,16 +29,20 @@ def python_blocks(page):
 
 
 def page_id(page):
-    return str(page.relative_to(ROOT))
+    return page.relative_to(ROOT).as_posix()
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if python_blocks(page)], ids=page_id)
 def test_the_code_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    namespace = {}
+    printed, claims = [], CLAIMS.get(page_id(page), [])
+    namespace = {"print": lambda *values, **_: printed.append(values)}
     for number, block in enumerate(python_blocks(page), 1):
         exec(compile(block, f"{page_id(page)}, block {number}", "exec"), namespace)
-    assert len(namespace) > 1
+    assert claims or re.search(r"^\s*assert ", "".join(python_blocks(page)), re.MULTILINE), "nothing is checked"
+    for claim in claims:
+        assert eval(claim, namespace | {"np": np, "printed": printed}), f"{claim}, but it printed {printed}"
+    assert not re.search(r"\b(nan|inf)\b", str(printed))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=page_id)

@@ -1,4 +1,4 @@
-"""Every example runs. Those that train do so only briefly."""
+"""Every example runs. Those that train do so briefly, but for long enough to show that they learn."""
 
 import re
 import runpy
@@ -8,18 +8,25 @@ import pytest
 
 from tests.support import ROOT
 
-BRIEFLY = ["--steps", "1"]
 NUMBER = r"-?\d+\.\d\d"
 EXPECTED = {
-    "learned_coach": (BRIEFLY, rf"none: J 4\.\d\d, 0\.0 .*\nonce: J 6\.\d\d, 1\.0 .*\nplan: J 6.*\nPPO: J {NUMBER}"),
+    "learned_coach": (
+        ["--steps", "150000"],
+        rf"none: J 4\.\d\d, 0\.0 .*\nonce: J 6\.\d\d, 1\.0 .*\nplan: J 6.*\nPPO: J ({NUMBER})",
+    ),
     "coach_foraging": (["15"], rf"no labels: 0\.\d\d\nuncoached: J 0\.\d\d\ncoached: J {NUMBER}"),
     "coach_spread": (["10"], rf"no labels: 0\.\d\d\nuncoached: J {NUMBER}\ncoached: J {NUMBER}"),
-    "mappo": (BRIEFLY, rf"MAPPO, coached: J {NUMBER}"),
-    "sb3_self_play": ([*BRIEFLY, "--task", "flood"], rf"PPO: {NUMBER}\noptimal: 7\.00"),
-    "scripted_teammate": (BRIEFLY, rf"two scripted members: 4\.\d\d\nPPO beside a scripted member: {NUMBER}"),
+    "mappo": (["--steps", "60000"], rf"MAPPO, coached: J ({NUMBER})"),
+    "sb3_self_play": (["--steps", "100000", "--task", "flood"], rf"PPO: ({NUMBER})\noptimal: 7\.00"),
+    "scripted_teammate": (
+        ["--steps", "100000"],
+        rf"two scripted members: 4\.\d\d\nPPO beside a scripted member: ({NUMBER})",
+    ),
     "with_supersuit": ([], r"observations: \(16, 172\)\nreward in 200 steps: -200"),
     "with_torchrl": ([], r"steps: 30\npeople saved: \d"),
 }
+# The least that the number in a pattern's brackets may be. After one update they are 4.47, 0.28, 0.10 and 1.09.
+LEARNED = {"learned_coach": 5.0, "mappo": 1.3, "sb3_self_play": 0.8, "scripted_teammate": 2.0}
 TESTED_ELSEWHERE = {"custom_task", "own_coach"}
 
 
@@ -39,7 +46,9 @@ def test_no_example_is_left_out():
 @pytest.mark.filterwarnings("ignore:the trained coach is no better than silence")
 def test_it_runs(name, monkeypatch, capsys):
     arguments, pattern = EXPECTED[name]
-    assert re.search(pattern, run(name, arguments, monkeypatch, capsys))
+    assert (found := re.search(pattern, run(name, arguments, monkeypatch, capsys)))
+    if name in LEARNED:
+        assert float(found[1]) > LEARNED[name]
 
 
 def test_a_neural_team_learns_its_intents_well_enough_to_gain_from_a_coach(monkeypatch, capsys):
