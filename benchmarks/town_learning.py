@@ -1,9 +1,9 @@
 """Scripted members and the relative learner on towns: accuracy, transfer, and the cost of fitting as teams grow.
 
-    python benchmarks/town_learning.py [--towns FOLDER] [--parts accuracy transfer growth release]
+    python benchmarks/town_learning.py [--towns FOLDER] [--parts quality growth release]
 
 Each size has three generated towns, or those in FOLDER that are named like city_1.toml. Times are CPU seconds, with
-the kernels compiled. Each job has a process of its own, whose peak is its memory. `release` needs over 4 GB.
+the kernels compiled. Each job has a process of its own, whose peak is its memory. `release` needs 3 GB.
 """
 
 import argparse
@@ -20,8 +20,8 @@ from results import save_results
 from since_release import ROOT, checkout, environment
 
 SIZES = {"village": (4, 36), "city": (8, 30), "county": (16, 30)}  # Agents and horizon.
-PARTS = ("accuracy", "transfer", "growth", "release")
-EPISODES, RELEASE = 500, "0e8c6a6"
+PARTS = ("quality", "growth", "release")
+EPISODES, COACHED, RELEASE = 500, 100, "0e8c6a6"
 
 
 def generated(seed, agents, horizon=30):
@@ -54,35 +54,25 @@ def unlabelled_fit(task):
 # The jobs. Each returns a dict of figures.
 
 
-def accuracy(size, folder):
-    import agents
-    import coach
-
-    def measure(task):
-        test = play(task, 1)
-        learned = coach.infer(unlabelled_fit(task), test).accuracy
-        return test.returns.mean(), coach.accuracy(agents.ceiling_beliefs(test), test), learned
-
-    means = np.mean([measure(task) for task in towns(size, folder)], axis=0)
-    return dict(zip(("uncoached", "exact accuracy", "learned accuracy"), means, strict=True))
-
-
-def transfer(size, folder):
-    """A model from two other villages, beside one from the town itself, on the same luck."""
+def quality(size, folder):
+    """A model from the town itself, beside one transferred from two other villages, on the same luck."""
     import agents
     import coach
     import teamenvs
 
-    sources = [unlabelled_fit(generated(seed, *SIZES["village"])) for seed in (21, 22)]
+    villages = [unlabelled_fit(generated(seed, *SIZES["village"])) for seed in (21, 22)]
 
-    def measure(model):
-        env = coach.CoachWrapper(teamenvs.make_vec(model.task, 50), model)
-        coached = coach.evaluate(env, agents.scripted_team(model.task), 200, seed=1)
-        return coach.infer(model, play(model.task, 1)).accuracy, coached.objective.mean()
+    def measure(task):
+        test = play(task, 1)
+        found = {"uncoached": test.returns.mean(), "exact accuracy": coach.accuracy(agents.ceiling_beliefs(test), test)}
+        for name, model in ("own", unlabelled_fit(task)), ("transferred", coach.transfer(villages, task)):
+            env = coach.CoachWrapper(teamenvs.make_vec(task, 50), model)
+            found[f"{name} accuracy"] = coach.infer(model, test).accuracy
+            found[f"{name} J"] = coach.evaluate(env, agents.scripted_team(task), COACHED, seed=1).objective.mean()
+        return found
 
-    found = [[*measure(unlabelled_fit(t)), *measure(coach.transfer(sources, t))] for t in towns(size, folder)]
-    names = "own accuracy", "own J", "transferred accuracy", "transferred J"
-    return dict(zip(names, np.mean(found, axis=0), strict=True))
+    each = [measure(task) for task in towns(size, folder)]
+    return {name: np.mean([found[name] for found in each]) for name in each[0]}
 
 
 def record(town, folder):
@@ -142,7 +132,7 @@ def rows(part, towns_folder, folder):
         yield f"pooled at {RELEASE}", run(fit, folder, tree=checkout(RELEASE))
     else:
         for size in SIZES:
-            yield size, run(globals()[part], size, towns_folder)
+            yield size, run(quality, size, towns_folder)
 
 
 def main():

@@ -13,12 +13,16 @@ from coach.cli.output import print_json, print_scores, progress_bar
 from coach.cli.scripted import team_from_options
 from teamenvs._core.files import check_writable
 from teamenvs.data.recording import batch_size
+from teamenvs.tabular import is_small
 
 
 def demo(
     task: options.TaskName = "movers",
     output: Annotated[Path | None, Option("--output", "-o", help="The replay to write. [default: TASK.gif]")] = None,
-    episodes: options.EpisodeCount = 2000,
+    episodes: Annotated[
+        int | None,
+        Option("--episodes", "-n", min=1, help="How many episodes to play. [default: 2000, or 500 with no table]"),
+    ] = None,
     seed: options.Seed = 0,
     json: options.Json = False,
 ) -> None:
@@ -28,6 +32,7 @@ def demo(
     world = teamenvs.load_task(task)
     output = output or Path(f"{Path(task).stem}.gif")
     check_writable(output, task)
+    episodes = episodes or (2000 if is_small(world) else 500)
     result = run_demo(world, episodes, seed, output, progress_bar)
     if json:
         print_json({"task": world.name, "accuracy": result.accuracy, **result.scores, "replay": str(output)})
