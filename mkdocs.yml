@@ -33,6 +33,7 @@ nav:
   - Try it: index.md
   - Guides:
       - The coach: coach.md
+      - Large teams: scale.md
       - Coach your policy: training.md
       - Run a study: studies.md
       - Your own layout or task: custom.md

@@ -16,7 +16,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from results import save_results
+from results import megabytes, save_results
 from since_release import ROOT, checkout, environment
 
 SIZES = {"village": (4, 36), "city": (8, 30), "county": (16, 30)}  # Agents and horizon.
@@ -99,7 +99,7 @@ def fit(folder):
     start = time.process_time()
     coach.fit(episodes)
     seconds, peak = time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return {"fit s": seconds, "fit MB": peak / (1e6 if sys.platform == "darwin" else 1e3)}
+    return {"fit s": seconds, "fit MB": megabytes(peak)}
 
 
 def filter_step(folder):

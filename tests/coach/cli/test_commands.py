@@ -39,6 +39,15 @@ def test_demo(run):
     assert all(word in run("demo shed.toml -n 50") for word in ("accuracy", "+-", "once", "centralized", "shed.gif"))
 
 
+def test_demo_and_fit_on_a_town_with_no_table(run):
+    run("layout rescue --agents 4 --sites 5 --horizon 20 -o town.toml")
+    report = run("demo town.toml -n 60 --json")
+    assert "centralized" not in report
+    assert report["coached"]["objective"] > report["uncoached"]["objective"] + 2
+    run("record town.toml -n 50 -o town.csv")
+    assert all(word in run("fit town.toml town.csv -o town.npz") for word in ("Fitted relative", "teammates wait"))
+
+
 def test_record_and_check(run):
     report, rows = run("check shed.toml e.csv --json"), pd.read_csv("e.csv")
     steps = len(rows) - 100
