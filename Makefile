@@ -3,13 +3,17 @@ IS_RECENT := -c 'import sys; sys.exit(sys.version_info < (3, 11))'
 PYTHON ?= $(shell for p in python3 python3.13 python3.12 python3.11; do $$p $(IS_RECENT) 2>/dev/null && echo $$p && break; done)
 BIN := .venv/bin
 
-.PHONY: demo docs test test-install test-proxy lint
+.PHONY: demo docs test test-bounds test-install test-proxy lint
 
 demo: .venv/core-installed
 	$(BIN)/teamcoach demo
 
 test: .venv/dev-installed
 	$(BIN)/pytest -n 2 --dist loadgroup
+
+# Compiles the kernels again, with a check of every index, which takes minutes the first time.
+test-bounds: .venv/dev-installed
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest tests/test_sweep.py
 
 test-install: .venv/dev-installed
 	$(BIN)/pytest -n 2 -m install tests/test_install.py
