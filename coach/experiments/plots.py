@@ -1,6 +1,8 @@
 """Figures of the leaderboard and of cross-play."""
 
+import io
 import math
+from functools import partial
 from itertools import cycle
 from typing import Any
 
@@ -18,8 +20,15 @@ _MOST_COLUMNS = 8
 
 
 def new_figure(width: float, height: float) -> Any:
-    """A figure that needs no window and leaves pyplot's state alone."""
-    return import_extra("matplotlib.figure", "plot").Figure((width, height), dpi=90, layout="constrained")
+    """A figure that needs no window and leaves pyplot's state alone. A notebook shows it all the same."""
+    figure = import_extra("matplotlib.figure", "plot").Figure((width, height), dpi=90, layout="constrained")
+    figure._repr_png_ = partial(_as_png, figure)
+    return figure
+
+
+def _as_png(figure: Any) -> bytes:
+    figure.savefig(png := io.BytesIO(), format="png")
+    return png.getvalue()
 
 
 def save_figure(figure: Any, path: PathLike) -> None:

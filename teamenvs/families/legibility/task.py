@@ -88,6 +88,9 @@ class LegibilityTask(LayoutTask):
     def target(self, intent: int) -> Point:
         return render.centre(self.grid, self.grid.goals[intent])
 
+    def position(self, state: np.ndarray, agent: int) -> Point:
+        return render.centre(self.grid, int(state[0]))
+
     def describe(self, state: np.ndarray, viewer: int | None = None) -> str:
         return render.text(self.grid, self.agent_names[0], int(state[0]))
 
