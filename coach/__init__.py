@@ -1,39 +1,18 @@
 """Who watches: learning a team's habits, inferring its intents, and advising when that pays."""
 
-from coach.advising.contract import Settings
-from coach.advising.evaluation import Evaluation, evaluate
-from coach.advising.published import rule
-from coach.advising.training import train
-from coach.advising.wrapper import CoachWrapper, Decision
-from coach.learning.btil import BtilFit, btil
-from coach.learning.inference import Inference, accuracy, infer
-from coach.learning.live import Filter
-from coach.learning.report import Report, report
-from coach.learning.simulation import LearnedTeam
-from coach.model import Model, fit, load, transfer
-from coach.values.interface import View
-from teamenvs import __version__ as __version__
+import importlib
+from typing import TYPE_CHECKING, Any
 
-__all__ = [
-    "BtilFit",
-    "CoachWrapper",
-    "Decision",
-    "Evaluation",
-    "Filter",
-    "Inference",
-    "LearnedTeam",
-    "Model",
-    "Report",
-    "Settings",
-    "View",
-    "accuracy",
-    "btil",
-    "evaluate",
-    "fit",
-    "infer",
-    "load",
-    "report",
-    "rule",
-    "train",
-    "transfer",
-]
+if TYPE_CHECKING:
+    from coach._public import *  # noqa: F403
+else:
+    # The names load on first use, so that `teamcoach --help` need not wait for NumPy and Numba.
+
+    def __getattr__(name: str) -> Any:
+        public = importlib.import_module("coach._public")
+        if name not in ("__all__", "__version__", *public.__all__):
+            raise AttributeError(f"module 'coach' has no attribute {name!r}")
+        return globals().setdefault(name, getattr(public, name))
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__getattr__("__all__")})

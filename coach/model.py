@@ -92,6 +92,10 @@ class FittedModel(Model):
         super().__init__(behaviour.task, behaviour.first_intents, behaviour.settings)
         self.behaviour, self.learner, self.arrays = behaviour, behaviour.learner, behaviour.arrays
 
+    def __repr__(self) -> str:
+        critic = ", with a trained critic" * (self.trained_critic is not None)
+        return f"<Model by the {self.learner} learner{critic}, of {self.task!r}>"
+
     @checks_arguments
     def policy(self, states: np.ndarray) -> np.ndarray:
         return self.behaviour.policy(self._possible(states))

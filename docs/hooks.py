@@ -56,7 +56,7 @@ def _reference(package):
     """Every module with an `__all__` is public, and so is all that it lists."""
     inner = pkgutil.walk_packages(importlib.import_module(package).__path__, f"{package}.")
     sections = [f"# {package}\n"]
-    for name in package, *(each.name for each in inner if not each.name.endswith("__main__")):
+    for name in package, *(each.name for each in inner if "._" not in each.name):
         if public := getattr(importlib.import_module(name), "__all__", None):
             sections.append(f"::: {name}\n    options:\n      members: {[*public]}\n      inherited_members: false\n")
     return "\n".join(sections)

@@ -8,6 +8,8 @@ import pkgutil
 import gymnasium
 import typer
 
+from coach.cli.app import COMMANDS, make_app
+
 PACKAGES = ("teamenvs", "agents", "coach")
 # Named in the manual, but in no __all__.
 DOCUMENTED = ("teamenvs.single_agent:SingleAgentEnv", "teamenvs.single_agent:SingleAgentVectorEnv")
@@ -32,7 +34,7 @@ def public_names():
     """Yield `module:name` for everything in an `__all__`."""
     for package in PACKAGES:
         inner = pkgutil.walk_packages(importlib.import_module(package).__path__, f"{package}.")
-        for module in package, *(each.name for each in inner if not each.name.endswith("__main__")):
+        for module in package, *(each.name for each in inner if "._" not in each.name):
             yield from (f"{module}:{name}" for name in getattr(importlib.import_module(module), "__all__", ()))
     yield from DOCUMENTED
 
@@ -61,7 +63,7 @@ def calls():
 
 def commands(command=None, path="teamcoach"):
     """Each command, with its arguments in order and its flags."""
-    command = command or typer.main.get_command(importlib.import_module("coach.cli.app").app)
+    command = command or typer.main.get_command(make_app(COMMANDS))
     found = {path: " ".join(name for each in command.params for name in (*each.opts, *each.secondary_opts))}
     for name, inner in getattr(command, "commands", {}).items():
         found |= commands(inner, f"{path} {name}")

@@ -2,15 +2,21 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from teamenvs import Episodes, Team
+from teamenvs import Episodes, InputError, Team
 from teamenvs.data.recording import play
 
 
-@dataclass(frozen=True, eq=False)
+if TYPE_CHECKING:
+    import pandas as pd
+
+_SCORES = ("reward", "interventions", "objective")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Evaluation:
     """A team's scores, with one entry for each of E episodes.
 
@@ -28,12 +34,51 @@ class Evaluation:
 
     def summary(self) -> dict[str, float]:
         """Each mean and, as `NAME_ci95`, the half-width of its 95% interval (NaN for one episode)."""
-        figures = {}
-        for name in ("reward", "interventions", "objective"):
-            values = getattr(self, name)
-            figures[name] = float(values.mean())
-            figures[f"{name}_ci95"] = half_width(values)
-        return figures
+        return _summary({name: getattr(self, name) for name in _SCORES})
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Return a row for each episode: its `episode` id, `steps`, `reward`, `interventions` and `objective`."""
+        import pandas as pd
+
+        scores = {name: getattr(self, name) for name in _SCORES}
+        return pd.DataFrame({"episode": self.episodes.ids, "steps": self.episodes.lengths, **scores})
+
+    def __repr__(self) -> str:
+        figures = self.summary()
+        scores = ", ".join(f"{name} {figures[name]:.3f} +- {figures[f'{name}_ci95']:.3f}" for name in _SCORES)
+        return f"<Evaluation of {len(self.episodes):,} episodes of {self.episodes.task.name}: {scores}>"
+
+
+def compare(evaluation: Evaluation, baseline: Evaluation) -> dict[str, float]:
+    """Return by how much one evaluation beats another, paired episode by episode.
+
+    Evaluations with the same seed meet the same random numbers, so the interval is often much narrower than their own.
+    It is valid with different seeds too.
+
+    Args:
+        evaluation: the scores to judge.
+        baseline: those to subtract from them.
+
+    Returns:
+        As `Evaluation.summary`, for the differences: each mean, and the half-width of its 95% interval.
+
+    Raises:
+        InputError: unless both are evaluations of the same world, with as many episodes.
+    """
+    for each in evaluation, baseline:
+        if not isinstance(each, Evaluation):
+            raise InputError(f"compare takes two results of coach.evaluate, not {type(each).__name__}")
+    one, other = evaluation.episodes, baseline.episodes
+    if len(one) != len(other) or not one.task.is_same_world(other.task):
+        raise InputError(f"compare pairs the episodes of one task, and cannot pair {one!r} with {other!r}")
+    return _summary({name: getattr(evaluation, name) - getattr(baseline, name) for name in _SCORES})
+
+
+def _summary(scores: dict[str, np.ndarray]) -> dict[str, float]:
+    figures = {}
+    for name, values in scores.items():
+        figures |= {name: float(values.mean()), f"{name}_ci95": half_width(values)}
+    return figures
 
 
 def half_width(values: np.ndarray) -> float:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -20,7 +21,11 @@ from teamenvs.task import NONE
 _CHUNK_ENTRIES = 1 << 22  # Of one step's dynamics.
 
 
-@dataclass(frozen=True, eq=False)
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Inference:
     """What the filter believed at each of the R rows of some episodes, before it saw that row's action.
 
@@ -37,7 +42,8 @@ class Inference:
     accuracy: float | None
     log_likelihood: float
     acceptance: np.ndarray | None = None
-    _smooth: Callable[[], np.ndarray] | None = field(default=None, repr=False)
+    _smooth: Callable[[], np.ndarray] | None = None
+    _episodes: Episodes | None = None
 
     @cached_property
     def smoothed(self) -> np.ndarray:
@@ -45,6 +51,26 @@ class Inference:
         if self._smooth is None:
             raise InputError("only the result of coach.infer has smoothed beliefs")
         return self._smooth()
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Return a row for each step, as `teamcoach infer` writes them.
+
+        After `episode` and `step`, each member m has its `likeliest_m` intent, and a probability `p_m_INTENT` for each.
+        """
+        import pandas as pd
+
+        if (episodes := self._episodes) is None:
+            raise InputError("only the result of coach.infer knows its episodes")
+        rows, intents = episodes.action_rows, episodes.task.intents
+        columns = {"episode": np.take(episodes.ids, episodes.row_episodes[rows]), "step": episodes.row_steps[rows]}
+        for member, own in enumerate(self.beliefs[rows].swapaxes(0, 1)):
+            columns[f"likeliest_{member}"] = pd.Categorical.from_codes(own.argmax(axis=1), intents)
+            columns |= {f"p_{member}_{name}": own[:, intent] for intent, name in enumerate(intents)}
+        return pd.DataFrame(columns)
+
+    def __repr__(self) -> str:
+        accuracy = "no labels" if self.accuracy is None else f"accuracy {self.accuracy:.3f}"
+        return f"<Inference of beliefs {self.beliefs.shape}: {accuracy}, log-likelihood {self.log_likelihood:.3f}>"
 
 
 def infer(model: Behaviour, episodes: Episodes, p_accept: PAccept = None) -> Inference:
@@ -75,7 +101,7 @@ def infer(model: Behaviour, episodes: Episodes, p_accept: PAccept = None) -> Inf
     with np.errstate(divide="ignore"):
         log_likelihood = float(np.log(action_probs).sum()) / max(int(episodes.acted.sum()), 1)
     hindsight = partial(smooth, model, episodes, prior.mean, beliefs, action_probs)
-    return Inference(beliefs, priors, accuracy(beliefs, episodes), log_likelihood, acceptance, hindsight)
+    return Inference(beliefs, priors, accuracy(beliefs, episodes), log_likelihood, acceptance, hindsight, episodes)
 
 
 def follow(model: Behaviour, episodes: Episodes, prior: AcceptancePrior) -> Iterator[tuple[np.ndarray, BatchFilter]]:

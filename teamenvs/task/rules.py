@@ -1,5 +1,6 @@
 """The third part of a task: a simulator that can be stepped and branched."""
 
+import io
 from abc import abstractmethod
 from collections.abc import Mapping
 from functools import cached_property
@@ -158,6 +159,16 @@ class Task(Features):
         masks = np.ones((len(states), self.num_agents, len(self.actions)), np.int8)
         self.write_observations(states, obs, masks)
         return obs, masks
+
+    def _repr_png_(self) -> bytes | None:
+        """A notebook shows the start, if the task can be drawn."""
+        from teamenvs.drawing.raster import paint
+
+        try:
+            paint(self.scene(self.checked_states(self.starts()[0])[0])).save(png := io.BytesIO(), "PNG")
+        except UnsupportedError:
+            return None
+        return png.getvalue()
 
 
 def with_rules(task: TeamSpec, job: str) -> Task:

@@ -70,6 +70,13 @@ class TeamSpec(ABC):
         """Return whether episodes and models of one task hold for the other: whether their fingerprints are equal."""
         return self is other or self.fingerprint() == other.fingerprint()
 
+    def __repr__(self) -> str:
+        if not all(hasattr(self, name) for name in ("name", "agent_names", "actions", "intents", "horizon")):
+            return super().__repr__()
+        intents = ", ".join(self.intents[:8]) + ", ..." * (len(self.intents) > 8)
+        sizes = f"{self.num_agents} agent(s), {len(self.actions)} action(s), {self.horizon} steps"
+        return f"<{type(self).__name__} {self.name!r}: {sizes}; {len(self.intents)} intent(s): {intents}>"
+
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self
 
