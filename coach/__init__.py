@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from coach._public import *  # noqa: F403
+    from teamenvs import __version__ as __version__
 else:
     # The names load on first use, so that `teamcoach --help` need not wait for NumPy and Numba.
 

@@ -9,7 +9,6 @@ import numpy as np
 from teamenvs import Episodes, InputError, Team
 from teamenvs.data.recording import play
 
-
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -75,7 +74,7 @@ def compare(evaluation: Evaluation, baseline: Evaluation) -> dict[str, float]:
 
 
 def _summary(scores: dict[str, np.ndarray]) -> dict[str, float]:
-    figures = {}
+    figures: dict[str, float] = {}
     for name, values in scores.items():
         figures |= {name: float(values.mean()), f"{name}_ci95": half_width(values)}
     return figures

@@ -1,63 +1,63 @@
-"""The table of commands, and how their errors reach the user."""
+"""The table of commands. A command is imported only when it is named, so that `teamcoach --help` is quick."""
 
-import atexit
-import gc
-import io
+import pkgutil
 import sys
-import warnings
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from typing import Annotated
 
 import typer
-from numba.core.event import install_listener
 
-from coach.cli import bench, coaching, episodes, layouts, models, pairings, play, study, tune
-from coach.cli.output import CompilationNotice, say
-from teamenvs._core.errors import InputError, MissingExtraError
+import coach
 
-app = typer.Typer(
-    help="Learn how a team behaves, infer its members' intents, and advise when that pays.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
-for command in (
-    coaching.demo,
-    episodes.record,
-    episodes.check,
-    models.fit,
-    models.infer,
-    coaching.evaluate,
-    tune.tune,
-    episodes.replay,
-    layouts.layout,
-    bench.bench,
-    pairings.cross_play,
-    play.play,
-):
-    app.command()(command)
-app.add_typer(study.app, name="study")
+# Where each is in this package, and its line in the help.
+COMMANDS = {
+    "demo": ("coaching:demo", "Record a scripted team, learn its habits and coach it."),
+    "record": ("episodes:record", "Record episodes of the scripted team."),
+    "check": ("episodes:check", "Replay an episode file against the rules."),
+    "fit": ("models:fit", "Learn a team model from an episode file."),
+    "infer": ("models:infer", "Infer each member's intent at every step."),
+    "evaluate": ("coaching:evaluate", "Coach the scripted team with a model, and score it."),
+    "tune": ("tune:tune", "Search for a strategy's best settings."),
+    "replay": ("episodes:replay", "Draw an episode as an animated GIF."),
+    "layout": ("layouts:layout", "Generate a random layout."),
+    "bench": ("bench:bench", "Score coaches, and write a leaderboard."),
+    "cross-play": ("pairings:cross_play", "Score pairings of partners, uncoached and coached."),
+    "play": ("play:play", "Play one seat in the browser, with a live coach."),
+    "study": ("study:app", "Run a study with people in the browser."),
+}
 
 
 def main(args: Sequence[str] | None = None) -> None:
-    """Run the `teamcoach` command. Bad input gives one message and exit status 2."""
-    # Searching Numba's many objects for garbage is slow: do it seldom, and not at exit.
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
-    if isinstance(sys.stdout, io.TextIOWrapper):  # As stderr does: a pipe on Windows cannot carry every name.
-        sys.stdout.reconfigure(errors="backslashreplace")
-    with warnings.catch_warnings(), install_listener("numba:compile", CompilationNotice()):
-        warnings.showwarning = lambda message, *_: say(f"warning: {message}")
-        try:
-            app(args, prog_name="teamcoach")
-        except (InputError, MissingExtraError) as error:
-            _fail(str(error))
-        except MemoryError as error:
-            _fail(f"out of memory: {error}")
-        except OSError as error:
-            _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    """Run the `teamcoach` command with `args`, or else the program's. Bad input gives a message and exit status 2."""
+    named = COMMANDS.keys() & (sys.argv[1:] if args is None else args)
+    if not named:
+        return make_app(())(args, prog_name="teamcoach")
+    from coach.cli.running import running
+
+    with running():
+        make_app(named)(args, prog_name="teamcoach")
 
 
-def _fail(message: str) -> None:
-    say(f"error: {message}")
-    sys.exit(2)
+def make_app(named: Collection[str]) -> typer.Typer:
+    """Of the commands that are not `named`, only the line in the help is there."""
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+    app.callback()(_teamcoach)
+    for name, (home, summary) in COMMANDS.items():
+        command = pkgutil.resolve_name(f"coach.cli.{home}") if name in named else lambda: None
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name, short_help=summary)(command)
+    return app
+
+
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        print("teamcoach", coach.__version__)
+        raise typer.Exit
+
+
+def _teamcoach(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """Learn how a team behaves, infer its members' intents, and advise when that pays."""

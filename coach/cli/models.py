@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
@@ -82,7 +82,7 @@ def infer(
     with progress_bar("Inferring"):
         inference = coach.infer(learned, episodes, options.acceptance("--accept", accept, learned.task.num_agents))
     if output is not None:
-        _write_beliefs(episodes, inference.beliefs, output)
+        _write_beliefs(inference, output)
         say(f"Wrote {output}")
     if json:
         print_json(
@@ -111,15 +111,10 @@ def _print_report(report: Report) -> None:
         print_table(["intent", "intended", "other", "none"], rows)
 
 
-def _write_beliefs(episodes: teamenvs.Episodes, beliefs: Any, path: Path) -> None:
-    """One row for each step: every member's likeliest intent, then its probability of each."""
-    from teamenvs.data.sheet import named, write_sheet
+def _write_beliefs(inference: coach.Inference, path: Path) -> None:
+    from teamenvs.data.sheet import write_sheet
 
-    rows, intents = episodes.action_rows, episodes.task.intents
-    ids = [spreadsheets.quote(name) for name in episodes.ids]
-    columns = {"episode": named(episodes.row_episodes[rows], ids), "step": episodes.row_steps[rows]}
-    for member, own in enumerate(beliefs[rows].swapaxes(0, 1)):
-        columns[f"likeliest_{member}"] = named(own.argmax(axis=1), intents)
-        columns |= {f"p_{member}_{name}": own[:, intent] for intent, name in enumerate(intents)}
+    columns = dict(inference.to_frame())
+    columns["episode"] = columns["episode"].map(spreadsheets.quote)
     with replacing(path) as draft:
         write_sheet(columns, draft)

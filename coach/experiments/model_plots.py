@@ -10,9 +10,9 @@ import coach
 from coach.experiments.plots import new_figure
 from coach.learning.acceptance import PAccept
 from coach.learning.behaviour import checked_policy, playable
-from teamenvs import Episodes, InputError, Task, UnsupportedError, tabulate
+from teamenvs import Episodes, Task, UnsupportedError, tabulate
 from teamenvs._core.errors import check_count
-from teamenvs.data.episodes import check_episodes
+from teamenvs.data.episodes import check_one_episode
 from teamenvs.drawing.scene import INK, VERMILION, YELLOW
 from teamenvs.tabular import is_small
 from teamenvs.task import NONE, with_rules
@@ -33,9 +33,7 @@ def plot_beliefs(model: coach.Model, episode: Episodes, p_accept: PAccept = None
     Returns:
         A Matplotlib figure with a panel for each member: intents down, and steps across.
     """
-    check_episodes("plot_beliefs", episode)
-    if len(episode) != 1:
-        raise InputError(f"plot_beliefs draws one episode, not {len(episode):,}: pass episodes[i]")
+    check_one_episode("plot_beliefs", episode)
     task, beliefs = episode.task, coach.infer(model, episode, p_accept).beliefs_before_advice[:-1]
     columns = math.ceil(task.num_agents / 4)
     rows = math.ceil(task.num_agents / columns)

@@ -16,6 +16,7 @@ from coach.model import model_for
 from teamenvs import Episodes
 from teamenvs._core.errors import check_count
 from teamenvs._core.files import PathLike
+from teamenvs.data.episodes import check_one_episode
 from teamenvs.task import NONE, with_rules
 
 _STEP_MS, _PAUSE_MS = 250, 1800
@@ -35,7 +36,21 @@ def save_replay(
     p_accept: PAccept = None,
     viewer: int | None = None,
 ) -> None:
-    """Draw one episode with the advice and intents that it recorded and, given a model, the coach's view of it."""
+    """Draw an episode as an animated GIF, with the advice and intents that it recorded.
+
+    Args:
+        episode: one episode, such as `episodes[0]`.
+        path: the file to write.
+        model: adds the coach's beliefs, the gain that it expected, and the advice that it would have given.
+        strategy: that coach's, as for `CoachWrapper`.
+        p_accept: likewise.
+        viewer: the index of an agent, to draw only what it sees.
+
+    Raises:
+        InputError: for more than one episode, or a model of another task.
+        UnsupportedError: if the task cannot be drawn.
+    """
+    check_one_episode("save_replay", episode)
     if viewer is not None:
         check_count("viewer", viewer, 0, episode.task.num_agents - 1)
     explanation = None if model is None else _explain(episode, model, strategy, p_accept)

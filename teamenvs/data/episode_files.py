@@ -47,13 +47,7 @@ def write_episodes(episodes: Episodes, path: PathLike) -> None:
         "episode": named(episodes.row_episodes, [spreadsheets.quote(name) for name in episodes.ids]),
         "step": episodes.row_steps,
     }
-    for (field, values), codes in zip(task.fields.items(), episodes.states.T, strict=True):
-        columns[field] = named(codes, values)
-    groups = [("action", episodes.actions, task.actions), ("intent", episodes.intents, task.intents)]
-    if (episodes.advice != NONE).any():
-        groups.append(("advice", episodes.advice, task.intents))
-    for prefix, codes, names in groups:
-        columns |= {f"{prefix}_{agent}": named(codes[:, agent], names) for agent in range(task.num_agents)}
+    columns |= episodes._named_columns(with_advice=bool(episodes.interventions.any()))
     if isinstance(task, Task) and not task.is_trusted:
         rewards, codes = np.unique(episodes.rewards, return_inverse=True)
         columns[REWARD] = named(codes, [*map(repr, rewards.tolist())])

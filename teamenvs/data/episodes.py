@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +12,9 @@ from teamenvs._core.errors import InputError, check_number
 from teamenvs.data.arrays import columns_of
 from teamenvs.task import NONE, Features
 from teamenvs.task.floats import FloatFeatures, has_continuous_actions
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -180,6 +183,31 @@ class Episodes:
         columns = (self.states, self.actions, intents, self.advice, self.rewards)
         return self._trusted(self.task, self.ids, self.offsets, *columns)
 
+    def to_frame(self) -> "pd.DataFrame":
+        """Return a row for each of the R rows, with the columns of an episode file and `reward`.
+
+        States, actions, intents and advice are categories, by name, and missing where they are -1. Float features
+        are left out, and dimension k of member m's continuous action is `action_m_k`.
+        """
+        import pandas as pd
+
+        index = {"episode": np.take(self.ids, self.row_episodes), "step": self.row_steps}
+        parts = index, self._named_columns(with_advice=True), {"reward": self.rewards}
+        return pd.concat([pd.DataFrame(part) for part in parts], axis=1)
+
+    def _named_columns(self, with_advice: bool) -> dict[str, Any]:
+        from teamenvs.data.sheet import named
+
+        task, members = self.task, range(self.task.num_agents)
+        columns = {field: named(self.states[:, n], values) for n, (field, values) in enumerate(task.fields.items())}
+        for m in members:
+            if self.actions.ndim == 2:
+                columns[f"action_{m}"] = named(self.actions[:, m], task.actions)
+            else:
+                columns |= {f"action_{m}_{k}": values for k, values in enumerate(self.actions[:, m].T)}
+        columns |= {f"intent_{m}": named(self.intents[:, m], task.intents) for m in members}
+        return columns | {f"advice_{m}": named(self.advice[:, m], task.intents) for m in members if with_advice}
+
     def locate(self, row: int) -> str:
         """Name a row for a message."""
         episode = int(np.searchsorted(self.offsets, row, side="right")) - 1
@@ -245,3 +273,9 @@ def check_episodes(call: str, episodes: object, needs_steps: bool = True) -> Non
     vars(episodes).update(_checked_columns(episodes))
     if not (episodes.lengths.any() if needs_steps else len(episodes)):
         raise InputError(f"there is nothing for {call} to work on: the episodes have no steps")
+
+
+def check_one_episode(call: str, episodes: Episodes) -> None:
+    check_episodes(call, episodes, needs_steps=False)
+    if len(episodes) != 1:
+        raise InputError(f"{call} draws one episode, not {len(episodes):,}: pass episodes[i]")

@@ -1,0 +1,38 @@
+"""What surrounds every command: how its warnings and errors reach the user."""
+
+import atexit
+import gc
+import io
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from numba.core.event import install_listener
+
+from coach.cli.output import CompilationNotice, say
+from teamenvs._core.errors import InputError, MissingExtraError
+
+
+@contextmanager
+def running() -> Iterator[None]:
+    # Searching Numba's many objects for garbage is slow: do it seldom, and not at exit.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # As stderr does: a pipe on Windows cannot carry every name.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    with warnings.catch_warnings(), install_listener("numba:compile", CompilationNotice()):
+        warnings.showwarning = lambda message, *_: say(f"warning: {message}")
+        try:
+            yield
+        except (InputError, MissingExtraError) as error:
+            _fail(str(error))
+        except MemoryError as error:
+            _fail(f"out of memory: {error}")
+        except OSError as error:
+            _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+
+
+def _fail(message: str) -> None:
+    say(f"error: {message}")
+    sys.exit(2)
