@@ -11,7 +11,7 @@ from coach.learning.filtering import BatchFilter
 from teamenvs import ExternalTask, InputError
 from teamenvs._core.arrays import checked_array, checked_indices, checked_numbers
 from teamenvs.task import NONE
-from teamenvs.task.floats import FloatFeatures, finite_floats, has_continuous_actions, numbers
+from teamenvs.task.floats import FloatFeatures, has_continuous_actions
 
 
 class Filter:
@@ -111,7 +111,7 @@ class Filter:
 
     def _states(self, observations: Any, available: Any) -> tuple[np.ndarray, tuple[int, ...]]:
         """Return states [N, F], and the shape of the batch."""
-        task, given = self._task, numbers("observations", observations)
+        task, given = self._task, checked_array("observations", observations, None)
         shape: tuple[int, ...] = (task.state_size if isinstance(task, FloatFeatures) else len(task.fields),)
         if given.ndim <= 2 and given.shape[-1:] == shape and given.size:
             if available is not None:
@@ -122,7 +122,7 @@ class Filter:
         if given.shape != (*batch, *shape) or not given.size:
             raise InputError(f"observations: the model reads shape {shape}, or a batch of those, not {given.shape}")
         flags = True if available is None else task.checked_flags("available", available, batch)
-        return task.pack(finite_floats("observations", given).reshape(-1, *shape), flags), batch
+        return task.pack(checked_numbers("observations", given, None, np.float32).reshape(-1, *shape), flags), batch
 
     def _actions(self, actions: Any) -> np.ndarray:
         task = self._task

@@ -15,7 +15,7 @@ def as_array(name: str, values: Any) -> np.ndarray:
     try:
         return np.asarray(values)
     except (TypeError, ValueError) as error:
-        raise InputError(f"{name}: expected an array, with rows of one length ({error})") from None
+        raise InputError(f"{name}: expected an array, with rows of one length, not ragged ones ({error})") from None
 
 
 def checked_array(name: str, values: Any, shape: Shape, kinds: str = "biuf") -> np.ndarray:
@@ -38,9 +38,10 @@ def checked_indices(
 
 def checked_numbers(name: str, values: Any, shape: Shape, dtype: type = np.float64) -> np.ndarray:
     """Return contiguous, finite numbers."""
-    array: np.ndarray = np.ascontiguousarray(checked_array(name, values, shape), dtype)
+    with np.errstate(over="ignore"):  # What is too large for the dtype becomes infinite, and is refused.
+        array: np.ndarray = np.ascontiguousarray(checked_array(name, values, shape), dtype)
     if not np.isfinite(array).all():
-        raise _fault(name, array, ~np.isfinite(array), "a finite number")
+        raise _fault(name, array, ~np.isfinite(array), "a finite number, not NaN or infinity")
     return array
 
 

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from teamenvs._core.arrays import as_array, checked_indices, checked_numbers
 from teamenvs._core.errors import InputError, check_count
 from teamenvs.task import NONE
-from teamenvs.task.floats import FloatFeatures, finite_floats, indices, numbers
+from teamenvs.task.floats import FloatFeatures
 
 MOST_CHOICES = 4096  # Of actions or intents. More is surely a mistake, such as ids in place of indices.
 
@@ -27,7 +28,7 @@ def columns_of(
         for episode, (array, length) in enumerate(zip(_listed(name, arrays, len(lengths)), lengths, strict=True)):
             source, rows = f"{name} of episode {episode}", np.full((length + 1, *tail), blank)
             if array is not None or name == "actions":
-                if (array := numbers(source, array)).shape != (length, *tail):
+                if (array := as_array(source, array)).shape != (length, *tail):
                     raise InputError(
                         f"{source}: expected shape {(length, *tail)}, a row for each observation, not {array.shape}"
                     )
@@ -37,13 +38,13 @@ def columns_of(
 
     def choices(name: str, arrays: Any, least: int, count: int | None) -> tuple[np.ndarray, int]:
         limit = MOST_CHOICES if count is None else check_count(f"num_{name}", count, most=MOST_CHOICES)
-        found = column(name, arrays, (members,), partial(indices, least=least, count=limit), np.int16(NONE))
+        found = column(name, arrays, (members,), partial(_indices, least=least, count=limit), np.int16(NONE))
         return found, int(found.max()) + 1 if count is None else limit
 
-    first_actions = numbers("actions of episode 0", _listed("actions", actions, len(lengths))[0])
+    first_actions = as_array("actions of episode 0", _listed("actions", actions, len(lengths))[0])
     if is_continuous := first_actions.ndim == 3:
         num_actions = check_count("the size of a continuous action", first_actions.shape[2])
-        taken = column("actions", actions, (members, num_actions), finite_floats, np.float32(0))
+        taken = column("actions", actions, (members, num_actions), _floats, np.float32(0))
     else:
         taken, num_actions = choices("actions", actions, 0, num_actions)
     if len(shape) == 3:
@@ -58,14 +59,14 @@ def columns_of(
     task = FloatFeatures("data", *names, shape, is_continuous, max(*lengths, 1))
     nothing = np.zeros((1, task.state_size), np.float32)
     states = np.concatenate([rows for each in features for rows in (task.pack(each), nothing)])
-    earned = column("rewards", rewards, (), _checked_rewards, 0.0)
+    earned = column("rewards", rewards, (), partial(checked_numbers, shape=None), 0.0)
     ids, offsets = tuple(map(str, range(len(lengths)))), np.cumsum([0, *(length + 1 for length in lengths)])
     return task, ids, offsets, states, taken, labels, np.full_like(labels, NONE), earned
 
 
 def _checked_observations(observations: Any) -> list[np.ndarray]:
     listed = _listed("observations", observations)
-    features = [finite_floats(f"observations of episode {index}", each) for index, each in enumerate(listed)]
+    features = [_floats(f"observations of episode {index}", each) for index, each in enumerate(listed)]
     if not features:
         raise InputError("observations lists no episode")
     for episode, each in enumerate(features):
@@ -82,9 +83,15 @@ def _checked_observations(observations: Any) -> list[np.ndarray]:
     return features
 
 
-def _checked_rewards(source: str, rewards: np.ndarray) -> np.ndarray:
-    finite_floats(source, rewards)
-    return rewards  # In their own precision.
+def _floats(source: str, values: Any) -> np.ndarray:
+    return checked_numbers(source, values, None, np.float32)
+
+
+def _indices(source: str, values: np.ndarray, least: int, count: int) -> np.ndarray:
+    """Logs often hold them as floats or as flags."""
+    if (is_fraction := checked_numbers(source, values, None) % 1 != 0).any():
+        raise InputError(f"{source} must be whole numbers, not {values[is_fraction][0]}")
+    return checked_indices(source, values.astype(float).clip(-1e9, 1e9).astype(np.int64), None, count, least)
 
 
 def _listed(name: str, arrays: Any, count: int | None = None) -> list[Any]:

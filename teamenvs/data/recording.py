@@ -162,6 +162,8 @@ def _rollout(
                 choices[:, column] = _checked_intents(name, values, world)
 
         obs, infos, skipped = _step(env, actions)
+        if isinstance(world, ExternalWorld) and world.steps[wanted[0]] > clock[0, STEP] + 1:
+            raise InputError("record must see every step of an ExternalTask: put a frame skip inside its make_env")
         for played, rewards, after in skipped:  # The team saw none of these steps' advice, and kept its intents.
             choices[:, 0] = played
             yield _Rows(clock, states, choices.copy(), rewards)

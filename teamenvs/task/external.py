@@ -7,9 +7,10 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
+from teamenvs._core.arrays import checked_array, checked_numbers
 from teamenvs._core.errors import InputError, check_count, check_number
 from teamenvs.task.fingerprint import digest
-from teamenvs.task.floats import FloatFeatures, finite_floats, numbers
+from teamenvs.task.floats import FloatFeatures
 from teamenvs.task.team import TeamSpec
 
 
@@ -59,7 +60,7 @@ class ExternalTask(FloatFeatures):
         self.action_spaces = _action_spaces(env)
         self.agents = tuple(self.action_spaces)
         env.reset(seed=0)
-        shape = numbers("features(env)", features(env)).shape
+        shape = checked_array("features(env)", features(env), None).shape
         if len(shape) != 3 or shape[:2] != (len(self.agents), len(names)) or not shape[2]:
             raise InputError(
                 f"features(env) must have shape [{len(self.agents)}, {len(names)}, P], "
@@ -90,7 +91,7 @@ class ExternalTask(FloatFeatures):
 
     def read(self, env: Any, playing: Sequence[Any]) -> np.ndarray:
         """Return the state [F] of an env in which some agents are `playing`. Bad features raise `InputError`."""
-        features = numbers("features(env)", self._features(env))
+        features = checked_array("features(env)", self._features(env), None)
         if features.shape != self.feature_shape:
             raise InputError(
                 f"features(env) changed shape, from {list(self.feature_shape)} to {list(features.shape)}. Keep a row "
@@ -100,7 +101,7 @@ class ExternalTask(FloatFeatures):
         if len(playing) < len(self.agents):
             is_playing = np.array([[agent in playing] for agent in self.agents])
             features, available = np.where(is_playing[..., None], features, 0), available & is_playing
-        return self.pack(finite_floats("features(env)", features)[None], available)[0]
+        return self.pack(checked_numbers("features(env)", features, None, np.float32)[None], available)[0]
 
     def team_reward(self, rewards: Mapping[Any, float]) -> float:
         """Return the team's reward for the agents' `rewards`."""

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from teamenvs._core.arrays import checked_numbers
+from teamenvs._core.arrays import checked_array, checked_numbers
 from teamenvs._core.errors import InputError
 from teamenvs.task.features import Features
 from teamenvs.task.team import TeamSpec
@@ -75,10 +75,7 @@ class FloatFeatures(Features):
 
     def checked_states(self, states: Any, source: str = "states") -> np.ndarray:
         """Return `states[N, F]` as float32, or raise an `InputError` that calls them `source`."""
-        states = finite_floats(source, states)
-        if states.shape[1:] != (self.state_size,):
-            raise InputError(f"{source}: expected floats of shape [N, {self.state_size}], not {states.shape}")
-        return states
+        return checked_numbers(source, states, ("N", self.state_size), np.float32)
 
     def checked_actions(self, actions: Any) -> np.ndarray:
         """Return continuous `actions[N, A, K]` as float32, or `actions[N, A]` as int64 with -1 for none."""
@@ -91,7 +88,7 @@ class FloatFeatures(Features):
 
     def checked_flags(self, source: str, available: Any, batch: tuple[int, ...] = ()) -> np.ndarray:
         """Return flags that are given as [*batch, X] or [*batch, A, X], in a form that broadcasts to the latter."""
-        flags, intents = numbers(source, available), len(self.intents)
+        flags, intents = checked_array(source, available, None), len(self.intents)
         shapes = (*batch, intents), (*batch, self.num_agents, intents)
         if flags.shape not in shapes or not (flags.dtype == bool or np.isin(flags, (0, 1)).all()):
             raise InputError(
@@ -108,36 +105,3 @@ class FloatFeatures(Features):
 
 def has_continuous_actions(task: TeamSpec) -> bool:
     return isinstance(task, FloatFeatures) and task.is_continuous
-
-
-def numbers(source: str, values: Any) -> np.ndarray:
-    """Return `values` as an array of real numbers."""
-    try:
-        array = np.asarray(values)
-    except ValueError:
-        raise InputError(f"{source}: the array is ragged; its rows must all have one shape") from None
-    if array.dtype.kind not in "biuf":
-        raise InputError(f"{source}: expected an array of numbers, not {type(values).__name__} of {array.dtype}")
-    return array
-
-
-def finite_floats(source: str, values: Any) -> np.ndarray:
-    """Return `values` as float32, all of them finite."""
-    with np.errstate(over="ignore"):
-        array = numbers(source, values).astype(np.float32, "C", copy=False)
-    if not np.isfinite(array).all():
-        index = np.argwhere(~np.isfinite(array))[0].tolist()
-        found = "NaN" if np.isnan(array[tuple(index)]) else "infinite"
-        raise InputError(f"{source}: the value at {index} is {found}, and all must be finite")
-    return array
-
-
-def indices(source: str, values: Any, least: int, count: int) -> np.ndarray:
-    """Return whole numbers from `least` to `count - 1`, of any dtype, as int16."""
-    array = numbers(source, values)
-    if len(wrong := np.argwhere(~((array >= least) & (array < count) & (array == np.floor(array))))):
-        raise InputError(
-            f"{source}: {array[tuple(wrong[0])]} at {wrong[0].tolist()} is out of range; "
-            f"expected a whole number from {least} to {count - 1}"
-        )
-    return array.astype(np.int16)

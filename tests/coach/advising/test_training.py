@@ -6,6 +6,7 @@ import threading
 
 import numpy as np
 import pytest
+from pettingzoo.utils import BaseParallelWrapper
 
 import agents
 import coach
@@ -128,6 +129,12 @@ def test_noisy_features_are_still_the_same_features():
     assert one.is_same_world(other)
 
 
+class Twice(BaseParallelWrapper):
+    def step(self, actions):
+        self.env.step(actions)
+        return self.env.step({agent: actions[agent] for agent in self.env.agents})
+
+
 def test_misuse_points_the_way():
     only = Errands()
     of_one_env = coach.fit(teamenvs.record(errands_task(make_env=lambda: only), Runners(), 2), max_updates=1)
@@ -144,6 +151,7 @@ def test_misuse_points_the_way():
         (lambda: agents.IntentWrapper(coached()), "IntentWrapper wraps"),
         (lambda: coach.train(of_one_env, Runners()), "same env twice"),
         (lambda: coach.fit(scripted_episodes(VILLAGE, 40), "neural", ignore_labels=True), "needs some labels"),
+        (lambda: teamenvs.record(Twice(coached()), Runners(), 1), "frame skip inside"),
         (lambda: coach.train(of_data, Runners()), "data set has none"),
         (lambda: coach.train(errands_model(), Runners(), episodes=3), "episodes"),
         (lambda: coach.train(errands_model(), locked), "__deepcopy__"),
