@@ -6,7 +6,13 @@ from collections import Counter
 
 from tests.coach.web.browsing import out_of_view
 
-_LOOK = """() => {
+_LOOK = """async () => {
+    const main = document.querySelector("main");
+    for (let tries = 0; !main.dataset.kind || main.getAttribute("aria-busy") === "true"; tries++) {
+        if (tries > 1000) throw new Error("the page never settled");
+        await new Promise((resume) => setTimeout(resume, 30));
+    }
+    await new Promise((resume) => requestAnimationFrame(() => setTimeout(resume)));
     const all = (selector) => [...document.querySelectorAll(selector)].filter((each) => each.getClientRects().length);
     const text = (selector) => all(selector)[0]?.innerText ?? "";
     const middle = (each) => {
@@ -15,19 +21,21 @@ _LOOK = """() => {
     };
     const you = text(".names .member i");
     return {
+        kind: main.dataset.kind,
+        result: text(".breakdown") && text(".result h2"),
         onward: all(".overlay button, .reply button, .onward .primary, .sheet button.primary").map(middle),
         words: text(".balloon"),
         left: text(".standing").split("Left: ")[1]?.slice(0, -1).split(", ") ?? [],
         round: text(".names h1"),
         choices: Object.fromEntries(all(".destinations button").map((each) => [each.innerText, middle(each)])),
         chosen: text(".destinations [aria-pressed=true]"),
-        work: all("[name=work][aria-disabled=false]").map(middle)[0],
-        wait: all("[name=wait]").map(middle)[0],
+        work: all("[name=work][aria-disabled=false]").map(middle)[0] ?? null,
+        wait: all("[name=wait]").map(middle)[0] ?? null,
         arrows: all(".move").map(middle),
-        ring: all(".ring.target").map(middle)[0],
+        ring: all(".ring.target").map(middle)[0] ?? null,
         labels: Object.fromEntries(all(".board text").map((each) => [each.textContent, middle(each)])),
-        truck: all(".board > g:first-child polygon").map(middle)[0],
-        you: all(".board text[fill='#ffffff']").filter((each) => each.textContent === you).map(middle)[0],
+        truck: all(".board > g:first-child polygon").map(middle)[0] ?? null,
+        you: all(".board text[fill='#ffffff']").filter((each) => each.textContent === you).map(middle)[0] ?? null,
     };
 }"""
 _PATIENCE = 12  # Steps of waiting at one place.
@@ -36,21 +44,17 @@ _PATIENCE = 12  # Steps of waiting at one place.
 class Stranger:
     """It heeds the coach, and otherwise makes for whatever is left, by the arrows that point most nearly there."""
 
-    def __init__(self, page, touch=True):
-        self.page, self.results, self._touch, self._round = page, [], touch, None
+    def __init__(self, page, press):
+        self.page, self.results, self._press, self._round = page, [], press, None
 
     def play(self, until):
-        page = self.page
-        page.wait_for_selector("main[data-kind]")
-        while not page.locator(until).count():
-            assert out_of_view(page) == []
-            if page.locator("form").count():
+        while (seen := self.page.evaluate(_LOOK))["kind"] != until:
+            assert out_of_view(self.page) == []
+            if seen["kind"] in ("demographics", "survey"):
                 self._fill_in()
-            if page.locator(".result .breakdown").count():
-                self.results.append(page.inner_text(".result h2"))
-            spot = self._choose(page.evaluate(_LOOK))
-            page.touchscreen.tap(*spot) if self._touch else page.mouse.click(*spot)
-            page.wait_for_selector("main:not([aria-busy=true])")
+            if seen["result"]:
+                self.results.append(seen["result"])
+            self._press(*self._choose(seen))
 
     def _fill_in(self):
         for question in self.page.locator(".question").all():
@@ -61,7 +65,7 @@ class Stranger:
 
     def _choose(self, seen):
         if seen["onward"]:
-            if self.page.locator(".sheet").count():
+            if not seen["round"]:
                 self.page.locator("button.primary").scroll_into_view_if_needed()
                 seen = self.page.evaluate(_LOOK)
             return seen["onward"][0]

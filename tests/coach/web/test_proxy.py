@@ -10,7 +10,6 @@ from contextlib import closing, contextmanager, suppress
 from urllib.parse import urlsplit
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 from coach.web.app import PublicAddress
 from coach.web.arena import Coaching
@@ -19,6 +18,7 @@ from coach.web.results import read_results
 from coach.web.server import listen
 from coach.web.study_file import write_template
 from tests.coach.web.browsing import LAPTOP, PHONE, PHONE_ON_ITS_SIDE, chromium, serving
+from tests.coach.web.firefox import firefox
 from tests.coach.web.participants import edit
 from tests.coach.web.stranger import Stranger
 from tests.support import needs
@@ -87,8 +87,9 @@ def proxied(site, folder):
                 process.terminate()
 
 
-def open_page(browser, url, size, **options):
-    page, errors = browser.new_context(viewport=size, ignore_https_errors=True, **options).new_page(), []
+def open_page(browser, url, size):
+    context = browser.new_context(viewport=size, ignore_https_errors=True, has_touch=True, is_mobile=True)
+    page, errors = context.new_page(), []
     page.on("pageerror", errors.append)
     page.goto(url)
     return page, errors
@@ -98,8 +99,8 @@ def open_page(browser, url, size, **options):
 def test_a_stranger_wins_movers_by_touch(tmp_path, size):
     site = open_play("movers", 0, None, Coaching(), seed=size["width"])
     with closing(site.store), proxied(site, tmp_path) as url, chromium() as browser:
-        page, errors = open_page(browser, url, size, has_touch=True, is_mobile=True)
-        (stranger := Stranger(page)).play(until="main[data-kind=replay]")
+        page, errors = open_page(browser, url, size)
+        (stranger := Stranger(page, page.touchscreen.tap)).play(until="replay")
     assert (stranger.results, errors) == (["3 of 3 boxes delivered"], [])
 
 
@@ -109,8 +110,8 @@ def test_a_stranger_finishes_a_template_study_by_touch(tmp_path, serve, size, ki
     write_template(kind, path := tmp_path / "study.toml")
     edit(path, "simulated = false", "simulated = true\nseed = 1")
     with proxied(serve(path), tmp_path) as url, chromium() as browser:
-        page, errors = open_page(browser, f"{url}?participant=R-1", size, has_touch=True, is_mobile=True)
-        (stranger := Stranger(page)).play(until=".code")
+        page, errors = open_page(browser, f"{url}?participant=R-1", size)
+        (stranger := Stranger(page, page.touchscreen.tap)).play(until="done")
         code, (cookie,) = page.inner_text(".code"), page.context.cookies()
     print(stranger.results)
     (participant,) = read_results(path).participants
@@ -120,13 +121,10 @@ def test_a_stranger_finishes_a_template_study_by_touch(tmp_path, serve, size, ki
 
 
 def test_a_game_in_firefox(tmp_path):
-    needs(path := shutil.which("firefox-esr") or shutil.which("firefox"), "Firefox (apt install firefox-esr)")
     site = open_play("flood", 0, None, Coaching(), seed=1)
-    with closing(site.store), proxied(site, tmp_path) as url, sync_playwright() as playwright:
-        offline = {"network.dns.disabled": True}  # It would look for updates.
-        browser = playwright.firefox.launch(channel="moz-firefox", executable_path=path, firefox_user_prefs=offline)
-        page, errors = open_page(browser, url, LAPTOP)
-        (stranger := Stranger(page, touch=False)).play(until=".bar")
-        page.screenshot(path=tmp_path / "replay.png")
-    assert errors == []
+    with closing(site.store), proxied(site, tmp_path) as url, firefox(tmp_path, LAPTOP) as page:
+        page.goto(url)
+        (stranger := Stranger(page, page.click)).play(until="replay")
+        page.screenshot(tmp_path / "replay.png")
+    assert page.errors == []
     assert int(stranger.results[0].split()[0]) > 0
