@@ -19,11 +19,14 @@ def need_web_extra() -> None:
 
 def play(
     task: Annotated[
-        str, Argument(metavar="TASK", help="movers, cleanup, flood, blackout or a layout file.")
+        str,
+        Argument(
+            metavar="TASK", help="movers, cleanup, flood, blackout, village, city, county, yard or a layout file."
+        ),
     ] = "movers",
     model: Annotated[Path | None, Option(help="A model from `teamcoach fit`. [default: of the scripted team]")] = None,
     seat: Annotated[int, Option(min=0, help="The agent that you play, counted from 0.")] = 0,
-    strategy: StrategyName = "plan",
+    strategy: StrategyName = None,
     cost: Cost = None,
     delta: Delta = None,
     accept: Annotated[

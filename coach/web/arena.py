@@ -9,10 +9,9 @@ import agents
 import coach
 import teamenvs
 from coach.advising.contract import Decide, Settings, View
-from coach.advising.strategies import make_decider, make_settings
+from coach.advising.strategies import default_strategy, make_decider, make_settings
 from coach.web.presenters import presenter_for
 from teamenvs._core.errors import check_count, check_number
-from teamenvs.tabular import check_size
 from teamenvs.task import NONE, Task
 
 _SCRIPTED_EPISODES = 500
@@ -21,7 +20,7 @@ _SCRIPTED_EPISODES = 500
 class Coaching(NamedTuple):
     """None is the task's default."""
 
-    strategy: str = "plan"
+    strategy: str | None = "plan"  # A study that names none was stored as having this.
     # How often the coach assumes that the person takes advice; None is inferred. Scripted teammates always do.
     accept: float | None = 0.9
     cost: float | None = None
@@ -37,11 +36,18 @@ class Arena:
         self.task = task
         self.seat = check_count("seat", seat, 0, task.num_agents - 1)
         self.presenter = presenter_for(task, seat)
-        self.strategy = coaching.strategy
+        self._coaching = coaching
         self.p_accept: list[float | None] = [1.0] * task.num_agents
         self.p_accept[seat] = None if coaching.accept is None else check_number("accept", coaching.accept, 0, 1)
-        settings = make_settings(task, coaching.strategy, coaching.cost, delta=coaching.delta)
-        self.cost, self.delta = settings.cost, settings.delta
+        self.cost = make_settings(task, coaching.strategy or "none", coaching.cost, delta=coaching.delta).cost
+
+    @property
+    def strategy(self) -> str:
+        return self._coaching.strategy or default_strategy(self.model)
+
+    @property
+    def delta(self) -> float:
+        return make_settings(self.task, self.strategy, delta=self._coaching.delta).delta
 
     def score(self, reward: float, interventions: int) -> float:
         return self.presenter.base_score + reward - self.cost * interventions
@@ -65,12 +71,10 @@ class Arena:
         return decide_sensibly
 
     def scripted_model(self) -> coach.Model:
-        check_size(self.task)
         return coach.fit(teamenvs.record(self.task, agents.scripted_team(self.task), _SCRIPTED_EPISODES, seed=0))
 
     def warm_up(self, is_coached: bool) -> None:
         """Solve the plans and compile the kernels now, so that nobody waits for them in a game."""
-        check_size(self.task)
         game = Game(self, 0, is_coached)
         game.play(game.propose()[0])
 

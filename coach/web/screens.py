@@ -37,7 +37,7 @@ def scenery(runner: TrialRunner, trial: Trial, viewer: int | None, has_coach: bo
         "has_fog": presenter.has_fog,
         "team": [{"name": name, "mark": mark, "colour": agent_colour(agent)} for agent, (name, mark) in team],
         "seat": arena.seat,
-        "places": [{"name": presenter.place(x), "at": task.target(x)} for x in range(len(task.intents))],
+        "places": [{"name": presenter.place(x), "at": task.target_in(start, x)} for x in range(len(task.intents))],
         "ring": presenter.ring,
         "horizon": task.horizon,
         "briefing": briefing,

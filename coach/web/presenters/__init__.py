@@ -3,11 +3,17 @@
 from coach.web.presenters.base import Presenter
 from coach.web.presenters.hauling import HaulingPresenter
 from coach.web.presenters.rescue import RescuePresenter
+from coach.web.presenters.yard import YardPresenter
 from teamenvs import Task
 from teamenvs.families.hauling.task import HaulingTask
 from teamenvs.families.rescue.task import RescueTask
+from teamenvs.families.yard.task import YardTask
 
-_PRESENTERS: dict[type[Task], type[Presenter]] = {HaulingTask: HaulingPresenter, RescueTask: RescuePresenter}
+_PRESENTERS: dict[type[Task], type[Presenter]] = {
+    HaulingTask: HaulingPresenter,
+    RescueTask: RescuePresenter,
+    YardTask: YardPresenter,
+}
 
 
 def presenter_for(task: Task, seat: int) -> Presenter:

@@ -36,8 +36,8 @@ class Presenter:
             or not task.position(task.starts()[0][0], seat)
         ):
             raise UnsupportedError(
-                f"{task.name!r} cannot be played in the browser; choose movers, cleanup, flood, blackout, "
-                "or a hauling or rescue layout"
+                f"{task.name!r} cannot be played in the browser; choose movers, cleanup, flood, blackout, city, yard, "
+                "or a hauling, rescue or yard layout"
             )
         self.task = task
         self.seat = seat

@@ -82,6 +82,8 @@ export class Board {
     const scale = this.zoom.hidden || this.isWhole ? whole : Math.max(close, whole);
     const spans = size.map((side, axis) => Math.min(side, room[axis] / scale));
     const corner = spans.map((span, axis) => Math.min(Math.max((low[axis] + high[axis] - span) / 2, 0), size[axis] - span));
+    const isUnderZoom = (point) => point.every((part, axis) => part > corner[axis] + 0.62 * spans[axis]);
+    this.zoom.classList.toggle("aside", this.followed.some(isUnderZoom));
     this.drawing.setAttribute("viewBox", [...corner, ...spans].join(" "));
     this.drawing.setAttribute("width", spans[0] * scale);
     this.drawing.setAttribute("height", spans[1] * scale);

@@ -34,10 +34,16 @@ class FirefoxPage:
     def click(self, x, y):
         moves = [{"type": "pointerMove", "x": round(x), "y": round(y)}]
         moves += [{"type": kind, "button": 0} for kind in ("pointerDown", "pointerUp")]
-        self._call("input.performActions", context=self._context, actions=[{"type": "pointer", "id": "mouse", "actions": moves}])
+        self._call(
+            "input.performActions",
+            context=self._context,
+            actions=[{"type": "pointer", "id": "mouse", "actions": moves}],
+        )
 
     def screenshot(self, path):
-        path.write_bytes(base64.b64decode(self._call("browsingContext.captureScreenshot", context=self._context)["data"]))
+        path.write_bytes(
+            base64.b64decode(self._call("browsingContext.captureScreenshot", context=self._context)["data"])
+        )
 
     def _call(self, method, **params):
         self._connection.send(json.dumps({"id": next(self._ids), "method": method, "params": params}))

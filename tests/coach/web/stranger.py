@@ -3,6 +3,7 @@
 import math
 import re
 from collections import Counter
+from functools import partial
 
 from tests.coach.web.browsing import out_of_view
 
@@ -35,14 +36,30 @@ _LOOK = """async () => {
         ring: all(".ring.target").map(middle)[0] ?? null,
         labels: Object.fromEntries(all(".board text").map((each) => [each.textContent, middle(each)])),
         truck: all(".board > g:first-child polygon").map(middle)[0] ?? null,
+        floor: all(".board rect[fill='#f7f5f0']").map(middle),
         you: all(".board text[fill='#ffffff']").filter((each) => each.textContent === you).map(middle)[0] ?? null,
     };
 }"""
 _PATIENCE = 12  # Steps of waiting at one place.
 
 
+def _walks(floor, target):
+    """Return how many squares a point on the board is from the target."""
+
+    def square(point):
+        return min(map(tuple, floor), key=partial(math.dist, point))
+
+    side, steps = sorted(math.dist(floor[0], other) for other in floor)[1], {square(target): 0}
+    for here in (queue := list(steps)):
+        for other in map(tuple, floor):
+            if other not in steps and math.dist(here, other) < 1.1 * side:
+                steps[other] = steps[here] + 1
+                queue.append(other)
+    return lambda point: steps[square(point)]
+
+
 class Stranger:
-    """It heeds the coach, and otherwise makes for whatever is left, by the arrows that point most nearly there."""
+    """It heeds the coach, and otherwise makes for whatever is left, by the shortest way that it can see."""
 
     def __init__(self, page, press):
         self.page, self.results, self._press, self._round = page, [], press, None
@@ -79,16 +96,13 @@ class Stranger:
         if seen["choices"] and (seen["chosen"] != goal or "Choose" in words):
             return seen["choices"][goal]
         target = seen["ring"] or (seen["truck"] if goal == "Truck" else self._place(seen, goal))
-        spacing = min(math.dist(seen["you"], arrow) for arrow in seen["arrows"])
-        if seen["work"] and math.dist(seen["you"], target) < 1.2 * spacing:
+        distance = _walks(seen["floor"], target) if seen["floor"] else partial(math.dist, target)
+        if seen["work"] and distance(seen["you"]) < min(map(distance, seen["arrows"])):
             self._waited[goal] += 1
             return seen["work"]
-
-        def key(arrow):
-            return goal, round(arrow[0] / 8), round(arrow[1] / 8)
-
-        arrow = min(seen["arrows"], key=lambda arrow: math.dist(arrow, target) + spacing * self._tried[key(arrow)])
-        self._tried[key(arrow)] += "did not steer" not in words
+        # On roads it may have to go round, so it tires of an arrow that it has tried.
+        arrow = min(seen["arrows"], key=lambda arrow: distance(arrow) + 30 * self._tried[goal, *arrow])
+        self._tried[goal, *arrow] += not seen["floor"]
         return arrow
 
     def _goal(self, seen):

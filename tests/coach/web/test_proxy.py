@@ -1,6 +1,7 @@
 """Whole games and studies as they are really met: through nginx, over HTTPS, under a path, and with latency."""
 
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -105,10 +106,12 @@ def test_a_stranger_wins_movers_by_touch(tmp_path, size):
 
 
 @phones
-@pytest.mark.parametrize("kind", ["collection", "trial"])
-def test_a_stranger_finishes_a_template_study_by_touch(tmp_path, serve, size, kind):
+@pytest.mark.parametrize(("kind", "games"), [("collection", 2), ("trial", 4)])
+def test_a_stranger_finishes_a_template_study_by_touch(tmp_path, serve, size, kind, games):
+    """Each task has one test trial. The seed has the participant coached."""
     write_template(kind, path := tmp_path / "study.toml")
     edit(path, "simulated = false", "simulated = true\nseed = 1")
+    path.write_text(re.sub(r"trials = \d", "trials = 1", path.read_text()))
     with proxied(serve(path), tmp_path) as url, chromium() as browser:
         page, errors = open_page(browser, f"{url}?participant=R-1", size)
         (stranger := Stranger(page, page.touchscreen.tap)).play(until="done")
@@ -116,7 +119,7 @@ def test_a_stranger_finishes_a_template_study_by_touch(tmp_path, serve, size, ki
     print(stranger.results)
     (participant,) = read_results(path).participants
     assert (participant.link_id, participant.code, cookie["secure"], errors) == ("R-1", code, True, [])
-    assert len(stranger.results) == 8
+    assert len(stranger.results) == games
     assert "3 of 3 boxes delivered" in stranger.results
 
 

@@ -13,6 +13,10 @@ from coach.web.journal import Journal
 from coach.web.opening import open_play
 from coach.web.presenters import presenter_for
 from coach.web.presenters.base import Presenter
+from coach.web.records import state_codes
+from coach.web.site import Site
+from coach.web.store import Store
+from coach.web.study_file import Block, Study
 from teamenvs.catalog import parse_layout
 from teamenvs.task import NONE
 from tests.coach.web.participants import TINY_MOVERS, Simulated, at_step
@@ -125,3 +129,25 @@ def test_the_plain_presenter_needs_only_the_task():
     presenter, state = Presenter(SHED, 0), state_of(SHED, "a1", "a1", "home", "home")
     assert [move["key"] for move in presenter.moves(state)] == ["up", "down", "left", "right"]
     assert presenter.hint(state) == "You are at Box a. Press Handle."
+
+
+def test_a_town_with_no_table_is_played_to_its_replay():
+    site = open_play("village", 0, None, Coaching(None, None), seed=0)
+    with closing(site.store):
+        *games, replay = Simulated(site, "").run(lambda screen: screen["kind"] == "replay").screens
+    assert site.runners[0].arena.strategy == "search"
+    assert replay["interventions"] and replay["scores"][-1] == games[-1]["score"] > 0
+    assert all(screen["route"][0] == screen["at"] for screen in games if screen["route"])
+
+
+def test_a_yard_is_shown_on_the_map_of_its_own_game():
+    study = Study("collection", "Test", (Block("yard", 0, False, 0, 2, "", Coaching()),))
+    site, boards = Site(study, [Arena(task := teamenvs.load_task("yard"), 0, Coaching())], Store(), "secret", 0), []
+    with closing(site.store):
+        for _ in range(2):
+            player = Simulated(site, "").run(at_step(0))
+            places, state = player.reload()["scenery"]["places"], state_codes(task, player.trial().state)
+            boards.append([tuple(place["at"]) for place in places])
+            assert boards[-1] == [task.target_in(state, intent) for intent in range(len(task.intents))]
+            site.store.run("UPDATE participants SET link_id = id")
+    assert boards[0] != boards[1]
