@@ -18,6 +18,7 @@ class YardPresenter(Presenter):
     """Everybody knows which items still wait, and where the truck is."""
 
     task: YardTask
+    ring = 0.68  # Clear of a box's number.
 
     def spot(self, state: np.ndarray) -> Point:
         return centre(self._cell(state))
@@ -46,7 +47,7 @@ class YardPresenter(Presenter):
     def briefing(self) -> dict[str, str]:
         return {
             "Goal": "Bring every box to the truck, as fast as you can.",
-            "Teamwork": "A box's number says how many must stand on it and press Lift at once. They then steer together.",
+            "Teamwork": "A box's number says how many must stand on it and press Lift at once, then steer together.",
             "Sight": "You know where boxes wait, but see walls and teammates only nearby. You cannot talk.",
             "Score": f"A box pays its number, and every step costs {-STEP_REWARD:g}.",
         }

@@ -20,7 +20,7 @@ from coach.web.study_file import Block, Study
 from teamenvs.catalog import parse_layout
 from teamenvs.task import NONE
 from tests.coach.web.participants import TINY_MOVERS, Simulated, at_step
-from tests.support import SHED, YARD, scripted_episodes, state_of
+from tests.support import BARN, SHED, scripted_episodes, state_of
 
 FAN = """
 family = "rescue"
@@ -61,7 +61,7 @@ def test_a_failed_lift_a_lift_and_a_delivery_are_told_apart():
 
 
 def test_what_a_teammate_took_is_known_only_once_it_is_seen():
-    heard = told(YARD, "stay up", "stay handle", "up stay", "right stay", "right stay")
+    heard = told(BARN, "stay up", "stay handle", "up stay", "right stay", "right stay")
     assert [standing for _, standing in heard] == ["Left: A, B, C."] * 4 + ["Taken by Rob: B. Left: A, C."]
 
 
@@ -105,9 +105,9 @@ def test_advice_stays_until_it_is_carried_out_and_the_end_explains_the_score(tmp
 )
 def test_nobody_is_charged_for_being_sent_to_what_is_delivered(monkeypatch, proposed, given):
     monkeypatch.setattr(arena_module, "make_decider", lambda *_: lambda view: (np.array([proposed]), np.ones(1)))
-    state = state_of(YARD, "a2", "d2", "home", "home", "delivered")
+    state = state_of(BARN, "a2", "d2", "home", "home", "delivered")
     view = View(state[None], np.eye(4)[None, [2, 1]], np.array([9]), np.array([0]))
-    assert Arena(YARD, 0, Coaching()).advise(None, None)(view)[0].tolist() == [given]
+    assert Arena(BARN, 0, Coaching()).advise(None, None)(view)[0].tolist() == [given]
 
 
 def test_no_arrow_key_drives_against_its_arrow():
