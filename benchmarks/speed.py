@@ -1,6 +1,6 @@
 """Joint steps a second beside lbforaging and JaxMARL: one core, random actions, observations computed.
 
-Run: pip install -r benchmarks/peers.txt; python benchmarks/speed.py
+Run: pip install -r benchmarks/peers.txt; python benchmarks/speed.py, or with --yard for the yard's figures alone.
 """
 
 import os
@@ -13,6 +13,7 @@ from contextlib import redirect_stdout
 from typing import Any
 
 import numpy as np
+from results import save_results
 
 import agents
 import coach
@@ -24,13 +25,13 @@ Run = Callable[[], int]  # Plays for a while, and returns how many joint steps t
 CORES = sorted(os.sched_getaffinity(0)) if sys.platform == "linux" else []
 
 
-def lbforaging_run() -> Run:
+def lbforaging_run(players: int = 2) -> Run:
     import gymnasium
     import lbforaging  # noqa: F401  (registers the env)
 
-    env = gymnasium.make("Foraging-8x8-2p-2f-v3", disable_env_checker=True).unwrapped
+    env = gymnasium.make(f"Foraging-8x8-{players}p-2f-v3", disable_env_checker=True).unwrapped
     env.reset(seed=0)
-    actions = np.random.default_rng(0).integers(6, size=(2000, 2)).tolist()
+    actions = np.random.default_rng(0).integers(6, size=(2000, players)).tolist()
 
     def run() -> int:
         for joint in actions:
@@ -106,15 +107,15 @@ def threaded_run(name: str, size: int) -> Run:
     return run
 
 
-def rate(run: Run) -> float:
-    start = time.perf_counter()
-    return run() / (time.perf_counter() - start)
+def rate(run: Run, clock: Callable[[], float] = time.perf_counter) -> float:
+    start = clock()
+    return run() / (clock() - start)
 
 
-def beside(peer: Run, run: Run) -> tuple[float, float, float]:
+def beside(peer: Run, run: Run, clock: Callable[[], float] = time.perf_counter) -> tuple[float, float, float]:
     """Return the median rates of both, and the median ratio. They take turns, so both meet the same machine."""
     peer(), run()
-    rates = [(rate(peer), rate(run)) for _ in range(ROUNDS)]
+    rates = [(rate(peer, clock), rate(run, clock)) for _ in range(ROUNDS)]
     theirs, ours = zip(*rates, strict=True)
     return statistics.median(theirs), statistics.median(ours), statistics.median(b / a for a, b in rates)
 
@@ -124,13 +125,31 @@ def use_cores(count: int) -> None:
         os.sched_setaffinity(0, CORES[:count])
 
 
+def yard(overcooked: Run) -> None:
+    """Agent steps a second of CPU time, as the yard has four agents and Overcooked two. Every episode makes a map."""
+    figures = {}
+    for name, peer, peers_agents, run in (
+        ("1,024 envs, beside Overcooked", overcooked, 2, batch_run("yard", BATCH)),
+        ("one env, beside lbforaging 8x8-4p-2f", lbforaging_run(4), 4, single_run(teamenvs.TeamEnv("yard"))),
+    ):
+        theirs, ours, ratio = beside(peer, run, time.process_time)
+        figures[name] = own = {"ours": 4 * ours, "theirs": peers_agents * theirs, "ratio": 4 * ratio / peers_agents}
+        print(f"Yard, {name}: {own['ours']:,.0f} agent steps to {own['theirs']:,.0f} ({own['ratio']:.1f}x)", flush=True)
+    save_results("yard_speed", figures)
+
+
 def main() -> None:
     use_cores(1)  # Before JAX starts its threads, which inherit this.
     foraging, overcooked = lbforaging_run(), overcooked_run()
+    yard(overcooked)
+    if "--yard" in sys.argv:
+        return
     foraging_rates, overcooked_rates = [], []
     print("| Task | Single | Single, coached | 1,024 envs | 16,384 envs | 2 threads x 1,024 | 2 threads x 16,384 |")
     print("|---|--:|--:|--:|--:|--:|--:|")
     for name in ENVIRONMENTS:
+        if name == "yard":
+            continue
         use_cores(1)
         model = coach.fit(teamenvs.record(name, agents.scripted_team(name)))
         cells = []

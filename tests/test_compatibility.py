@@ -19,6 +19,7 @@ V0_DIGESTS = {
     "blackout": "ffbba7da3004ff0a",
     "triage": "c722061d1a7dcd59",
     "legibility": "442d89245371ea69",
+    "yard": "10f70cb869d6378c",
 }
 
 

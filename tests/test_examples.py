@@ -22,6 +22,7 @@ EXPECTED = {
         ["--steps", "100000"],
         rf"two scripted members: 4\.\d\d\nPPO beside a scripted member: ({NUMBER})",
     ),
+    "yard_cnn": (["--steps", "1", "--episodes", "8"], rf"uncoached: J {NUMBER} .*\ncoached: J {NUMBER}"),
     "with_supersuit": ([], r"observations: \(16, 172\)\nreward in 200 steps: -200"),
     "with_torchrl": ([], r"steps: 30\npeople saved: \d"),
 }
