@@ -37,6 +37,8 @@ def scripted_episodes(task, count=500, seed=0):
 @cache
 def fitted(task, learner="pooled"):
     """A model of the scripted team. Its values are computed on first use, and then kept."""
+    if task == "yard":
+        return coach.fit(scripted_episodes(task, 100))
     return coach.fit(scripted_episodes(task).keep_labels(0.3), learner)
 
 

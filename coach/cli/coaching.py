@@ -46,6 +46,10 @@ def demo(
 
 def evaluate(
     model: options.ModelFile,
+    layout: Annotated[
+        str | None,
+        Option("--task", help="A layout of the same world, such as a yard of other maps. [default: the model's]"),
+    ] = None,
     episodes: options.EpisodeCount = 2000,
     strategy: options.StrategyName = None,
     certainty: options.Certainty = "mode",
@@ -65,7 +69,7 @@ def evaluate(
 ) -> None:
     """Coach the scripted team with a model, and score it."""
     learned = coach.load(model)
-    task = teamenvs.load_task(learned.task)
+    task = teamenvs.load_task(learned.task if layout is None else layout)
     strategy = default_strategy(learned) if strategy is None else strategy
     team = team_from_options(task, accept, temperature, distraction)
     env = coach.CoachWrapper(

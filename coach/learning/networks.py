@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from teamenvs import Features, InputError
+from teamenvs import InputError
 from teamenvs._core.errors import import_extra
 
 Array = Any  # Of NumPy or of torch.
@@ -94,14 +94,6 @@ def scaling_of(samples: np.ndarray) -> np.ndarray:
 
 def scaled(features: np.ndarray, scaling: np.ndarray) -> np.ndarray:
     return ((features - scaling[0]) * scaling[1]).clip(-_MOST_DEVIATIONS, _MOST_DEVIATIONS)
-
-
-def one_hot_states(task: Features, states: np.ndarray) -> np.ndarray:
-    """Return the integer `states[N, F]` with each field one-hot."""
-    starts = np.cumsum((0, *task.field_sizes))
-    encoded = np.zeros((len(states), starts[-1]), np.float32)
-    np.put_along_axis(encoded, states + starts[:-1], 1, axis=1)
-    return encoded
 
 
 @contextmanager

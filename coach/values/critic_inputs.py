@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from coach.learning.networks import Array, one_hot_states
+from coach.learning.networks import Array
 from teamenvs import Features, UnsupportedError
+from teamenvs.task.encoding import encoded_states
 from teamenvs.task.floats import FloatFeatures
 
 
@@ -29,7 +30,7 @@ def situation(task: Features, states: np.ndarray, steps_left: np.ndarray) -> Sit
     try:
         columns, shared = _subtask_columns(task, states, steps_left), time
     except UnsupportedError:
-        columns, shared = [available], np.concatenate([time, one_hot_states(task, states)], axis=1)
+        columns, shared = [available], np.concatenate([time, encoded_states(task, states)], axis=1)
         with suppress(UnsupportedError):
             columns = _distance_columns(task.distances(states))
     return Situation(np.stack(np.broadcast_arrays(available, *columns)[1:], -1, dtype=np.float32), shared, available)

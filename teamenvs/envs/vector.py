@@ -12,6 +12,7 @@ from teamenvs.catalog import TaskLike, load_task
 from teamenvs.envs.base import BaseEnv
 from teamenvs.envs.renderer import Renderer
 from teamenvs.task import Task
+from teamenvs.task.encoding import StateEncoding
 
 BatchInfos = dict[str, np.ndarray]
 
@@ -137,7 +138,7 @@ class VecEnv(BaseEnv):
 
 def bytes_per_env(task: Task) -> int:
     """What a batch in play holds for each env: this step's observations, the last step's, and the final ones."""
-    seen = task.num_agents * (4 * task.observation_size + len(task.actions)) + 4 * sum(task.field_sizes)
+    seen = task.num_agents * (4 * task.observation_size + len(task.actions)) + 4 * StateEncoding(task).size
     return 3 * seen + (2 + task.max_outcomes) * (2 * len(task.fields) + 32) + 8 * task.num_agents
 
 

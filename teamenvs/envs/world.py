@@ -1,7 +1,6 @@
 """The episodes in play behind an environment, single or batched."""
 
 import sys
-from functools import cached_property
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from teamenvs._core.errors import check_count
 from teamenvs._core.jit import copy_state, kernel, subkernel, unsigned
 from teamenvs._core.rng import EPISODE, STEP, CounterRNG, Purpose, pick, uniform
 from teamenvs.task import NONE, Task
+from teamenvs.task.encoding import StateEncoding
 from teamenvs.task.generated import GeneratedTask
 
 _START, _OUTCOME = int(Purpose.START), int(Purpose.OUTCOME)
@@ -65,7 +65,7 @@ class World(Clocked):
         self._agent_column = task.blocks["agent"].start
         self._time_column = task.blocks["time_left"].start
         self._generated = task if isinstance(task, GeneratedTask) else None
-        self._one_hot_fields = len(task.fields) - (self._generated.bit_fields if self._generated else 0)
+        self._encoding = StateEncoding(task)
 
     def reset(self, seed: int | None) -> tuple[np.ndarray, np.ndarray]:
         """Begin an episode in every slot. Return fresh `obs[N, A, D]` and `masks[N, A, K]`."""
@@ -130,37 +130,18 @@ class World(Clocked):
         _place_finals(
             slots, obs, self._agent_column, self._time_column, self.last_steps.take(slots), self.max_cycles, final_obs
         )
-        _encode(
-            slots,
-            self.next_states,
-            self._field_starts,
-            self._one_hot_fields,
-            self.last_steps,
-            self.max_cycles,
-            final_states,
-        )
-
-    @cached_property
-    def _field_starts(self) -> np.ndarray:
-        sizes, one_hot = self.task.field_sizes, self._one_hot_fields
-        return np.cumsum((0, *sizes[:one_hot], *((size - 1).bit_length() for size in sizes[one_hot:])))
+        self._encoding.write(slots, self.next_states, final_states)
+        _encode_time(slots, self.last_steps, self.max_cycles, final_states)
 
     @property
     def state_size(self) -> int:
-        return int(self._field_starts[-1]) + 1
+        return self._encoding.size + 1
 
     def encode(self, states: np.ndarray, steps: np.ndarray) -> np.ndarray:
         """Return `states[M, F]` as a critic reads them: each field one-hot or as flags, then the time left."""
-        encoded = np.zeros((len(states), self.state_size), np.float32)
-        _encode(
-            np.arange(len(states)),
-            states,
-            self._field_starts,
-            self._one_hot_fields,
-            steps.copy(),
-            self.max_cycles,
-            encoded,
-        )
+        rows, encoded = np.arange(len(states)), np.zeros((len(states), self.state_size), np.float32)
+        self._encoding.write(rows, states, encoded)
+        _encode_time(rows, steps.copy(), self.max_cycles, encoded)
         return encoded
 
 
@@ -225,17 +206,7 @@ def _place_finals(
 
 
 @kernel
-def _encode(
-    slots: np.ndarray, states: np.ndarray, field_starts: np.ndarray, one_hot_fields: int, steps: np.ndarray,
-    max_cycles: int, encoded: np.ndarray,
-) -> None:  # fmt: skip
-    for field in range(one_hot_fields, states.shape[1]):
-        for slot in slots:
-            for bit in range(field_starts[field + 1] - field_starts[field]):
-                encoded[slot, field_starts[field] + bit] = states[slot, field] >> bit & 1
-    for field in range(one_hot_fields):
-        for slot in slots:
-            encoded[unsigned(slot), unsigned(field_starts[field] + states[unsigned(slot), field])] = 1
+def _encode_time(slots: np.ndarray, steps: np.ndarray, max_cycles: int, encoded: np.ndarray) -> None:
     for slot in slots:
         encoded[unsigned(slot), -1] = _time_left(steps[unsigned(slot)], max_cycles)
 

@@ -1,10 +1,11 @@
 """Tasks whose episodes each draw a map, from more than could be listed."""
 
 from abc import abstractmethod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from teamenvs.task.fingerprint import Fingerprint, digest
 from teamenvs.task.rules import Task
 
 
@@ -19,8 +20,8 @@ class StartFault(NamedTuple):
 class GeneratedTask(Task):
     """A task whose state holds its map, so that episodes, models and coaches need nothing else to know it.
 
-    Where the maps come from is no part of the fingerprint. So nothing that is cached by fingerprint may depend on
-    it, and whatever plays new episodes must draw them from its own env's task, not from a model's or a team's.
+    Where the maps come from is like the horizon: it makes no other world, so models and teams carry over, but it
+    does make other episodes, so the fingerprint `with_horizon` holds it.
 
     Attributes:
         bit_fields: how many of the last fields are sets of flags. A critic reads their bits, not a one-hot value.
@@ -35,6 +36,15 @@ class GeneratedTask(Task):
     @abstractmethod
     def start_fault(self, states: np.ndarray) -> StartFault | None:
         """Find one of `states[M, F]` that cannot begin an episode on any map, or return None."""
+
+    @abstractmethod
+    def map_source(self) -> Any:
+        """Return plain data that tells this task's maps from any others."""
+
+    def fingerprint(self, with_horizon: bool = False) -> Fingerprint:
+        found = super().fingerprint(with_horizon)
+        maps = [("maps", digest(self.map_source()))] if with_horizon else []
+        return found._replace(parameters=(*found.parameters, *maps))
 
     def starts(self) -> tuple[np.ndarray, np.ndarray]:
         """Return one first state [1, F] as an example, with probability 1. Episodes begin in `draw_starts`."""

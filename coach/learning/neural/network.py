@@ -14,12 +14,12 @@ from coach.learning.networks import (
     linear,
     log_sigmoid,
     log_softmax,
-    one_hot_states,
     relu,
     scaled,
     scaling_of,
 )
 from teamenvs import Features
+from teamenvs.task.encoding import StateEncoding, encoded_states
 from teamenvs.task.floats import FloatFeatures, has_continuous_actions
 
 WIDTH = 64
@@ -42,7 +42,7 @@ class Network:
 
     def __init__(self, task: Features) -> None:
         self.task, self.num_actions, self.is_continuous = task, len(task.actions), has_continuous_actions(task)
-        shape = task.feature_shape if isinstance(task, FloatFeatures) else (1, sum(task.field_sizes))
+        shape = task.feature_shape if isinstance(task, FloatFeatures) else (1, StateEncoding(task).size)
         self.num_features, self.is_paired = shape[-1], len(shape) == 3
 
     def shapes(self) -> Shapes:
@@ -128,7 +128,7 @@ class Network:
         task = self.task
         if isinstance(task, FloatFeatures):
             return task.unpack(states)
-        features = one_hot_states(task, states)[:, None].repeat(task.num_agents, axis=1)
+        features = encoded_states(task, states)[:, None].repeat(task.num_agents, axis=1)
         return features, np.ones((len(states), task.num_agents, len(task.intents)), bool)
 
 

@@ -65,6 +65,9 @@ class YardTask(LayoutTask, GeneratedTask):
     def rule_parameters(self) -> dict[str, Any]:
         return dict(zip(("num_agents", "items", "height", "width", "view"), (*self.sizes, self.view), strict=True))
 
+    def map_source(self) -> Any:
+        return self.starts()[0] if self.maps is None else repr(self.maps)
+
     def draw_starts(self, key: int, episodes: np.ndarray) -> np.ndarray:
         states = np.empty((len(episodes), len(self.fields)), np.int16)
         self._maps.write_starts(key, episodes, states)
