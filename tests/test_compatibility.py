@@ -55,4 +55,4 @@ def test_stored_models(name, learner, log_likelihood):
     """A pooled model's keys mean something only under its task's contexts, so this pins those too."""
     model = coach.load(SAMPLES / f"{name}_{learner}.npz", SAMPLES / f"{name}.toml")
     episodes = teamenvs.read_episodes(SAMPLES / f"{name}.csv", model.task)
-    assert coach.infer(model, episodes).log_likelihood == pytest.approx(log_likelihood, abs=1e-6)
+    assert coach.infer(model, episodes, p_accept=1.0).log_likelihood == pytest.approx(log_likelihood, abs=1e-6)

@@ -11,7 +11,7 @@ from teamenvs._core.errors import InputError, check_count, check_per_member
 from teamenvs._core.rng import EPISODE, Purpose
 from teamenvs.catalog import TaskLike
 from teamenvs.task import NONE
-from teamenvs.teams import check_is_team, intents_of, seat_actions
+from teamenvs.teams import check_is_team, checked_advice, intents_of, seat_actions
 
 
 class HeedingTeam(ScriptedTeam):
@@ -53,12 +53,13 @@ class HeedingTeam(ScriptedTeam):
         return super().act(obs, infos)
 
     def choose(self, obs: np.ndarray, first: np.ndarray, infos: Mapping[str, Any]) -> np.ndarray:
-        if obs.shape[2] != self.task.observation_size:
-            raise InputError(f"{self.task.name} has observations of size {self.task.observation_size}")
         if len(self._actions) != len(obs):
             self._actions, self._orders = np.zeros(obs.shape[:2], np.int64), np.full(obs.shape[:2], NONE)
             self.keeper.begin(len(obs))
-        mind, advice = self.keeper.mind, infos.get("advice", NONE)
+        mind, advice = (
+            self.keeper.mind,
+            checked_advice(infos["advice"], self.task, len(obs)) if "advice" in infos else NONE,
+        )
         mind.perceive(obs, self._actions, first)
         is_told = (advice != NONE) & (self.rng.uniforms(Purpose.ACCEPTANCE, obs.shape[1]) < self._p_accept)
         orders = np.where(is_told, advice, np.where(first[:, None], NONE, self._orders))
@@ -83,6 +84,8 @@ class HeedingTeam(ScriptedTeam):
             pairs = {agent: self._without_advice(obs[agent], infos[agent]) for agent in obs}
             return {agent: pairs[agent][0] for agent in obs}, {agent: pairs[agent][1] for agent in obs}
         obs = np.array(obs)
+        if obs.shape[-1:] != (size := self.task.observation_size,):
+            raise InputError(f"members of {self.task.name} take observations of size {size}, not of shape {obs.shape}")
         obs[..., self.task.blocks["advice"]] = 0
         return obs, {key: value for key, value in infos.items() if key not in ("advice", "intervention_cost")}
 

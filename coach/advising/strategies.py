@@ -1,6 +1,6 @@
 """Choosing a strategy, and checking its settings."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
@@ -9,14 +9,15 @@ import numpy as np
 from coach.advising.contract import CERTAINTIES, Decide, Settings, Strategy
 from coach.advising.dispatcher import Dispatcher
 from coach.advising.published import Always, Once, Rule, Silence, Value
+from coach.learning.acceptance import PAccept, told_rates
 from coach.model import Model
 from coach.values.critic import CriticValues
 from coach.values.interface import Values, View
-from coach.values.plan import ExactValues
+from coach.values.plan import ExactValues, HedgedValues
 from coach.values.search.subtasks import describes_subtasks
 from coach.values.search.values import SearchValues
 from teamenvs import ExternalTask, Features, InputError, Task, TeamSpec
-from teamenvs._core.errors import check_choice, check_count, check_number, check_per_member
+from teamenvs._core.errors import check_choice, check_count, check_number
 from teamenvs.tabular import check_size, is_small
 from teamenvs.task import NONE, with_rules
 
@@ -27,7 +28,7 @@ def default_strategy(model: Model) -> str:
     """A fixed rule, whatever the machine. With no rules to plan by, only a critic can say what advice is worth."""
     if model.trained_critic or not isinstance(model.task, Task):
         return "critic"
-    return "search" if _is_searched(model.task) else "plan"
+    return "search" if _is_searched(model.task) else "hedge"
 
 
 def _is_searched(task: Features) -> bool:
@@ -60,6 +61,7 @@ def _briefing(always: Decide, view: View) -> tuple[np.ndarray, np.ndarray]:
 
 
 STRATEGIES: dict[str, Callable[[Model, Settings], Decide]] = {
+    "hedge": partial(when_it_pays, HedgedValues),
     "plan": partial(when_it_pays, ExactValues),
     "critic": partial(when_it_pays, CriticValues),
     "search": partial(when_it_pays, SearchValues),
@@ -76,7 +78,7 @@ def make_settings(
     task: TeamSpec,
     strategy: Strategy,
     cost: float | None = None,
-    p_accept: float | Sequence[float] = 1.0,
+    p_accept: PAccept = 1.0,
     delta: float | None = None,
     theta: float = 0.5,
     certainty: str = "mode",
@@ -86,14 +88,15 @@ def make_settings(
     if not callable(strategy):
         check_choice("strategy", strategy, STRATEGIES)
     if delta is None:
-        delta = task.default_deltas.get(strategy, 0.0) if isinstance(strategy, str) else 0.0
+        deltas = {"hedge": task.default_deltas.get("plan", 0.0), **task.default_deltas}
+        delta = deltas.get(strategy, 0.0) if isinstance(strategy, str) else 0.0
     return Settings(
         cost=check_number("cost", task.advice_cost if cost is None else cost, least=0),
         delta=check_number("delta", delta),
         theta=check_number("theta", theta, 0, 1),
         certainty=check_choice("certainty", certainty, CERTAINTIES),
         first_step=check_count("first_step", first_step, least=0),
-        p_accept=check_per_member("p_accept", p_accept, task.num_agents),
+        p_accept=np.nan_to_num(told_rates(p_accept, task.num_agents), nan=1.0),
         advisable=_advisable_flags(task, advisable),
     )
 
@@ -109,7 +112,7 @@ def _check_task(task: Features, strategy: str) -> None:
     """Strategies do their work on first use, but refuse now a task that they cannot serve."""
     if strategy in ("search", "dispatcher"):
         task.describe_subtasks(with_rules(task, f"the {strategy} strategy").starts()[0])
-    elif strategy in ("plan", "value") or (strategy in ("once", "always") and not _is_searched(task)):
+    elif strategy in ("hedge", "plan", "value") or (strategy in ("once", "always") and not _is_searched(task)):
         check_size(with_rules(task, f"the {strategy} strategy"))
 
 

@@ -16,7 +16,7 @@ from coach.advising.wrapper import CoachWrapper
 from coach.learning.acceptance import PAccept, acceptance_prior
 from coach.learning.behaviour import task_of
 from coach.learning.compliance import estimate_acceptance
-from coach.learning.inference import follow
+from coach.learning.following import follow
 from coach.learning.networks import torch_on_one_thread
 from coach.model import Model
 from coach.progress import progress_bar

@@ -43,9 +43,9 @@ class CoachWrapper(Wrapper):
             from its `make_env`: advice is then only in infos, and its cost is shared out among the agents' rewards.
         model: a model of the team, learned on the same world. The coach plans for the env's task's horizon, or for a
             longer `max_cycles`.
-        strategy: `plan`, `search`, `critic`, `value`, `rule`, `dispatcher`, `once`, `always`, `none`, or
+        strategy: `hedge`, `plan`, `search`, `critic`, `value`, `rule`, `dispatcher`, `once`, `always`, `none`, or
             `(model, settings) -> decide`. None is `critic` for a model from `coach.train`; `search` for a task that
-            describes its sub-tasks, and has no small table or over 128 joint intents; and otherwise `plan`.
+            describes its sub-tasks, and has no small table or over 128 joint intents; and otherwise `hedge`.
         cost: of an intervention. None is the task's default.
         p_accept: how often members are assumed to take advice: one number, or one for each member. None, for
             the team or for a member, is inferred in each episode, starting from what the model has seen of advice.

@@ -17,7 +17,7 @@ Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Da
 
 _COACH_HELP = (
     "Each part is built in, or your own module:name. Repeat for more coaches. "
-    "[default: pooled+plan, pooled+value and btil+value]"
+    "[default: guided+hedge, pooled+value and btil+value]"
 )
 _SCENARIO_HELP = "A scenario (flood/paper), a task (flood) or a variation (paper). Repeat for more. [default: all]"
 _QUICK_HELP = "Three training sets, 500 scored episodes and, unless others are named, only Movers and Flood."

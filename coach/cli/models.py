@@ -29,7 +29,7 @@ def fit(
     file: options.EpisodeFile,
     output: Annotated[Path, Option("--output", "-o", help="The model file to write: .npz.")],
     learner: Annotated[
-        str | None, Option(metavar="NAME", help="pooled, relative or btil. [default: by the task's size]")
+        str | None, Option(metavar="NAME", help="guided, pooled, relative or btil. [default: by the task's size]")
     ] = None,
     ignore_labels: Annotated[bool, Option("--ignore-labels", help="Learn as if the file had no intents.")] = False,
     accept: options.KnownAccept = None,

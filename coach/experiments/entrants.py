@@ -11,7 +11,7 @@ from teamenvs import InputError
 from teamenvs._core.errors import unknown
 
 NOBODY, BRIEFING, CENTRALIZED = "none", "once", "centralized"
-DEFAULT_COACHES = ("pooled+plan", "pooled+value", "btil+value")
+DEFAULT_COACHES = ("guided+hedge", "pooled+value", "btil+value")
 
 Part = str | Callable[..., Any]  # A built-in name, a `module:name`, or the function itself.
 Coach = Part | tuple[Part, Part]

@@ -11,7 +11,7 @@ from coach.advising.strategies import default_strategy, make_decider, make_setti
 from coach.experiments.gif import write_gif
 from coach.experiments.replay_frames import Moment, paint_frame
 from coach.learning.acceptance import PAccept, acceptance_prior
-from coach.learning.inference import follow
+from coach.learning.following import follow
 from coach.model import model_for
 from teamenvs import Episodes
 from teamenvs._core.errors import check_count

@@ -20,7 +20,7 @@ from teamenvs import InputError, make_vec
 from teamenvs._core.errors import check_choice, check_count
 from teamenvs.data.recording import batch_size
 
-TUNABLE = ("value", "plan", "search", "rule")
+TUNABLE = ("value", "hedge", "plan", "search", "rule")
 WITH_CERTAINTY = ("value", "rule")
 THETAS = (0.3, 0.5, 0.7, 0.9)
 _RUNGS = 8
@@ -70,7 +70,7 @@ def tune(
 
     Args:
         model: the team model, which also stands in for the team.
-        strategy: `value`, `plan`, `search` or `rule`. None is `value`, or `search` where that is the coach's default.
+        strategy: `value`, `hedge`, `plan`, `search` or `rule`. None is `value`, or `search` where that is the default.
         deltas: those to try. By default a ladder up to twice the spread of uncoached rewards.
         thetas: those to try for the `confidence` certainty.
         episodes: for each candidate.
@@ -112,7 +112,7 @@ def tune(
 
 def strategy_to_tune(model: Model, strategy: str | None) -> str:
     if strategy is None:
-        strategy = default_strategy(model).replace("plan", "value")  # Of the two with a table, it has more to tune.
+        strategy = default_strategy(model).replace("hedge", "value")  # Of those with a table, it has more to tune.
     return check_choice("strategy to tune", strategy, TUNABLE)
 
 

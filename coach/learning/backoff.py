@@ -1,6 +1,7 @@
 """Hierarchical Dirichlet back-off: (counts + strength x coarser estimate) / (total + strength)."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -14,6 +15,9 @@ from teamenvs.task import NONE
 
 _STEP, _WEAKEST, _STRONGEST = 3.0, 0.5, 2000.0  # How strengths are searched.
 _WORTHWHILE = 2.0  # A smaller gain in held-out log-likelihood is noise.
+
+# The prior [n, A, X, W] of the coarsest contexts, for the situations with some indices [n].
+Base = Callable[[np.ndarray], np.ndarray]
 
 
 def level_keys(contexts: Sequence[Context], shape: tuple[int, int, int]) -> Iterator[np.ndarray]:
@@ -42,19 +46,19 @@ def _whole_numbers(feature: np.ndarray, shape: tuple[int, int, int]) -> np.ndarr
 
 
 class BackoffEstimator:
-    """The contexts of N situations in training data, level by level. `base[X, W]` is the coarsest one's prior."""
+    """The contexts of N situations in training data, level by level."""
 
-    def __init__(self, contexts: Sequence[Context], shape: tuple[int, int, int], base: np.ndarray) -> None:
-        self._shape, self._base = shape, base
+    def __init__(self, contexts: Sequence[Context], shape: tuple[int, int, int], base: Base) -> None:
         self.strengths = [check_number("a context's strength", context.strength, least=1e-9) for context in contexts]
         self._keys: list[np.ndarray] = []
         self._parents: list[np.ndarray] = []
-        coarser = np.broadcast_to(np.arange(shape[2]), shape).ravel()
+        coarser = np.arange(math.prod(shape))
         for keys in level_keys(contexts, shape):
             numbers, examples = factorize(keys)
             self._keys.append(keys[examples])
             self._parents.append(coarser[examples])
             coarser = numbers
+        self._base, self._parents[0] = _base_rows(base, self._parents[0], shape), np.arange(len(self._parents[0]))
         self._finest = coarser.reshape(shape).swapaxes(0, 1).ravel()
 
     @property
@@ -113,25 +117,35 @@ class BackoffEstimator:
 class BackoffTable:
     """An estimator's table, which answers for any situation with its finest context that occurred."""
 
-    def __init__(self, name: str, keys: np.ndarray, rows: np.ndarray, base: np.ndarray) -> None:
-        check_distributions(name, rows, (len(keys), base.shape[1]))
+    def __init__(self, name: str, keys: np.ndarray, rows: np.ndarray, width: int) -> None:
+        check_distributions(name, rows, (len(keys), width))
         self._index = KeyIndex(keys)
-        self._rows = np.concatenate([rows, base])
+        self._rows = np.concatenate([rows, np.zeros((1, width))])
 
     def has_seen_any(self, contexts: Sequence[Context], shape: tuple[int, int, int]) -> bool:
         """Whether any of the situations occurred, down to its finest context for every member and intent."""
         *_, finest = level_keys(contexts, shape)
         return bool((self._index.find(finest) != NONE).reshape(shape).all(axis=(1, 2)).any())
 
-    def look_up(self, contexts: Sequence[Context], shape: tuple[int, int, int]) -> np.ndarray:
+    def look_up(self, contexts: Sequence[Context], shape: tuple[int, int, int], base: Base) -> np.ndarray:
         """Return [N, A, X, W]."""
-        rows = np.broadcast_to(np.arange(-shape[2], 0), shape).flatten()
+        rows = np.full(math.prod(shape), NONE)
         known = np.arange(len(rows))
         for keys in level_keys(contexts, shape):
             found = self._index.find(keys[known])
             known = known[found != NONE]  # Levels nest: an unseen context has no seen refinement.
             rows[known] = found[found != NONE]
-        return self._rows.take(rows, axis=0).reshape(*shape, self._rows.shape[1])
+        probs = self._rows.take(rows, axis=0)
+        if len(unseen := np.flatnonzero(rows == NONE)):
+            probs[unseen] = _base_rows(base, unseen, shape)
+        return probs.reshape(*shape, self._rows.shape[1])
+
+
+def _base_rows(base: Base, entries: np.ndarray, shape: tuple[int, int, int]) -> np.ndarray:
+    """Return the prior [n, W] of `entries[n]`, which are flat indices into `shape`."""
+    situations, members, intents = np.unravel_index(entries, shape)
+    distinct, places = np.unique(situations, return_inverse=True)
+    return base(distinct)[places, members, intents]
 
 
 @kernel

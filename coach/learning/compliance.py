@@ -6,9 +6,8 @@ import numpy as np
 
 from coach.learning.acceptance import RATES, WEIGHTS, AcceptancePrior
 from coach.learning.behaviour import Behaviour, Learned
-from coach.learning.filtering import BatchFilter
+from coach.learning.following import final_types
 from coach.learning.forward_backward import NoLabelsError
-from coach.learning.inference import follow
 from teamenvs import Episodes
 from teamenvs.task import NONE
 
@@ -44,35 +43,11 @@ def learn_with_acceptance(learn: Callable[[np.ndarray], Learned], episodes: Epis
 
 def estimate_acceptance(model: Behaviour, episodes: Episodes) -> AcceptancePrior:
     """Find each member's mix of types by EM, and the rate of the type that listens sometimes by search."""
-    likelihoods = _likelihoods(model, episodes[episodes.interventions > 0])
-    rates, weights = zip(*map(_best_mixture, likelihoods.swapaxes(0, 1)), strict=True)
-    return AcceptancePrior(np.array(rates), np.array(weights))
-
-
-def _likelihoods(model: Behaviour, episodes: Episodes) -> np.ndarray:
-    """Return the relative likelihood [E, A, G] of each member's actions and labels, under each rate of the grid."""
     shape = model.task.num_agents, len(_GRID)
     flat = AcceptancePrior(np.tile(_GRID, (shape[0], 1)), np.full(shape, 1 / len(_GRID)))
-    found, owners = np.empty((len(episodes), *shape)), episodes.row_episodes
-    for rows, live in follow(model, episodes, flat):
-        live.advise(episodes.advice[rows].astype(np.int64))
-        _reveal(live, episodes.intents[rows])
-        found[owners[rows]] = live.types()[: len(rows)]
-    return found
-
-
-def _reveal(live: BatchFilter, labels: np.ndarray) -> None:
-    """Condition on `labels[N, A]`, but for those that the model rules out."""
-    assert live.listeners
-    envs, members = np.nonzero(labels != NONE)
-    shown = np.eye(live.belief.shape[2])[labels[envs, members]]
-    joint = live.listeners.joint[envs, members] * shown[:, None]
-    totals = joint.sum(axis=(1, 2))
-    is_tested = live.listeners.is_tested[envs, members]
-    kept = is_tested & (totals > 0)
-    live.listeners.joint[envs[kept], members[kept]] = joint[kept] / totals[kept, None, None]
-    kept |= ~is_tested
-    live.belief[envs[kept], members[kept]] = shown[kept]
+    likelihoods = final_types(model, episodes[episodes.interventions > 0], flat, with_labels=True)
+    rates, weights = zip(*map(_best_mixture, likelihoods.swapaxes(0, 1)), strict=True)
+    return AcceptancePrior(np.array(rates), np.array(weights))
 
 
 def _best_mixture(likelihoods: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -10,6 +10,7 @@ from coach.learning.behaviour import Behaviour, Learned
 from coach.learning.btil import Btil
 from coach.learning.compliance import learn_with_acceptance
 from coach.learning.forward_backward import Contradiction
+from coach.learning.guided import Guided
 from coach.learning.neural.learner import Neural
 from coach.learning.pooled import Pooled
 from coach.learning.relative.model import Relative
@@ -21,7 +22,7 @@ from teamenvs.tabular import is_small
 from teamenvs.task.floats import FloatFeatures
 
 Learner = str | Callable[[Episodes], Behaviour]
-LEARNERS: dict[str, type[Learned]] = {kind.learner: kind for kind in (Pooled, Relative, Btil, Neural)}
+LEARNERS: dict[str, type[Learned]] = {kind.learner: kind for kind in (Guided, Pooled, Relative, Btil, Neural)}
 
 
 def learn(
@@ -60,10 +61,12 @@ def options_used(learner: str, settings: dict[str, Any]) -> dict[str, Any]:
 
 
 def default_learner(task: Features) -> str:
-    """A fixed rule of the task: `pooled` learns each cell by heart, which only a small task's episodes allow."""
+    """A fixed rule of the task: `guided` learns each cell by heart, which only a small task's episodes allow."""
     if isinstance(task, FloatFeatures):
         return "neural"
-    return "relative" if describes_targets(task) and not is_small(task) else "pooled"
+    if not describes_targets(task):
+        return "pooled"
+    return "guided" if is_small(task) else "relative"
 
 
 def options_of(learner: str) -> list[str]:

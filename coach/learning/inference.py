@@ -1,25 +1,22 @@
 """Running the filter over recorded episodes."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from coach.learning.acceptance import AcceptancePrior, PAccept, acceptance_prior
+from coach.learning.acceptance import PAccept, acceptance_prior
 from coach.learning.behaviour import Behaviour, check_same_world
 from coach.learning.beliefs import TIE
-from coach.learning.filtering import BatchFilter
+from coach.learning.following import follow
 from coach.learning.smoothing import smooth
 from teamenvs import Episodes, InputError
 from teamenvs._core.arrays import checked_numbers
 from teamenvs._core.limits import check_memory
 from teamenvs.data.episodes import check_episodes
 from teamenvs.task import NONE
-
-_CHUNK_ENTRIES = 1 << 22  # Of one step's dynamics.
-
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -100,22 +97,8 @@ def infer(model: Behaviour, episodes: Episodes, p_accept: PAccept = None) -> Inf
         beliefs[rows], priors[rows] = live.belief[going], live.belief_before_advice[going]
     with np.errstate(divide="ignore"):
         log_likelihood = float(np.log(action_probs).sum()) / max(int(episodes.acted.sum()), 1)
-    hindsight = partial(smooth, model, episodes, prior.mean, beliefs, action_probs)
+    hindsight = partial(smooth, model, episodes, prior, beliefs, action_probs)
     return Inference(beliefs, priors, accuracy(beliefs, episodes), log_likelihood, acceptance, hindsight, episodes)
-
-
-def follow(model: Behaviour, episodes: Episodes, prior: AcceptancePrior) -> Iterator[tuple[np.ndarray, BatchFilter]]:
-    """Yield rows [N], and a filter whose first N episodes are at them. The caller gives it their advice."""
-    members, intents = model.first_intents.shape
-    # With the longest first, the episodes that are still going are always the first of their batch.
-    order, size = np.argsort(-episodes.lengths, kind="stable"), max(_CHUNK_ENTRIES // (members * intents**2), 1)
-    for chosen in np.split(order, range(size, len(order), size)):
-        starts, lengths = episodes.offsets[chosen], episodes.lengths[chosen]
-        live = BatchFilter(model, len(chosen), prior)
-        for step in range(lengths[0] + 1):
-            rows = starts[lengths >= step] + step
-            live.observe(episodes.states[rows], episodes.actions[rows - 1], np.full(len(rows), step == 0))
-            yield rows, live
 
 
 def accuracy(beliefs: np.ndarray, episodes: Episodes) -> float | None:

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from coach.learning.backoff import BackoffEstimator, BackoffTable, level_keys
+from coach.learning.backoff import BackoffEstimator, BackoffTable, Base, level_keys
 from coach.learning.behaviour import Learned, no_action_contexts
 from coach.learning.forward_backward import Evidence, Parameters, expected_counts
 from coach.learning.keys import factorize, row_keys
@@ -36,8 +36,8 @@ class Pooled(Learned):
         self, task: Features, first_intents: np.ndarray, settings: dict[str, Any], **arrays: np.ndarray
     ) -> None:
         super().__init__(task, first_intents, settings, **arrays)
-        self._policy = BackoffTable("policy", arrays["policy_keys"], arrays["policy"], _base_policy(task))
-        self._dynamics = BackoffTable("dynamics", arrays["dynamics_keys"], arrays["dynamics"], _base_dynamics(task))
+        self._policy = BackoffTable("policy", arrays["policy_keys"], arrays["policy"], len(task.actions))
+        self._dynamics = BackoffTable("dynamics", arrays["dynamics_keys"], arrays["dynamics"], len(task.intents))
         self._check_contexts()
 
     def _check_contexts(self) -> None:
@@ -55,16 +55,27 @@ class Pooled(Learned):
                 warnings.warn(f"it seems that {problem}", stacklevel=2)
 
     def policy(self, states: np.ndarray) -> np.ndarray:
-        return self._policy.look_up(self.task.policy_contexts(states), _shape(self.task, states))
+        task = self.task
+        return self._policy.look_up(task.policy_contexts(states), _shape(task, states), self._base_policy(task, states))
 
     def dynamics(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray) -> np.ndarray:
-        return self._dynamics.look_up(self.task.dynamics_contexts(before, after), _shape(self.task, after))
+        task = self.task
+        return self._dynamics.look_up(task.dynamics_contexts(before, after), _shape(task, after), _base_dynamics(task))
 
     def summary(self, states: np.ndarray) -> np.ndarray:
         return self.task.summary(states)
 
     def action_contexts(self) -> tuple[np.ndarray, np.ndarray]:
         return no_action_contexts(self.task)
+
+    @staticmethod
+    def prior_policy(task: Features, states: np.ndarray) -> np.ndarray:
+        """Return the policy [N, A, X, K] that is expected with no data."""
+        return np.broadcast_to(1 / len(task.actions), (*_shape(task, states), len(task.actions)))
+
+    @classmethod
+    def _base_policy(cls, task: Features, states: np.ndarray) -> Base:
+        return lambda chosen: cls.prior_policy(task, states[chosen])
 
     @classmethod
     def learn(cls, episodes: Episodes, p_accept: Any = 1.0, rounds: int = 15) -> Self:
@@ -80,7 +91,8 @@ class Pooled(Learned):
         move_of[rows], examples = factorize(summary_of[state_of[rows]] * len(situations) + state_of[rows + 1])
         before, after = states[rows[examples]], states[rows[examples] + 1]
         _check_size(task, len(situations), len(after), tables=0)
-        policy = BackoffEstimator(task.policy_contexts(situations), _shape(task, situations), _base_policy(task))
+        base = cls._base_policy(task, situations)
+        policy = BackoffEstimator(task.policy_contexts(situations), _shape(task, situations), base)
         dynamics = BackoffEstimator(task.dynamics_contexts(before, after), _shape(task, after), _base_dynamics(task))
         _check_size(task, len(situations), len(after), policy.table_bytes + dynamics.table_bytes)
 
@@ -150,9 +162,6 @@ def _shape(task: Features, states: np.ndarray) -> tuple[int, int, int]:
     return len(states), task.num_agents, len(task.intents)
 
 
-def _base_policy(task: Features) -> np.ndarray:
-    return np.full((len(task.intents), len(task.actions)), 1 / len(task.actions))
-
-
-def _base_dynamics(task: Features) -> np.ndarray:
-    return KEEP * np.eye(len(task.intents)) + (1 - KEEP) / len(task.intents)
+def _base_dynamics(task: Features) -> Base:
+    matrix = KEEP * np.eye(len(task.intents)) + (1 - KEEP) / len(task.intents)
+    return lambda chosen: np.broadcast_to(matrix, (*_shape(task, chosen), len(matrix)))

@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from coach.learning.acceptance import AcceptancePrior
 from coach.learning.behaviour import Behaviour
 from coach.learning.filtering import ModelReader
+from coach.learning.following import final_types
 from coach.learning.forward_backward import Evidence, Parameters, expected_counts
 from teamenvs import Episodes
 from teamenvs.task import NONE
@@ -12,6 +14,18 @@ _CHUNK_ENTRIES = 1 << 22  # Of the dynamics.
 
 
 def smooth(
+    model: Behaviour, episodes: Episodes, prior: AcceptancePrior, beliefs: np.ndarray, action_probs: np.ndarray
+) -> np.ndarray:
+    """Smooth for each type of listener, and weigh the results by how likely the type turned out to be."""
+    if prior.rates.shape[1] == 1 or not episodes.interventions.any():
+        return _smooth_given(model, episodes, prior.likeliest, beliefs, action_probs)
+    weights = final_types(model, episodes, prior)[episodes.row_episodes]
+    rates = prior.rates.clip(1e-12, 1 - 1e-12)  # So that a type that is ruled out has no weight, and raises no error.
+    each = (_smooth_given(model, episodes, own.copy(), beliefs, action_probs) for own in rates.T)
+    return np.sum([weights[..., [kind]] * smoothed for kind, smoothed in enumerate(each)], axis=0)
+
+
+def _smooth_given(
     model: Behaviour, episodes: Episodes, p_accept: np.ndarray, beliefs: np.ndarray, action_probs: np.ndarray
 ) -> np.ndarray:
     """Run forward-backward, given the filter's `beliefs[R, A, X]` and the `action_probs[R, A]` of each row before."""

@@ -39,19 +39,22 @@ def _latest_layers(model: Behaviour) -> Recent[_Layers]:
 class ExactValues(Values):
     """Plans as if intents were visible, and then averages over the belief (QMDP)."""
 
+    notice = 1.0  # The probability, in each later step, that the coach sees the need for advice in time to give it.
+    p_slow, pace = 0.0, 1.0  # The probability that the team is slower than its model, and its speed if so.
+
     def best_advice(self, margin: float, view: View) -> tuple[np.ndarray, np.ndarray]:
         layers = self._layers
         advice, gain = np.empty(view.belief.shape[:2], np.int64), np.empty(len(view.belief))
         _decide(
-            *layers, view.row, view.steps_left, view.belief, view.belief_if_ignored, self.acceptance(view),
-            self.advisable, margin, np.empty((2, layers.values.shape[1])), advice, gain,
+            *layers, self.p_slow, self.pace, view.row, view.steps_left, view.belief, view.belief_if_ignored,
+            self.acceptance(view), self.advisable, margin, np.empty((2, layers.values.shape[1])), advice, gain,
         )  # fmt: skip
         return advice, gain
 
     @cached_property
     def _layers(self) -> _Layers:
         """Values with the same model and settings share the latest layers."""
-        return _latest_layers(self.model).get((self.price, *self.p_accept), self._solve)
+        return _latest_layers(self.model).get((self.price, self.notice, *self.p_accept), self._solve)
 
     def _solve(self) -> _Layers:
         backup, task = backup_of(self.model), self.model.task
@@ -61,7 +64,7 @@ class ExactValues(Values):
 
         def advise(values: np.ndarray, part: tuple[int, int]) -> None:
             scratch = np.empty((joint_intents + 2, LANES))
-            _advise_where_it_pays(*part, after, probs, self.price, is_live, scratch, values)
+            _advise_where_it_pays(*part, after, probs, self.price, self.notice, is_live, scratch, values)
 
         # Grown as needed; pages that are never touched take no memory.
         first_rows = min(min(task.horizon, 64) * states, int(memory_limit()) // (16 * joint_intents))
@@ -79,6 +82,15 @@ class ExactValues(Values):
                 break
             in_threads(partial(advise, values), parts(states))
         return _Layers(np.stack(layers[1:]), stored[:count])
+
+
+class HedgedValues(ExactValues):
+    """Does not count on its later self: intents will only be inferred, and the team may be slower than its model.
+
+    So it speaks while there is still time to spare, and of two plans that would both do, it takes the quicker.
+    """
+
+    notice, p_slow, pace = 2 / 3, 0.1, 0.5
 
 
 def _effects_of_advice(intents: int, p_accept: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -111,7 +123,7 @@ def _store_changes(values: np.ndarray, rows: np.ndarray, stored: np.ndarray, cou
 
 @kernel
 def _advise_where_it_pays(
-    start: int, stop: int, after: np.ndarray, probs: np.ndarray, price: float, is_live: np.ndarray,
+    start: int, stop: int, after: np.ndarray, probs: np.ndarray, price: float, notice: float, is_live: np.ndarray,
     scratch: np.ndarray, values: np.ndarray,
 ) -> None:  # fmt: skip
     """Turn Q into W, in place."""
@@ -135,21 +147,23 @@ def _advise_where_it_pays(
                         best[lane] = max(best[lane], expected[lane])
             for lane in range(lanes):
                 if is_live[block + lane]:
-                    values[block + lane, index] = max(scratch[index, lane], best[lane] - price)
+                    silent = scratch[index, lane]
+                    values[block + lane, index] = notice * max(silent, best[lane] - price) + (1 - notice) * silent
 
 
 @kernel
 def _decide(
-    layer_rows: np.ndarray, stored: np.ndarray, rows: np.ndarray, steps_left: np.ndarray, belief: np.ndarray,
-    belief_if_ignored: np.ndarray, acceptance: np.ndarray, advisable: np.ndarray, margin: float, scratch: np.ndarray,
-    advice: np.ndarray, gain: np.ndarray,
+    layer_rows: np.ndarray, stored: np.ndarray, p_slow: float, pace: float, rows: np.ndarray, steps_left: np.ndarray,
+    belief: np.ndarray, belief_if_ignored: np.ndarray, acceptance: np.ndarray, advisable: np.ndarray, margin: float,
+    scratch: np.ndarray, advice: np.ndarray, gain: np.ndarray,
 ) -> None:  # fmt: skip
     members, intents = belief.shape[1:]
     advised, silent = scratch[0], scratch[1]
     for env in range(len(rows)):
         values = stored[layer_rows[min(max(steps_left[env], 1), len(layer_rows)) - 1, rows[env]]]
+        if_slow = stored[layer_rows[min(max(int(steps_left[env] * pace + 0.5), 1), len(layer_rows)) - 1, rows[env]]]
         for index in range(len(values)):
-            advised[index] = silent[index] = values[index]
+            advised[index] = silent[index] = (1 - p_slow) * values[index] + p_slow * if_slow[index]
         # One member at a time, its axis turns from its intent into the intent that it is offered.
         stride = len(values)
         for member in range(members):

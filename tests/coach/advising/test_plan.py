@@ -64,7 +64,7 @@ def test_decisions_match_the_definition(task, learner, p_accept, advisable):
     reached = [p * (advisable is None or member in advisable) for member, p in enumerate(p_accept)]
     layers, offers = solve(model, reached, price)
     env = coach.CoachWrapper(
-        teamenvs.make_vec(task, 16), model, cost=0.1, delta=0.05, p_accept=p_accept, advisable=advisable
+        teamenvs.make_vec(task, 16), model, "plan", cost=0.1, delta=0.05, p_accept=p_accept, advisable=advisable
     )
     team, advised = agents.scripted_team(task, p_accept), []
     obs, infos = env.reset(seed=0)

@@ -33,7 +33,7 @@ def run(capsys, tmp_path, monkeypatch):
 def test_demo(run):
     report = run("demo flood -n 500 --json")
     objectives = [report[row]["objective"] for row in ("uncoached", "once", "coached", "centralized")]
-    assert objectives == sorted(set(objectives)) and report["accuracy"] > 0.85
+    assert objectives[0] < objectives[1] < objectives[2] <= objectives[3] and report["accuracy"] > 0.85
     with Image.open("flood.gif") as replay:
         assert replay.n_frames > 20
     assert all(word in run("demo shed.toml -n 50") for word in ("accuracy", "+-", "once", "centralized", "shed.gif"))

@@ -16,7 +16,7 @@ def model(tiny):
 def test_the_best_candidate_helps_the_real_team(model, monkeypatch):
     team, batch = agents.scripted_team(model.task), teamenvs.make_vec(model.task, 500)
     with monkeypatch.context() as patch:
-        patch.delattr(agents.scripted.ScriptedTeam, "choose")  # Tuning has the model alone.
+        patch.delattr(type(team), "choose")  # Tuning has the model alone.
         tuning = tune(model, deltas=[1000, 1], thetas=[0.6], episodes=200)
     assert len(tuning.tried) == 6
     assert tuning.best.delta == 1

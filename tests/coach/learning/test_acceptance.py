@@ -34,6 +34,10 @@ def test_the_filter_is_the_bayesian_mixture_of_filters_that_were_told():
     found = coach.infer(model, episode)
     np.testing.assert_allclose(found.beliefs[rows], (weights[..., None] * told).sum(axis=0), atol=1e-12)
     np.testing.assert_allclose(found.acceptance, np.tensordot(RATES, weights, 1), atol=1e-12)
+    hindsight = np.array([coach.infer(model, episode, rate).smoothed for rate in RATES])
+    np.testing.assert_allclose(
+        found.smoothed[steps], (weights[:, -1:, :, None] * hindsight).sum(axis=0)[steps], atol=1e-8
+    )
     assert np.ptp(found.acceptance) > 0.1
 
 
@@ -57,13 +61,16 @@ def test_it_stops_paying_for_ignored_advice_whatever_the_batch_size():
     assert same_episodes(inferred[:14], coached("movers", 0, 14, "plan", size=7))
 
 
-@pytest.mark.parametrize("labelled", [0, 1])
+# With no labels, guided takes a hauler who idles, when sent to the truck empty-handed, for one who ignores that.
+@pytest.mark.parametrize(
+    ("learner", "labelled", "error"), [("guided", 1, 0.04), ("pooled", 0, 0.06), ("guided", 0, 0.1)]
+)
 @pytest.mark.parametrize("truth", [[1, 0], [0.3, 0.7]])
-def test_fit_estimates_acceptance(truth, labelled, tmp_path):
+def test_fit_estimates_acceptance(truth, learner, labelled, error, tmp_path):
     episodes = Episodes.concatenate([scripted_episodes(SHED), coached(SHED, truth, 200)]).keep_labels(labelled)
-    coach.fit(episodes).save(tmp_path / "model.npz")
+    coach.fit(episodes, learner).save(tmp_path / "model.npz")
     model = coach.load(tmp_path / "model.npz")
-    assert model.settings["p_accept"] == pytest.approx(truth, abs=0.06)
+    assert model.settings["p_accept"] == pytest.approx(truth, abs=error)
     env = coach.CoachWrapper(teamenvs.TeamEnv(SHED), model, "none")
     env.reset()
     assert env.acceptance == pytest.approx(model.settings["p_accept"])

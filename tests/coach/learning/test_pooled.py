@@ -21,13 +21,17 @@ def test_accuracy_on_the_authors_episodes(name, with_labels, without):
     assert coach.infer(coach.fit(train, ignore_labels=True), test).accuracy >= without
 
 
+def uniform(width):
+    return lambda chosen: np.full((len(chosen), 1, 1, width), 1 / width)
+
+
 def test_each_context_leans_on_the_coarser_one():
     def contexts(features):
         return [Context(2, []), Context(4, [np.array(features)[:, None, None]])]
 
-    base = np.full((1, 2), 0.5)
+    base = uniform(2)
     table = BackoffEstimator(contexts([0, 1]), (2, 1, 1), base).table(np.array([[[[6.0, 0]], [[0, 2]]]]))
-    found = BackoffTable("policy", *table, base).look_up(contexts([0, 1, 9]), (3, 1, 1))[:, 0, 0, 0]
+    found = BackoffTable("policy", *table, 2).look_up(contexts([0, 1, 9]), (3, 1, 1), base)[:, 0, 0, 0]
     coarse = (6 + 2 * 0.5) / (8 + 2)
     np.testing.assert_allclose(found, [(6 + 4 * coarse) / 10, 4 * coarse / 6, coarse])
 
@@ -36,7 +40,7 @@ def test_each_context_leans_on_the_coarser_one():
 def test_strengths_follow_how_much_contexts_differ(concentration, is_stronger):
     rng = np.random.default_rng(0)
     chances = rng.dirichlet([concentration] * 3, 300)
-    hierarchy = BackoffEstimator([Context(10, [np.arange(300)[:, None, None]])], (300, 1, 1), np.full((1, 3), 1 / 3))
+    hierarchy = BackoffEstimator([Context(10, [np.arange(300)[:, None, None]])], (300, 1, 1), uniform(3))
     hierarchy.tune([rng.multinomial(10, chances)[None, :, None].astype(float) for _ in range(2)])
     assert hierarchy.strengths[0] > 20 if is_stronger else hierarchy.strengths[0] < 5
 
@@ -75,7 +79,7 @@ def test_refused_advice_contradicts_certain_acceptance(learner):
     env = coach.CoachWrapper(teamenvs.make_vec(SHED, 20), fitted(SHED), "always")
     refusing = teamenvs.record(env, agents.scripted_team(SHED, p_accept=0), 20)
     with pytest.raises(InputError, match=r"episode \d+, step \d+: the intent of agent_\d is impossible"):
-        coach.fit(refusing, learner)
+        coach.fit(refusing, learner, p_accept=1)
 
 
 def test_one_member_may_have_no_labels():

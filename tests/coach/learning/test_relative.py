@@ -32,7 +32,7 @@ def shortfall(model):
 
 def test_the_task_chooses_the_learner():
     assert unlabelled_fit(TOWN).learner == "relative"
-    assert coach.fit(scripted_episodes(VILLAGE, 20)).learner == "pooled"
+    assert coach.fit(scripted_episodes(VILLAGE, 20)).learner == "guided"
 
 
 @pytest.mark.parametrize("task", [TOWN, FLOOR, HEAVY_FLOOR], ids=["town", "bags", "boxes"])
