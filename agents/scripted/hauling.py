@@ -7,7 +7,7 @@ import numpy as np
 from agents.scripted.estimating import EstimatingMind
 from agents.scripted.hauling_routes import CarrierRoutes
 from agents.scripted.mind import SET, unreadable
-from teamenvs._core.jit import kernel, subkernel
+from teamenvs._core.jit import kernel, subkernel, unsigned
 from teamenvs.families.hauling.rules import (
     COLUMN,
     DELIVERED,
@@ -80,10 +80,10 @@ class HaulingMind(EstimatingMind):
 @subkernel
 def _flagged(seen: np.ndarray, start: int, size: int) -> int:
     """The set entry of a one-hot block, or -1."""
-    for index in range(size):
-        if seen[start + index] > SET:
-            return index
-    return NONE
+    found = NONE
+    for index in range(size):  # With no early exit to mispredict.
+        found = index if seen[unsigned(start + index)] > SET else found
+    return found
 
 
 @subkernel

@@ -56,7 +56,9 @@ class ScriptedTeam(ArrayTeam):
         """Return the chance [N, A, K] of each action now, if the members had `intents[N, A]`."""
         values = self._action_values(intents)
         probs = np.empty(values.shape)
-        _softmax(values, self._temperatures, probs)
+        _write_logits(values, self._temperatures, probs)
+        np.exp(probs, out=probs)  # NumPy's takes several numbers at once, and a kernel's does not.
+        _normalise(probs.reshape(-1, probs.shape[2]))
         return probs
 
     def _action_values(self, intents: np.ndarray) -> np.ndarray:
@@ -96,16 +98,23 @@ def scripted_team(
 
 
 @kernel
-def _softmax(values: np.ndarray, temperatures: np.ndarray, probs: np.ndarray) -> None:
+def _write_logits(values: np.ndarray, temperatures: np.ndarray, logits: np.ndarray) -> None:
     for env in range(len(values)):
         for member in range(values.shape[1]):
-            own, temperature = values[env, member], temperatures[member]
-            best, total = -np.inf, 0.0
-            for value in own:
-                best = max(best, value)
+            own, temperature, best = values[env, member], temperatures[member], -np.inf
+            for action in range(len(own)):
+                best = max(best, own[action])
             for action in range(len(own)):
                 gap = own[action] - best
-                probs[env, member, action] = np.exp(gap / temperature) if temperature > 0 else gap > -_TIE
-                total += probs[env, member, action]
-            for action in range(len(own)):
-                probs[env, member, action] /= total
+                logits[env, member, action] = gap / temperature if temperature > 0 else 0.0 if gap > -_TIE else -np.inf
+
+
+@kernel
+def _normalise(rows: np.ndarray) -> None:
+    for row in range(len(rows)):
+        total = 0.0
+        for column in range(rows.shape[1]):
+            total += rows[row, column]
+        scale = 1 / total
+        for column in range(rows.shape[1]):
+            rows[row, column] *= scale

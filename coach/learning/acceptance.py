@@ -8,7 +8,7 @@ import numpy as np
 from coach.learning.behaviour import Behaviour, check_distributions
 from coach.learning.beliefs import predict, take_advice
 from teamenvs._core.errors import InputError, check_per_member
-from teamenvs._core.jit import kernel, subkernel
+from teamenvs._core.jit import check_length, kernel, subkernel
 from teamenvs.task import NONE
 
 # One probability, or one for each member. None, for the team or for a member, is to be inferred.
@@ -70,12 +70,14 @@ class Listeners(NamedTuple):
 
 @kernel
 def follow_types(
-    likelihoods: np.ndarray, transitions: np.ndarray, transition_of: np.ndarray, first: np.ndarray,
-    belief: np.ndarray, action_probs: np.ndarray, rates: np.ndarray, means: np.ndarray,
+    hint: tuple[int, ...], likelihoods: np.ndarray, transitions: np.ndarray, transition_of: np.ndarray,
+    first: np.ndarray, belief: np.ndarray, action_probs: np.ndarray, rates: np.ndarray, means: np.ndarray,
     joint: np.ndarray, is_tested: np.ndarray, acceptance: np.ndarray, belief_if_ignored: np.ndarray,
 ) -> None:  # fmt: skip
     """Take `joint` through the step that has just led to `belief`."""
     members, types, intents = joint.shape[1:]
+    check_length(hint, intents)
+    check_length(hint, belief_if_ignored.shape[2])
     for env in range(len(first)):
         for member in range(members):
             if first[env]:

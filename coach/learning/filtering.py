@@ -5,7 +5,7 @@ import numpy as np
 from coach.learning.acceptance import AcceptancePrior, Listeners, advise_types, follow_types
 from coach.learning.behaviour import Behaviour, Reader, Terms
 from coach.learning.beliefs import condition, predict, take_advice
-from teamenvs._core.jit import kernel
+from teamenvs._core.jit import check_length, kernel, unrolled
 from teamenvs.task import NONE
 
 
@@ -54,7 +54,7 @@ class BatchFilter:
         self.action_probs = np.ones(self.belief.shape[:2])
         self.interventions, self.is_advised = np.zeros(size, np.int64), np.zeros(size, bool)
         self._reader = reader or model.filter_reader() or ModelReader(model)
-        self._means = prior.mean
+        self._means, self._hint = prior.mean, unrolled(self.belief.shape[2])
         self.acceptance, self.belief_if_ignored = np.tile(self._means, (size, 1)), self.belief
         self.listeners = None
         if prior.rates.shape[1] > 1:
@@ -65,10 +65,19 @@ class BatchFilter:
     def observe(self, states: np.ndarray, actions: np.ndarray, first: np.ndarray) -> None:
         """Move on to `states[N, F]`, which followed `actions[N, A]`, or begin an episode where `first[N]`."""
         terms = self._reader.read(states, actions, first)
-        _observe(*terms, first, self.belief, self.belief_before_advice, self.action_probs, self.interventions)
+        _observe(
+            self._hint, *terms, first, self.belief, self.belief_before_advice, self.action_probs, self.interventions
+        )
         if self.listeners:
             follow_types(
-                *terms[1:], first, self.belief, self.action_probs, self.prior.rates, self._means, *self.listeners
+                self._hint,
+                *terms[1:],
+                first,
+                self.belief,
+                self.action_probs,
+                self.prior.rates,
+                self._means,
+                *self.listeners,
             )
 
     def advise(self, advice: np.ndarray) -> int:
@@ -90,10 +99,12 @@ class BatchFilter:
 
 @kernel
 def _observe(
-    initial: np.ndarray, likelihoods: np.ndarray, transitions: np.ndarray, transition_of: np.ndarray, first: np.ndarray,
+    hint: tuple[int, ...], initial: np.ndarray, likelihoods: np.ndarray, transitions: np.ndarray,
+    transition_of: np.ndarray, first: np.ndarray,
     belief: np.ndarray, prior: np.ndarray, action_probs: np.ndarray, interventions: np.ndarray,
 ) -> None:  # fmt: skip
     members, intents = belief.shape[1:]
+    check_length(hint, intents)
     for env in range(len(first)):
         if first[env]:
             interventions[env] = 0

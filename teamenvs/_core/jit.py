@@ -19,7 +19,8 @@ Result = TypeVar("Result")
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Without reference counting (_nrt) a kernel cannot allocate, but slices cost nothing and calls are cheaper.
-_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_LONGEST_UNROLLED = 6
 
 # Numba tests every signed index for being negative, and no unsigned one. That matters in the hottest loops.
 unsigned: Callable[[Any], int] = np.uint32  # type: ignore[assignment]
@@ -35,7 +36,7 @@ def kernel(function: Callable[..., Result]) -> Callable[..., Result]:
 
 def subkernel(function: Function) -> Function:
     """Compile a function that only kernels call."""
-    return numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    return numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
 
 
 @subkernel
@@ -45,6 +46,20 @@ def copy_state(source: np.ndarray, target: np.ndarray) -> None:
         target[field] = source[field]
         if source[field] < 0:
             break
+
+
+def unrolled(length: int) -> tuple[int, ...]:
+    """Return a hint that lets a kernel unroll its loops over a short axis, and so compiles it once for each length.
+
+    Numba knows a tuple's length as it compiles. After `check_length(hint, length)`, it knows that length too.
+    """
+    return (0,) * length if length <= _LONGEST_UNROLLED else ()
+
+
+@subkernel
+def check_length(hint: tuple[int, ...], length: int) -> None:
+    if len(hint) > 0 and len(hint) != length:
+        raise ValueError("an axis is not as long as its hint")
 
 
 def in_threads(function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:

@@ -124,7 +124,11 @@ def _fill_choices(key: int, clock: np.ndarray, purpose: int, weights: np.ndarray
     for slot in range(len(clock)):
         for member in range(weights.shape[1]):
             draw = uniform(key, clock[slot, EPISODE], clock[slot, STEP], purpose, member)
-            total = 0.0
-            for weight in weights[slot, member]:
-                total += weight
-            chosen[slot, member] = pick(weights[slot, member], draw * total) if total > 0 else -1
+            own, total, choice = weights[slot, member], 0.0, -1
+            for index in range(len(own)):
+                total += own[index]
+            draw *= total
+            for index in range(len(own)):  # As `pick` does, but with no branch to mispredict.
+                choice = index if (own[index] > 0) & (draw >= 0) else choice
+                draw -= own[index]
+            chosen[slot, member] = choice

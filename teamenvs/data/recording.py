@@ -1,5 +1,6 @@
 """The rollout loop: a team plays, and its episodes are kept."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from typing import Any, NamedTuple
@@ -108,18 +109,22 @@ def _play(
         sizes[piece.clock[:, EPISODE]] += 1
     offsets = np.concatenate([[0], np.cumsum(sizes)])
     states = np.empty((offsets[-1], world.states.shape[1]), world.states.dtype)
-    choices = np.empty((3, offsets[-1], task.num_agents), np.int16)
-    rewards = np.empty(offsets[-1])
+    choices, rewards = np.empty((offsets[-1], 3, task.num_agents), np.int16), np.empty(offsets[-1])
     for piece in pieces:
-        rows = offsets[piece.clock[:, EPISODE]] + piece.clock[:, STEP]
-        states[rows], choices[:, rows], rewards[rows] = (
-            piece.states,
-            piece.choices.swapaxes(0, 1),
-            piece.rewards,
-        )
+        rows = offsets.take(piece.clock[:, EPISODE]) + piece.clock[:, STEP]
+        _whole_rows(states)[rows], _whole_rows(choices)[rows] = _whole_rows(piece.states), _whole_rows(piece.choices)
+        rewards[rows] = piece.rewards
+    del pieces
+    actions, intents, advice = (np.ascontiguousarray(choices[:, column]) for column in range(3))
     ids = tuple(map(str, range(count)))
-    played = Episodes._trusted(task, ids, offsets, states, choices[0], choices[1], choices[2], rewards)
+    played = Episodes._trusted(task, ids, offsets, states, actions, intents, advice, rewards)
     return played, 0.0 if costs is None else float(costs.flat[0])
+
+
+def _whole_rows(array: np.ndarray) -> np.ndarray:
+    """View `array[M, ...]` as M opaque items, which NumPy scatters several times faster than rows."""
+    width = math.prod(array.shape[1:])
+    return array.reshape(-1, width).view(f"V{width * array.itemsize}")[:, 0]
 
 
 def _kept(pieces: Iterator[_Rows], count: int, name: str) -> list[_Rows]:
