@@ -81,9 +81,9 @@ class SB3VecEnv(vec_env.VecEnv):
 
     def step_async(self, actions: np.ndarray) -> None:
         actions = as_array("actions", actions).copy()
-        if actions.shape != (self.num_envs,):
-            raise InputError(f"actions must have shape ({self.num_envs},), one per agent and env, not {actions.shape}")
-        self._actions = actions.reshape(-1, self._members)
+        if actions.shape != (shape := (self.num_envs, *(self.action_space.shape or ()))):
+            raise InputError(f"actions must have shape {shape}, one per agent and env, not {actions.shape}")
+        self._actions = actions.reshape(-1, self._members, *shape[1:])
 
     def step_wait(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[dict[str, Any]]]:
         actions, self._actions = self._actions, None

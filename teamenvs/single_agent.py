@@ -112,8 +112,8 @@ class SingleAgentVectorEnv(VectorEnv):
     def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         """Play `actions[N]`. Return `obs[N, D]`, `rewards[N]`, `terminated[N]`, `truncated[N]` and infos."""
         actions, waiting = as_array("actions", actions).copy(), self._ended
-        if actions.shape != (self.num_envs,):
-            raise InputError(f"actions must have shape ({self.num_envs},), one for each env, not {actions.shape}")
+        if actions.shape != (shape := self.action_space.shape):
+            raise InputError(f"actions must have shape {shape}, one for each env, not {actions.shape}")
         actions[waiting] = 0
         self._world.hold(waiting)  # The batch restarted them a step sooner than Gymnasium does.
         obs, rewards, terminated, truncated, infos = self.batch.step(actions[:, None])

@@ -14,7 +14,7 @@ from coach.model import Model
 from coach.values.critic import CriticValues
 from coach.values.interface import Values, View
 from coach.values.plan import ExactValues, HedgedValues
-from coach.values.search.subtasks import describes_subtasks
+from coach.values.search.subtasks import described, describes_subtasks
 from coach.values.search.values import SearchValues
 from teamenvs import ExternalTask, Features, InputError, Task, TeamSpec
 from teamenvs._core.errors import check_choice, check_count, check_number
@@ -28,10 +28,10 @@ def default_strategy(model: Model) -> str:
     """A fixed rule, whatever the machine. With no rules to plan by, only a critic can say what advice is worth."""
     if model.trained_critic or not isinstance(model.task, Task):
         return "critic"
-    return "search" if _is_searched(model.task) else "hedge"
+    return "search" if is_searched(model.task) else "hedge"
 
 
-def _is_searched(task: Features) -> bool:
+def is_searched(task: Features) -> bool:
     """Whether values come from a schedule of the sub-tasks, rather than from the table."""
     is_cheap = is_small(task) and len(task.intents) ** task.num_agents <= _FEW_JOINT_INTENTS
     return describes_subtasks(task) and not is_cheap
@@ -44,13 +44,13 @@ def when_it_pays(kind: type[Values], model: Model, settings: Settings) -> Decide
 
 
 def _always(model: Model, settings: Settings) -> Decide:
-    if not _is_searched(model.task):
+    if not is_searched(model.task):
         return Always(model, settings)
     return partial(SearchValues(model, 0.0, settings.p_accept, settings.advisable).best_advice, -np.inf)
 
 
 def _once(model: Model, settings: Settings) -> Decide:
-    return partial(_briefing, _always(model, settings)) if _is_searched(model.task) else Once(model, settings)
+    return partial(_briefing, _always(model, settings)) if is_searched(model.task) else Once(model, settings)
 
 
 def _briefing(always: Decide, view: View) -> tuple[np.ndarray, np.ndarray]:
@@ -111,8 +111,8 @@ def make_decider(model: Model, strategy: Strategy, settings: Settings) -> Decide
 def _check_task(task: Features, strategy: str) -> None:
     """Strategies do their work on first use, but refuse now a task that they cannot serve."""
     if strategy in ("search", "dispatcher"):
-        task.describe_subtasks(with_rules(task, f"the {strategy} strategy").starts()[0])
-    elif strategy in ("hedge", "plan", "value") or (strategy in ("once", "always") and not _is_searched(task)):
+        described(task, with_rules(task, f"the {strategy} strategy").starts()[0])
+    elif strategy in ("hedge", "plan", "value") or (strategy in ("once", "always") and not is_searched(task)):
         check_size(with_rules(task, f"the {strategy} strategy"))
 
 

@@ -17,9 +17,11 @@ Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Da
 
 _COACH_HELP = (
     "Each part is built in, or your own module:name. Repeat for more coaches. "
-    "[default: guided+hedge, pooled+value and btil+value]"
+    "[default: guided+hedge, pooled+value and btil+value; relative+search on large tasks]"
 )
-_SCENARIO_HELP = "A scenario (flood/paper), a task (flood) or a variation (paper). Repeat for more. [default: all]"
+_SCENARIO_HELP = (
+    "A scenario (flood/paper), a task (flood), a variation (paper) or a layout file. Repeat for more. [default: all]"
+)
 _QUICK_HELP = "Three training sets, 500 scored episodes and, unless others are named, only Movers and Flood."
 
 
@@ -35,13 +37,12 @@ def bench(
 ) -> None:
     """Score coaches in the benchmark's scenarios, and write a leaderboard."""
     from coach.experiments import leaderboard, plots, run_benchmark
-    from coach.experiments.entrants import DEFAULT_COACHES
     from coach.experiments.scenarios import select
 
     scenarios, processes = select(scenario or (), quick), count_jobs(jobs, scheduler)
     with counting_bar("Scoring cells") as progress:
         results = run_benchmark(
-            out, scenarios, coach or DEFAULT_COACHES, seed=seed, jobs=processes, scheduler=scheduler, progress=progress
+            out, scenarios, coach or None, seed=seed, jobs=processes, scheduler=scheduler, progress=progress
         )
     summary = leaderboard.summarise(results)
     with replacing(out / "leaderboard.md") as draft:

@@ -11,14 +11,15 @@ import numpy as np
 
 import agents
 from coach import CoachWrapper, Model, evaluate, fit
-from coach.experiments.entrants import CENTRALIZED, Entrant, Part, resolve
+from coach.experiments.entrants import CENTRALIZED, FLAWLESS, Entrant, Part, resolve
 from coach.experiments.identity import Identity
-from coach.experiments.scenarios import Scenario, make_team
+from coach.experiments.scenarios import Members, Scenario, make_team
 from coach.experiments.tuning import delta_ladder, merit
 from teamenvs import Episodes, InputError, Task, UnsupportedError, make_vec, record
 from teamenvs.data.recording import batch_size
 
 _TUNING_SHARE = 0.25  # Episodes for each delta, as a share of those scored.
+_FLAWLESS, _FLAWLESS_EPISODES = Members(temperature=0.01), 100
 
 
 class Use(IntEnum):
@@ -93,7 +94,7 @@ def score_cells(cells: list[Cell]) -> list[Score]:
             )
     cell = cells[0]
     if cell.entrant.learner is None:
-        return [_score_uncoached(cell) for cell in cells]
+        return [_score_flawless(cell) if cell.entrant.name == FLAWLESS else _score_uncoached(cell) for cell in cells]
     try:
         episodes = _training_episodes(cell)
         model = _learn(cell.entrant.learner, episodes)
@@ -126,6 +127,15 @@ def _score_uncoached(cell: Cell) -> Score:
     env = make_vec(cell.task, batch_size(cell.task, scenario.episodes))
     team = agents.CentralizedTeam(env) if cell.entrant.name == CENTRALIZED else make_team(scenario.coached, cell.task)
     return _means(evaluate(env, team, scenario.episodes, cell.seed_for(Use.SCORING)).summary())
+
+
+def _score_flawless(cell: Cell) -> Score:
+    """Members who never stray from the shortest way are told the schedule at every step, for nothing."""
+    task, episodes, team = cell.task, cell.scenario.episodes, _FLAWLESS.team(cell.task)
+    model = fit(record(task, team, _FLAWLESS_EPISODES, cell.seed_for(Use.TRAINING)))
+    env = CoachWrapper(make_vec(task, batch_size(task, episodes)), model, "always", p_accept=1.0)
+    reward = evaluate(env, team, episodes, cell.seed_for(Use.SCORING)).summary()["reward"]
+    return Score(reward, 0.0, reward)
 
 
 def _score_coached(cell: Cell, model: Model, training: Episodes) -> Score:

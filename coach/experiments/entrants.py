@@ -5,12 +5,15 @@ import pkgutil
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
-from coach.advising.strategies import STRATEGIES
-from coach.learning.fitting import LEARNERS
-from teamenvs import InputError
+from coach.advising.strategies import STRATEGIES, is_searched
+from coach.learning.fitting import LEARNERS, default_learner
+from teamenvs import InputError, Task, TooBigError
 from teamenvs._core.errors import unknown
+from teamenvs.tabular import check_size
 
-NOBODY, BRIEFING, CENTRALIZED = "none", "once", "centralized"
+NOBODY, BRIEFING, DISPATCHER, FLAWLESS, CENTRALIZED = "none", "once", "dispatcher", "flawless", "centralized"
+REFERENCES = (FLAWLESS, CENTRALIZED)  # They are no coaches, and pay nothing.
+BASELINES = (NOBODY, BRIEFING, DISPATCHER, *REFERENCES)
 DEFAULT_COACHES = ("guided+hedge", "pooled+value", "btil+value")
 
 Part = str | Callable[..., Any]  # A built-in name, a `module:name`, or the function itself.
@@ -18,18 +21,18 @@ Coach = Part | tuple[Part, Part]
 
 
 class Entrant(NamedTuple):
-    """A row of the leaderboard. The uncoached and the centralized team have no learner."""
+    """A row of the leaderboard. The uncoached team and the references have no learner."""
 
     name: str
     learner: Part | None
     strategy: Part
 
     @classmethod
-    def parse(cls, coach: Coach) -> "Entrant":
+    def parse(cls, coach: Coach, task: Task) -> "Entrant":
         """Read a coach in any of the forms that `run_benchmark` takes."""
-        if isinstance(coach, str) and coach in (NOBODY, BRIEFING, CENTRALIZED):
-            return cls(coach, "pooled" if coach == BRIEFING else None, coach)
-        learner, strategy = _parts(coach)
+        if isinstance(coach, str) and coach in BASELINES:
+            return cls(coach, _usual_parts(task)[0] if coach in (BRIEFING, DISPATCHER) else None, coach)
+        learner, strategy = _parts(coach, task)
         _check_part("learner", learner, LEARNERS)
         _check_part("strategy", strategy, STRATEGIES)
         return cls(f"{_name(learner)}+{_name(strategy)}", learner, strategy)
@@ -40,18 +43,30 @@ class Entrant(NamedTuple):
         return not any(callable(resolve(part)) for part in (self.learner, self.strategy) if part is not None)
 
 
-def list_entrants(coaches: Any) -> list[Entrant]:
-    """Return each coach once, between the baselines."""
+def list_entrants(coaches: Any, task: Task) -> list[Entrant]:
+    """Return each coach once, between the task's baselines. None is the task's default coaches."""
+    baselines = [NOBODY, BRIEFING, *[DISPATCHER, FLAWLESS] * is_searched(task), *[CENTRALIZED] * has_table(task)]
+    if coaches is None:
+        coaches = [_usual_parts(task)] if is_searched(task) else DEFAULT_COACHES
     if isinstance(coaches, Mapping):
-        given = [Entrant.parse(coach)._replace(name=str(name)) for name, coach in coaches.items()]
+        given = [Entrant.parse(coach, task)._replace(name=str(name)) for name, coach in coaches.items()]
     else:
         is_many = isinstance(coaches, Iterable) and not isinstance(coaches, str)
-        given = [Entrant.parse(coach) for coach in (coaches if is_many else [coaches])]
-    by_name = {name: Entrant.parse(name) for name in (NOBODY, BRIEFING, CENTRALIZED)}
+        given = [Entrant.parse(coach, task) for coach in (coaches if is_many else [coaches])]
+    by_name = {name: Entrant.parse(name, task) for name in baselines}
     for entrant in given:
         if by_name.setdefault(entrant.name, entrant) != entrant:
             raise InputError(f"two coaches are called {entrant.name!r}; give a dict, with another name for each")
-    return sorted(by_name.values(), key=lambda entrant: entrant.name == CENTRALIZED)
+    return sorted(by_name.values(), key=lambda entrant: entrant.name in REFERENCES)
+
+
+def has_table(task: Task) -> bool:
+    """Whether the task's table is within the memory limit."""
+    try:
+        check_size(task)
+    except TooBigError:
+        return False
+    return True
 
 
 def resolve(part: Part) -> Part:
@@ -67,9 +82,15 @@ def resolve(part: Part) -> Part:
     return found
 
 
-def _parts(coach: Any) -> tuple[Part, Part]:
+def _usual_parts(task: Task) -> tuple[str, str]:
+    """The learner and the strategy for a coach that names only the other."""
+    return (default_learner(task), "search") if is_searched(task) else ("pooled", "plan")
+
+
+def _parts(coach: Any, task: Task) -> tuple[Part, Part]:
     if callable(coach):
-        return (coach, "plan") if _needs_one_argument(coach) else ("pooled", coach)
+        learner, strategy = _usual_parts(task)
+        return (coach, strategy) if _needs_one_argument(coach) else (learner, coach)
     parts = coach.split("+") if isinstance(coach, str) else coach
     if isinstance(parts, tuple | list) and len(parts) == 2:
         return parts[0], parts[1]

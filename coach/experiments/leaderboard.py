@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import pandas as pd
 from scipy.special import stdtrit
 
-from coach.experiments.entrants import BRIEFING, CENTRALIZED, NOBODY
+from coach.experiments.entrants import BASELINES, BRIEFING, CENTRALIZED, FLAWLESS, NOBODY, REFERENCES
 
 MEASURES = ("reward", "interventions", "objective")
 
@@ -22,12 +22,12 @@ def summarise(results: pd.DataFrame) -> pd.DataFrame:
     """Return a row for each scenario and coach. Each figure has a `_ci95`.
 
     `over_none`, `over_once` and `over_rival` are differences of the objective, paired by training set. A coach's
-    `rival` is the best of the others, leaving out the centralized team.
+    `rival` is the best of the others, leaving out the references.
     """
     rows = []
     for scenario, cells in results.groupby("scenario", sort=False):
         objectives = cells.pivot(index="training_set", columns="coach", values="objective")
-        means = objectives.mean(skipna=False)[cells["coach"].unique()].drop(CENTRALIZED)
+        means = objectives.mean(skipna=False)[cells["coach"].unique()].drop(list(REFERENCES), errors="ignore")
         for name, own in cells.groupby("coach", sort=False):
             rival = means.drop(name, errors="ignore").fillna(-math.inf).idxmax()
             row = {"scenario": scenario, "task": own["task"].iloc[0], "coach": name, "rival": rival}
@@ -43,12 +43,18 @@ def summarise(results: pd.DataFrame) -> pd.DataFrame:
 
 def overview(summary: pd.DataFrame) -> str:
     """A line for each scenario: J, with interventions in brackets, and how far the first coach leads."""
+    rows = summary["scenario"].map(summary.groupby("scenario")["coach"].agg("\n".join))
+    return "\n\n".join(_overview(alike) for _, alike in summary.groupby(rows, sort=False))
+
+
+def _overview(summary: pd.DataFrame) -> str:
+    """Of scenarios that have the same coaches."""
     coaches = list(summary["coach"].unique())
-    first = next((name for name in coaches if name not in (NOBODY, BRIEFING, CENTRALIZED)), BRIEFING)
+    first = next((name for name in coaches if name not in BASELINES), BRIEFING)
     lines = []
     for scenario, group in summary.groupby("scenario", sort=False):
         rows = {row["coach"]: row for _, row in group.iterrows()}
-        best = group["objective"][group["coach"] != CENTRALIZED].max()
+        best = group["objective"][~group["coach"].isin(REFERENCES)].max()
         entries = [_entry(name, rows[name], best) for name in coaches]
         lines.append([_escape(scenario), *entries, *(_figure(rows[first], key) for key in ("over_once", "over_rival"))])
     leads = f"`{first}` over `{BRIEFING}`", "over the best other"
@@ -62,7 +68,8 @@ def page(results: pd.DataFrame) -> str:
         "# Leaderboard",
         "J is task reward - cost x interventions; the overview has interventions per episode in brackets. "
         "Intervals are 95%, across training sets, and differences are paired by training set. "
-        f"`{CENTRALIZED}` is a bound, not a coach: it sees everything, moves every member and pays nothing.",
+        f"`{CENTRALIZED}` is a bound, not a coach: it sees everything, moves every member and pays nothing. "
+        f"`{FLAWLESS}` is a reference for large tasks: members who never stray follow a schedule, and pay nothing.",
         overview(summary),
     ]
     columns = ("objective", "over_none", "over_once", "reward", "interventions")
@@ -92,9 +99,9 @@ def _entry(name: str, row: pd.Series, best: float) -> str:
     if math.isnan(row["objective"]):
         return "n/a"
     text = f"{row['objective']:z.2f}"
-    if name != CENTRALIZED and text == f"{best:z.2f}":
+    if name not in REFERENCES and text == f"{best:z.2f}":
         text = f"**{text}**"
-    return text if name in (NOBODY, BRIEFING, CENTRALIZED) else f"{text} ({row['interventions']:.1f})"
+    return text if name in (NOBODY, BRIEFING, *REFERENCES) else f"{text} ({row['interventions']:.1f})"
 
 
 def _figure(row: pd.Series, key: str) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from coach.experiments.entrants import CENTRALIZED
+from coach.experiments.entrants import CENTRALIZED, REFERENCES
 from teamenvs._core.errors import import_extra
 from teamenvs._core.files import PathLike, replacing
 from teamenvs.drawing.scene import BLUE, GREEN, INK, ORANGE, PURPLE, SKY, VERMILION
@@ -51,8 +51,9 @@ def plot_tradeoffs(summary: pd.DataFrame, path: PathLike) -> None:
         first_of_task.setdefault(task, axes)
         for _, row in coaches.dropna(subset="reward").iterrows():
             colour, marker = styles[row["coach"]]
-            if row["coach"] == CENTRALIZED:
-                drawn = axes.axhline(row["reward"], color="grey", linestyle="--", linewidth=1)
+            if row["coach"] in REFERENCES:
+                dashes = "--" if row["coach"] == CENTRALIZED else ":"
+                drawn = axes.axhline(row["reward"], color="grey", linestyle=dashes, linewidth=1)
             else:
                 drawn = axes.errorbar(
                     row["interventions"], row["reward"], row["reward_ci95"], row["interventions_ci95"],

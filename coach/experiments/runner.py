@@ -2,15 +2,15 @@
 
 import os
 import sys
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from coach.advising.strategies import make_settings
+from coach.advising.strategies import is_searched, make_settings
 from coach.experiments.cells import Cell, Score, score_cells
-from coach.experiments.entrants import DEFAULT_COACHES, Coach, Entrant, Part, list_entrants, resolve
+from coach.experiments.entrants import Coach, Part, has_table, list_entrants, resolve
 from coach.experiments.identity import Identity, identify
 from coach.experiments.scenarios import SCENARIOS, Members, Partners, Scenario, Training, make_team, select
 from coach.experiments.workers import run_all, search_in
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 def run_benchmark(
     folder: PathLike,
     scenarios: Iterable[Scenario | str] = SCENARIOS.values(),
-    coaches: Iterable[Coach] | Mapping[str, Coach] = DEFAULT_COACHES,
+    coaches: Iterable[Coach] | Mapping[str, Coach] | None = None,
     *,
     seed: int = 0,
     jobs: int = 1,
@@ -45,7 +45,8 @@ def run_benchmark(
         scenarios: `Scenario`s, or names of the built-in ones, as `teamcoach bench --scenario` takes them.
         coaches: a list, or a dict that names each row. A coach is `"LEARNER+STRATEGY"`; a strategy
             `(model, settings) -> decide`, which gets a `pooled` model; a learner `episodes -> Model`, which gets
-            `plan`; or a pair `(learner, strategy)` of names or functions. Functions may come from a notebook.
+            `plan`; or a pair `(learner, strategy)` of names or functions. Functions may come from a notebook. None is
+            `guided+hedge`, `pooled+value` and `btil+value`. Large tasks get `relative` and `search`.
         seed: with a scenario's `seeds`, decides every episode.
         jobs: how many local processes to use. With more than one, a script needs `if __name__ == "__main__":`.
         scheduler: the address of a Dask scheduler to use instead.
@@ -60,13 +61,14 @@ def run_benchmark(
         OSError: if a worker dies, the scheduler cannot be reached, or the folder cannot be written.
     """
     search_in(os.getcwd())
-    entrants, seed = list_entrants(coaches), check_count("seed", seed, least=0)
-    cells = [cell for scenario in _list_scenarios(scenarios) for cell in _list_cells(scenario, entrants, seed)]
+    seed = check_count("seed", seed, least=0)
+    coaches = list(coaches) if isinstance(coaches, Iterator) else coaches  # Each scenario reads them.
+    cells = [cell for scenario in _list_scenarios(scenarios) for cell in _list_cells(scenario, coaches, seed)]
     store = Path(folder) / "cells"
     store.mkdir(parents=True, exist_ok=True)
     check_writable(Path(folder) / "results.csv")
 
-    scores = {cell.key: score for cell in cells if (score := _saved(store, cell))}
+    scores = {cell.key: score for cell in cells if (score := _saved(store, cell) or _too_big(cell))}
     # Cells come in the order of their tasks, whose tables and plans a process keeps for a while.
     by_model: dict[str, list[Cell]] = {}
     for cell in cells:
@@ -103,7 +105,7 @@ def _list_scenarios(given: Iterable[Scenario | str]) -> list[Scenario]:
     return scenarios
 
 
-def _list_cells(scenario: Scenario, entrants: list[Entrant], seed: int) -> list[Cell]:
+def _list_cells(scenario: Scenario, coaches: Any, seed: int) -> list[Cell]:
     try:
         task = _checked_task(scenario)
     except InputError as error:
@@ -116,7 +118,7 @@ def _list_cells(scenario: Scenario, entrants: list[Entrant], seed: int) -> list[
     training = identify(replace(scenario.training, members=trainers))
     rest = identify(replace(scenario, task="", training=Training(), coached=coached, seeds=()))
     cells = []
-    for entrant in entrants:
+    for entrant in list_entrants(coaches, task):
         learning = (world, training, _identify_part(entrant.learner)) if entrant.learner else (world,)
         coaching = rest, training, _identify_part(entrant.strategy)
         cells += [Cell(scenario, task, entrant, each, seed, learning, coaching) for each in scenario.seeds]
@@ -132,7 +134,8 @@ def _identify_part(part: Part) -> Identity:
 def _checked_task(scenario: Scenario) -> Task:
     """Refuse a bad scenario before any work, and return its task."""
     task = load_task(scenario.task)
-    check_size(task)
+    if not is_searched(task):
+        check_size(task)
     make_settings(
         task, "none", scenario.cost, scenario.p_accept, first_step=scenario.first_step, advisable=scenario.advisable
     )
@@ -147,6 +150,13 @@ def _checked_task(scenario: Scenario) -> Task:
     if not 0 < len({check_count("a seed", seed, least=0) for seed in seeds}) == len(seeds):
         raise InputError(f"it needs a list of at least one seed, and none twice, not {scenario.seeds}")
     return task
+
+
+def _too_big(cell: Cell) -> Score | None:
+    """It is not saved, as the memory limit may change."""
+    if cell.entrant.strategy in ("hedge", "plan", "value") and not has_table(cell.task):
+        return Score(note=f"{cell.entrant.strategy} needs a table, and this task's is too large")
+    return None
 
 
 def _saved(store: Path, cell: Cell) -> Score | None:

@@ -9,7 +9,7 @@ from types import MappingProxyType
 import agents
 from agents.scripted.population import partners_in_turn
 from agents.scripted.team import PerMember, ScriptedTeam
-from teamenvs import InputError, Task, Team
+from teamenvs import InputError, Task, Team, load_task
 from teamenvs._core.errors import unknown
 from teamenvs.catalog import TaskLike
 from teamenvs.teams import AllSeeingTeam
@@ -136,6 +136,10 @@ SCENARIOS = MappingProxyType(
             *_variations("blackout", cost=0.1, papers_cost=0.0),
             Scenario("warehouse/standard", "warehouse", cost=1.0),
             Scenario("wildfire/standard", "wildfire", cost=0.1),
+            *(
+                Scenario(f"{town}/standard", town, cost=1.0, training=Training(labelled=0.0), episodes=200)
+                for town in ("village", "city", "county")
+            ),
         )
     }
 )
@@ -144,13 +148,21 @@ SCENARIOS = MappingProxyType(
 def select(patterns: Sequence[str] = (), quick: bool = False) -> list[Scenario]:
     """Return the scenarios that any pattern names: `flood/paper`, `flood`, `paper`, or with wildcards. None is all.
 
-    `quick` ones have three training sets and 500 scored episodes, and are by default those of Movers and Flood.
+    The path of a layout file, ending in `.toml`, is a standard scenario on that layout, at its own cost of advice.
+    `quick` ones have three training sets and at most 500 scored episodes, and are by default those of Movers and Flood.
     """
-    chosen = set()
+    chosen, own = set(), {}
     for pattern in patterns or (["movers", "flood"] if quick else ["*"]):
+        if pattern.endswith(".toml"):
+            own[pattern] = Scenario(pattern, pattern, load_task(pattern).advice_cost)
+            continue
         found = [name for name in SCENARIOS if any(fnmatchcase(part, pattern) for part in (name, *name.split("/")))]
         if not found:
             raise InputError(unknown("scenario", pattern, SCENARIOS))
         chosen.update(found)
-    scenarios = [scenario for name, scenario in SCENARIOS.items() if name in chosen]
-    return [replace(each, episodes=500, seeds=each.seeds[:3]) for each in scenarios] if quick else scenarios
+    scenarios = [scenario for name, scenario in SCENARIOS.items() if name in chosen] + list(own.values())
+    return (
+        [replace(each, episodes=min(each.episodes, 500), seeds=each.seeds[:3]) for each in scenarios]
+        if quick
+        else scenarios
+    )

@@ -10,7 +10,7 @@ __all__ = ["CoachEnv", "CoachVectorEnv", "LearnedStrategy", "SeatEnv", "SeatVect
 
 
 def _register() -> None:
-    for name in ENVIRONMENTS:
+    for name in (*ENVIRONMENTS, "village", "city", "county"):
         for kind in ("Seat", "Coach"):
             gymnasium.register(
                 f"coach/{name.capitalize()}{kind}-v0",

@@ -10,16 +10,17 @@ from gymnasium import spaces
 from coach import Model, Settings, View
 from coach.advising.contract import Decide
 from coach.advising.tracker import Tracker
-from coach.gym.one_seat import OneSeat, bare_env, team_model
+from coach.gym.advice_actions import advice_actions
+from coach.gym.one_seat import OneSeat, are_actions, bare_env, count_choices, describe_action, team_model
 from coach.learning.acceptance import PAccept
 from coach.model import model_for
-from teamenvs import Features, InputError, Team
+from teamenvs import InputError, Team
 from teamenvs._core.errors import check_count, check_number
 from teamenvs._core.files import PathLike
 from teamenvs.catalog import TaskLike
+from teamenvs.envs.world import World
 from teamenvs.single_agent import SingleAgentEnv, SingleAgentVectorEnv
-from teamenvs.tabular import check_size, joint_choices
-from teamenvs.task import NONE
+from teamenvs.task import with_rules
 
 LEARNER = "coach"
 
@@ -28,8 +29,8 @@ class CoachSeat(OneSeat):
     """The learner advises a team, and is paid the task's reward less the `cost` of its advice: J in all.
 
     It observes each state field one-hot, the share of time left, and the filter's belief [A, X], flattened;
-    the belief is zero once the episode is over. Action 0 is silence, and the others advise each joint intent in
-    turn: `advice_of[action]`. `p_accept` is what the filter assumes, or None to infer it; the team has its own.
+    the belief is zero once the episode is over. An action gives the advice `advice_of[action]`, and zeros are
+    silence. `p_accept` is what the filter assumes, or None to infer it; the team has its own.
     """
 
     def __init__(
@@ -42,13 +43,13 @@ class CoachSeat(OneSeat):
     ) -> None:
         super().__init__(env, LEARNER, team)
         task = self.task
-        check_size(task)
         self.cost = check_number("cost", task.advice_cost if cost is None else cost, least=0)
         self.model = model_for(team_model(model, task, team), task)
-        self.advice_of = advice_table(task)
+        actions, self.advice_of = advice_actions(task)
         self._tracker = Tracker(self.model, self.world, p_accept)
         size = self.world.state_size + task.num_agents * len(task.intents)
-        self._spaces = spaces.Box(0, 1, (size,), np.float32), spaces.Discrete(len(self.advice_of))
+        self._spaces = spaces.Box(0, 1, (size,), np.float32), actions
+        self._choices = int(np.sum(count_choices(actions)))
         self._team_view: tuple[Any, Any] = None, None  # What the team will act on, once advised.
 
     def observation_space(self, agent: str) -> Any:
@@ -85,7 +86,7 @@ class CoachSeat(OneSeat):
         if not self.batched:
             return {LEARNER: obs[0]}, {LEARNER: {"task_reward": world.rewards.item(), "advice_cost": costs.item()}}
         return obs[:, None], {
-            "action_mask": np.ones((world.size, 1, len(self.advice_of)), np.int8),
+            "action_mask": np.ones((world.size, 1, self._choices), np.int8),
             "first": world.first.copy(),
             "task_reward": world.rewards.copy(),
             "advice_cost": costs,
@@ -94,7 +95,18 @@ class CoachSeat(OneSeat):
 
 
 class CoachEnv(SingleAgentEnv):
-    """A `CoachSeat` as a Gymnasium env."""
+    """The coach's seat as a Gymnasium env. Its return is J, and `advice_of[action]` is an action's advice [A].
+
+    The action is `Discrete`: 0 for silence, then each joint intent. With over 1,024 of those and no small table it is
+    `MultiDiscrete`: whether to speak, then each member's intent.
+
+    Args:
+        layout: a task, a built-in name or a layout file.
+        render_mode: `rgb_array`, `ansi`, `human` or None.
+        max_cycles: the most steps in an episode. None is the task's horizon.
+        **settings: the `team` (scripted by default), the filter's `model` or its file (by default fitted to the team),
+            the `cost` of advice, and the `p_accept` that the filter assumes (by default inferred).
+    """
 
     def __init__(
         self, layout: TaskLike, render_mode: str | None = None, max_cycles: int | None = None, **settings: Any
@@ -104,7 +116,16 @@ class CoachEnv(SingleAgentEnv):
 
 
 class CoachVectorEnv(SingleAgentVectorEnv):
-    """A batch of `CoachSeat` as a Gymnasium vector env."""
+    """A batch of `CoachEnv` as a Gymnasium vector env.
+
+    Args:
+        layout: a task, a built-in name or a layout file.
+        num_envs: how many episodes are played at once.
+        render_mode: `rgb_array`, `ansi` or None.
+        max_cycles: the most steps in an episode. None is the task's horizon.
+        **settings: the `team` (scripted by default), the filter's `model` or its file (by default fitted to the team),
+            the `cost` of advice, and the `p_accept` that the filter assumes (by default inferred).
+    """
 
     def __init__(
         self,
@@ -124,7 +145,11 @@ class CoachVectorEnv(SingleAgentVectorEnv):
 class LearnedStrategy:
     """A policy from the coach's seat, `obs[N, D] -> actions[N]`, as a strategy for `CoachWrapper`.
 
-    Give it the env's `max_cycles` if that is not the task's horizon. It estimates no gain, and reports 0.
+    It estimates no gain, and reports 0.
+
+    Args:
+        policy: returns `actions[N]`, or `actions[N, 1 + A]` where the seat's action is factored.
+        max_cycles: the env's, if that is not the task's horizon.
     """
 
     def __init__(self, policy: Callable[[np.ndarray], Any], max_cycles: int | None = None) -> None:
@@ -134,22 +159,15 @@ class LearnedStrategy:
         self._max_cycles = None if max_cycles is None else check_count("max_cycles", max_cycles)
 
     def __call__(self, model: Model, settings: Settings) -> Decide:
-        return functools.partial(self._decide, model.task, advice_table(model.task))
+        task = with_rules(model.task, "a policy from the coach's seat")
+        return functools.partial(self._decide, World(task, 1, self._max_cycles, False), *advice_actions(task))
 
-    def _decide(self, task: Features, advice_of: np.ndarray, view: View) -> tuple[np.ndarray, np.ndarray]:
-        fields = [
-            values[:, None] == np.arange(size) for values, size in zip(view.state.T, task.field_sizes, strict=True)
-        ]
-        time_left = view.steps_left[:, None] / (self._max_cycles or task.horizon)
-        actions = np.asarray(self._policy(_observation(np.hstack([*fields, time_left]), view.belief)))
-        if actions.dtype.kind not in "iu" or actions.min() < 0 or actions.max() >= len(advice_of):
-            raise InputError(f"the coach's policy must return integers from 0 to {len(advice_of) - 1}")
-        return advice_of[actions], np.zeros(len(view.state))
-
-
-def advice_table(task: Features) -> np.ndarray:
-    """The advice [1 + X ** A, A] of each action: none, then every joint intent with agent 0 slowest."""
-    return np.vstack([[NONE] * task.num_agents, joint_choices(len(task.intents), task.num_agents)])
+    def _decide(self, world: World, space: Any, advice_of: Any, view: View) -> tuple[np.ndarray, np.ndarray]:
+        obs = _observation(world.encode(view.state, world.max_cycles - view.steps_left), view.belief)
+        actions = np.asarray(self._policy(obs))
+        if actions.shape != (len(obs), *space.shape) or not are_actions(actions, space):
+            raise InputError(f"for each observation, the coach's policy must return {describe_action(space)}")
+        return advice_of[actions], np.zeros(len(obs))
 
 
 def _observation(encoded_states: np.ndarray, belief: np.ndarray) -> np.ndarray:

@@ -43,21 +43,34 @@ class OneSeat(Wrapper):
         return results
 
     def _checked(self, actions: Any) -> np.ndarray:
-        """Return the learner's actions [N] from a single env's dict or a batch's [N, 1]."""
+        """Return the learner's actions [N, ...] from a single env's dict or a batch's [N, 1, ...]."""
         self.unwrapped.require_reset("step")
         if not (self.batched or self.env.agents):
             raise InputError("the episode is over: call reset() before step()")
         learner = self.possible_agents[0]
         given = actions if self.batched else actions[learner]
-        chosen, count = as_array("actions", given), int(self.action_space(learner).n)
-        if chosen.shape == ((self.world.size, 1) if self.batched else ()) and chosen.dtype.kind in "iu":
-            is_valid = (chosen >= 0) & (chosen < count)
-            if is_valid.all():
-                return chosen.ravel().astype(np.int64)
-            given = int(chosen[~is_valid][0])
+        chosen, space = as_array("actions", given), self.action_space(learner)
+        if chosen.shape == ((self.world.size, 1) if self.batched else ()) + space.shape and chosen.dtype.kind in "iu":
+            chosen = chosen.reshape(self.world.size, *space.shape)
+            if are_actions(chosen, space):
+                return chosen.astype(np.int64)
+            given = next(action for action in chosen if not are_actions(action, space)).tolist()
         elif self.batched:
-            given = f"{chosen.dtype} of shape {chosen.shape[:-1]}"
-        raise InputError(f"the action of {learner} must be an integer from 0 to {count - 1}, not {given}")
+            given = f"{chosen.dtype} of shape {chosen.shape[:1] + chosen.shape[2:]}"
+        raise InputError(f"the action of {learner} must be {describe_action(space)}, not {given}")
+
+
+def count_choices(space: Any) -> Any:
+    """Return the size of a `Discrete` space, or that of each part of a `MultiDiscrete` one."""
+    return space.nvec if space.shape else space.n
+
+
+def are_actions(actions: np.ndarray, space: Any) -> bool:
+    return actions.dtype.kind in "iu" and bool(((actions >= 0) & (actions < count_choices(space))).all())
+
+
+def describe_action(space: Any) -> str:
+    return f"integers from 0 to {(space.nvec - 1).tolist()}" if space.shape else f"an integer from 0 to {space.n - 1}"
 
 
 def bare_env(task: TaskLike, num_envs: int | None, render_mode: str | None, max_cycles: int | None) -> Any:

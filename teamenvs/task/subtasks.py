@@ -25,6 +25,7 @@ class Subtasks(NamedTuple):
         holds: the sub-task [N, A] that each member has begun and must finish first, or -1.
         carry_intent: the intent [N, X] of the members who hold it. -1 is the sub-task's own.
         same_as: the first [N, X] of a group of sub-tasks, of which only one pays. -1 is the sub-task alone.
+        is_blocked: whether it [N, X] cannot be finished until another has been begun. It is left out until then.
         step_reward: what every step pays until all are done: 0, or less.
     """
 
@@ -37,4 +38,5 @@ class Subtasks(NamedTuple):
     holds: ArrayLike = NONE
     carry_intent: ArrayLike = NONE
     same_as: ArrayLike = NONE
+    is_blocked: ArrayLike = False
     step_reward: float = 0.0

@@ -15,6 +15,7 @@ from teamenvs.task import NONE
 
 ORDER, SPARED = 0, 1
 _WHAT, _FROM, _TO, _ACCEPT = range(4)  # The draws of a move.
+_TELLING = 0.9  # Below 1, so that one member who must be told does not make all others free to tell.
 
 
 def first_plans(size: int, intents: int) -> np.ndarray:
@@ -56,13 +57,30 @@ def _score(problem: Problem, terms: Terms, steps_left: int, plan: np.ndarray, le
     value, all_follow = build(problem, terms, steps_left, plan[ORDER, :left], plan[SPARED], schedule), 1.0
     for member, subtask in enumerate(schedule.firsts):
         if subtask != NONE:
-            all_follow *= 1 - 0.7 * (1 - problem.agreement[member, subtask])
+            all_follow *= 1 - _TELLING * (1 - problem.agreement[member, subtask])
     return value + terms.price * all_follow
+
+
+@subkernel
+def _mutate(problem: Problem, schedule: Schedule, plan: np.ndarray, held: int, left: int, move: int, key: int) -> None:
+    """Move a sub-task, swap two, or change who is spared one."""
+    order, what, draw = plan[ORDER], uniform(key, move, 0, _WHAT, 0), uniform(key, move, 0, _TO, 0)
+    source = held + int((left - held) * uniform(key, move, 0, _FROM, 0))
+    target = held + int((left - held - 1) * draw)
+    target = min(target + (target >= source), left - 1)
+    if what < 0.5:
+        _move(order, source, target)
+    elif what < 0.8:
+        order[source], order[target] = order[target], order[source]
+    else:
+        subtask = order[source]
+        member = schedule.crews[subtask, int(draw * problem.needs[subtask])]
+        plan[SPARED, subtask] = member if plan[SPARED, subtask] == NONE else NONE
 
 
 @kernel
 def anneal(
-    batch: Problem, terms: Terms, steps_left: np.ndarray, effort: float, heat: float, plans: np.ndarray,
+    batch: Problem, terms: Terms, steps_left: np.ndarray, effort: int, heat: float, plans: np.ndarray,
     scratch: np.ndarray, schedule: Schedule,
 ) -> None:  # fmt: skip
     """Replace each of `plans[N, 2, X]` by the best that is found from it, in `effort` moves for each sub-task left.
@@ -73,31 +91,17 @@ def anneal(
     for env in range(len(plans)):
         problem, best, clock = problem_of(batch, env), plans[env], steps_left[env]
         held, left = tidy(problem, best)
-        movable, members = left - held, len(schedule.free)
-        moves = int(effort * movable * min(movable / 8, 1))
-        stake = -5 * terms.step_reward
+        moves, worth = effort * (left - held), -5 * terms.step_reward  # Where time costs, a few steps of it.
         for subtask in best[ORDER, :left]:
-            stake += abs(problem.pays[subtask]) / left
+            worth += abs(problem.pays[subtask]) / left
         _copy(best, current)
+        schedule.crews[:] = 0  # A move may read a crew that was never picked, and must not get another episode's.
         best_score = score = _score(problem, terms, clock, best, left, schedule)
         for move in range(moves):
             _copy(current, trial)
-            order, what = trial[ORDER], uniform(0, move, clock, _WHAT, 0)
-            source = held + int(movable * uniform(0, move, clock, _FROM, 0))
-            draw = uniform(0, move, clock, _TO, 0)
-            target = held + int((movable - 1) * draw)
-            target = min(target + (target >= source), left - 1)
-            if what < 0.5:
-                _move(order, source, target)
-            elif what < 0.8:
-                order[source], order[target] = order[target], order[source]
-            else:
-                subtask = order[source]
-                member = schedule.crews[subtask, int(draw * min(problem.needs[subtask], members))]
-                trial[SPARED, subtask] = member if trial[SPARED, subtask] == NONE else NONE
-            found = _score(problem, terms, clock, trial, left, schedule)
-            temperature = heat * stake * (1 - move / moves)
-            if found >= score + temperature * math.log(1 - uniform(0, move, clock, _ACCEPT, 0)):
+            _mutate(problem, schedule, trial, held, left, move, clock)
+            found, temperature = _score(problem, terms, clock, trial, left, schedule), heat * worth * (1 - move / moves)
+            if found >= score + temperature * math.log(1 - uniform(clock, move, 0, _ACCEPT, 0)):  # Metropolis' rule.
                 score = found
                 _copy(trial, current)
                 if found > best_score + 1e-9:

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from teamenvs._core.jit import subkernel, unsigned
+from teamenvs._core.jit import kernel, subkernel, unsigned
 from teamenvs.task import NONE
 
 NEVER = 1e6  # Steps to a place that cannot be reached.
-_HASTE = 0.005  # The share of its pay that a sub-task loses for each step that it waits.
-_ADVICE_SHARE = 0.5  # Of an intervention, which each sub-task is expected to need.
+_ADVICE_SHARE = 0.3  # Of an intervention, which each sub-task is expected to need.
+_TIE_BREAK = 0.02  # Where only the last end counts, the others count for this much of it.
 
 
 class Problem(NamedTuple):
@@ -39,6 +39,8 @@ class Terms(NamedTuple):
     price: float  # Of advice.
     variance: float  # What each step adds to the variance of a time.
     drift: float  # The probability that a member drops a sound intent in a step.
+    haste: float  # The share of its pay that a sub-task loses for each step until it ends.
+    waiting_cost: float  # Of each step that a member waits for the rest of its crew.
     ends_apart: int  # How far apart two members' places are after one sub-task: 0 if they share it, or else X.
 
 
@@ -86,21 +88,21 @@ def _chance_in_time(end: float, steps_left: int, terms: Terms) -> float:
 
 @subkernel
 def _worth(problem: Problem, terms: Terms, subtask: int, end: float, steps_left: int) -> float:
-    """Sooner is a little better, as time in hand can be used when things go otherwise."""
-    pay, haste = problem.pays[subtask], _HASTE * end
-    worth = pay * max(1 - haste, 0.5) - _ADVICE_SHARE * terms.price * (
-        terms.step_reward == 0 and not problem.is_held[subtask]
-    )
-    return worth * _chance_in_time(end, steps_left, terms) + 5 * haste * terms.step_reward
+    pay = problem.pays[subtask] * max(1 - terms.haste * end, 0.5)
+    if terms.step_reward == 0 and not problem.is_held[subtask]:
+        pay -= _ADVICE_SHARE * terms.price
+    return pay * _chance_in_time(end, steps_left, terms) + _TIE_BREAK * end * terms.step_reward
 
 
 @subkernel
 def _cost_of_time(schedule: Schedule, terms: Terms, steps_left: int) -> float:
+    """What the steps cost until the last member is done, or the deadline."""
     if terms.step_reward == 0:
         return 0.0
     last = schedule.free[0]
     for member in range(1, len(schedule.free)):
-        last = _later(last, schedule.free[member], terms) if schedule.free[member] != last else last
+        if schedule.free[member] != last:  # The members of a crew end together.
+            last = _later(last, schedule.free[member], terms)
     return -terms.step_reward * (last + steps_left - _later(last, steps_left, terms))
 
 
@@ -119,9 +121,9 @@ def _occupy(problem: Problem, terms: Terms, schedule: Schedule, subtask: int, en
 
 
 @subkernel
-def _pick_crew(problem: Problem, terms: Terms, schedule: Schedule, subtask: int, spared: int) -> float:
-    """Choose the members who can be there first, but for `spared`. Return when they would finish."""
-    arrivals, travel, start = schedule.arrivals, problem.travel[subtask], 0.0
+def _pick_crew(problem: Problem, terms: Terms, schedule: Schedule, subtask: int, spared: int) -> tuple[float, float]:
+    """Choose the members who can be there first, but for `spared`. Return when the first arrives, and the end."""
+    arrivals, travel, first, start = schedule.arrivals, problem.travel[subtask], 0.0, 0.0
     for member in range(len(arrivals)):
         arrivals[member] = schedule.free[member] + travel[unsigned(schedule.places[member])]
     if spared != NONE:
@@ -131,11 +133,11 @@ def _pick_crew(problem: Problem, terms: Terms, schedule: Schedule, subtask: int,
         for member in range(1, len(arrivals)):
             nearest, soonest = (member, arrivals[member]) if arrivals[member] < soonest else (nearest, soonest)
         schedule.crews[subtask, seat], arrivals[unsigned(nearest)] = nearest, NEVER
-        start = _later(start, soonest, terms) if seat else soonest
-    return start + problem.durations[subtask]
+        first, start = (first, _later(start, soonest, terms)) if seat else (soonest, soonest)
+    return first, start + problem.durations[subtask]
 
 
-@subkernel
+@kernel
 def build(
     problem: Problem, terms: Terms, steps_left: int, order: np.ndarray, spared: np.ndarray, schedule: Schedule
 ) -> float:
@@ -147,13 +149,13 @@ def build(
         schedule.ends[subtask] = NEVER
         if schedule.is_paid[unsigned(problem.groups[subtask])]:
             continue
-        end = _pick_crew(problem, terms, schedule, subtask, spared[subtask])
+        first_arrival, end = _pick_crew(problem, terms, schedule, subtask, spared[subtask])
         if end >= NEVER:
             value += terms.step_reward * NEVER
             continue
         worth = _worth(problem, terms, subtask, end, steps_left)
         if worth > 0 or terms.step_reward < 0:  # Where time costs, the task ends only when all is done.
-            value += worth
+            value += worth - terms.waiting_cost * (end - problem.durations[subtask] - first_arrival)
             schedule.ends[subtask], schedule.is_paid[unsigned(problem.groups[subtask])] = end, True
             _occupy(problem, terms, schedule, subtask, end)
             for seat in range(problem.needs[subtask]):
@@ -162,13 +164,13 @@ def build(
     return value - _cost_of_time(schedule, terms, steps_left)
 
 
-@subkernel
+@kernel
 def value_if_late(
     problem: Problem, terms: Terms, steps_left: int, order: np.ndarray, schedule: Schedule, late: int, delay: float
 ) -> float:
     """Return the value of a built schedule, with the same crews, if the member `late` sets out after `delay`."""
     _begin(schedule)
-    schedule.free[late], value = delay * (schedule.firsts[late] != NONE), 0.0
+    schedule.free[late], value = delay, 0.0
     for subtask in order:
         if schedule.ends[subtask] < NEVER:
             start = 0.0

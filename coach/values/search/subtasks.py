@@ -13,7 +13,10 @@ _INDICES = ("holds", "carry_intent", "same_as")
 
 
 class Described(NamedTuple):
-    """`Subtasks`, checked and at full shape. But `onward` keeps an axis of 1 for N and A where they do not matter."""
+    """`Subtasks`, checked and at full shape. One that is blocked needs nobody.
+
+    `onward` keeps an axis of 1 for N and for A, where they do not matter.
+    """
 
     needs: np.ndarray
     pays: np.ndarray
@@ -43,6 +46,7 @@ def described(task: Features, states: np.ndarray) -> Described:
         raise InputError(f"describe_subtasks must return a teamenvs.Subtasks, not {type(given).__name__}")
     sizes = {"N": len(states), "A": task.num_agents, "X": len(task.intents)}
     arrays = {name: _expanded(name, getattr(given, name), sizes) for name in Subtasks._fields[:-1]}
+    arrays["needs"] *= arrays.pop("is_blocked") == 0
     for name in ("carry_intent", "same_as"):
         arrays[name] = np.where(arrays[name] == NONE, np.arange(sizes["X"]), arrays[name])
     return Described(**arrays, step_reward=check_number("the sub-tasks' step_reward", given.step_reward, most=0))
@@ -65,6 +69,8 @@ def _expanded(name: str, values: Any, sizes: dict[str, int]) -> np.ndarray:
         ) from None
     if name in _INDICES and not (values.min() >= NONE and values.max() < sizes["X"]):
         raise InputError(f"the sub-tasks' {name} must be -1, or an intent from 0 to {sizes['X'] - 1}")
+    if name in ("needs", "work", "carry") and values.min() < 0:
+        raise InputError(f"the sub-tasks' {name} must not be negative")
     if values.dtype.kind == "f" and not np.isfinite(values).all():
         raise InputError(f"the sub-tasks' {name} must be finite; -1 is the distance where there is no way")
     return expanded

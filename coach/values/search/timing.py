@@ -16,6 +16,8 @@ from teamenvs._core.jit import kernel, subkernel
 from teamenvs.task import NONE
 
 _LOOKAHEAD = 12
+_WRONG_WAY = 2.0  # The steps lost by one step the wrong way: there and back.
+_WRONG_INTENT = 1.2  # The steps lost in a step with the wrong intent, whose way may be the right one for a while.
 
 
 class Members(NamedTuple):
@@ -24,13 +26,14 @@ class Members(NamedTuple):
     belief: np.ndarray  # [N, A, X]
     acceptance: np.ndarray  # [N, A]
     policy: np.ndarray  # [N, A, X, K]
-    carry_intents: np.ndarray  # [N, A]: the intent that goes with a member's load, or -1.
+    carry_intents: np.ndarray  # [N, X]
 
 
 class Forecast(NamedTuple):
     """Scratch space. Arrays over the steps ahead are [H + 1]."""
 
     rates: np.ndarray  # [A]: what a step of each member's delay costs.
+    stakes: np.ndarray  # [A]: what it costs if the member never comes.
     stay: np.ndarray  # The probability that nobody goes off the schedule at each step.
     waste: np.ndarray  # What those who do will cost at every step after it, until they are advised.
     backlog: np.ndarray  # What those who are off it now will have cost by each step.
@@ -38,7 +41,7 @@ class Forecast(NamedTuple):
 
 
 def empty_forecast(members: int) -> Forecast:
-    return Forecast(np.zeros(members), *np.zeros((4, _LOOKAHEAD + 1)))
+    return Forecast(*np.zeros((2, members)), *np.zeros((4, _LOOKAHEAD + 1)))
 
 
 @subkernel
@@ -56,7 +59,7 @@ def _foresee(problem: Problem, terms: Terms, order: np.ndarray, schedule: Schedu
     """Fill `stay` and `waste`. Members go off when they drift, and when they finish and guess what is next."""
     forecast.stay[:], forecast.waste[:] = 1, 0
     for member in range(len(schedule.firsts)):
-        rate, freed, choices = 1.3 * forecast.rates[member], 0, len(order)
+        rate, freed, choices = _WRONG_INTENT * forecast.rates[member], 0, len(order)
         for subtask in order:
             for seat in range(problem.needs[subtask] if schedule.ends[subtask] < NEVER else 0):
                 if schedule.crews[subtask, seat] == member:
@@ -82,48 +85,58 @@ def _least_cost(forecast: Forecast, terms: Terms, now: int, last: int, all_follo
     return least
 
 
+@subkernel
+def _price_delays(
+    problem: Problem, terms: Terms, steps_left: int, order: np.ndarray, schedule: Schedule, acceptance: np.ndarray,
+    forecast: Forecast,
+) -> None:  # fmt: skip
+    """Fill `rates` and `stakes`, as far as advice can save them."""
+    on_time, total, busy = value_if_late(problem, terms, steps_left, order, schedule, 0, 0.0), 0.0, 0
+    for member, subtask in enumerate(schedule.firsts):
+        forecast.rates[member] = forecast.stakes[member] = 0
+        if subtask != NONE:
+            late = value_if_late(problem, terms, steps_left, order, schedule, member, _WRONG_WAY)
+            absent = value_if_late(problem, terms, steps_left, order, schedule, member, float(steps_left))
+            forecast.rates[member], forecast.stakes[member] = max(on_time - late, 0) / _WRONG_WAY, on_time - absent
+            total, busy = total + forecast.rates[member], busy + 1
+    for member in range(len(acceptance)):
+        # A member with time to spare in this schedule may have none in the next, so it bears some of the team's rate.
+        forecast.rates[member] = acceptance[member] * (forecast.rates[member] + 0.4 * total / max(busy, 1))
+        forecast.stakes[member] *= acceptance[member]
+
+
+@subkernel
+def _add_backlog(forecast: Forecast, member: int, is_off: float, strays: float) -> None:
+    first_step = _WRONG_WAY * strays
+    for step in range(1, _LOOKAHEAD + 1):
+        delay = first_step + (step - 1) * max(first_step, _WRONG_INTENT * is_off)
+        forecast.backlog[step] += min(forecast.rates[member] * delay, is_off * forecast.stakes[member])
+
+
 @kernel
 def weigh(
     batch: Problem, terms: Terms, steps_left: np.ndarray, plans: np.ndarray, members: Members, schedule: Schedule,
     forecast: Forecast, intents: np.ndarray, gain: np.ndarray,
 ) -> None:  # fmt: skip
-    """Write the `intents[N, A]` that begin each plan, or -1, and the `gain[N]` of advising them."""
+    """Write the `intents[N, A]` that begin each plan, or -1 for an idle member, and the `gain[N]` of advising them."""
     for env in range(len(plans)):
-        problem, plan, clock = problem_of(batch, env), plans[env], steps_left[env]
+        problem, plan, acceptance = problem_of(batch, env), plans[env], members.acceptance[env]
         order = plan[ORDER, : tidy(problem, plan)[1]]
-        build(problem, terms, clock, order, plan[SPARED], schedule)
-        on_time = value_if_late(problem, terms, clock, order, schedule, 0, 0.0)
-        total, busy = 0.0, 0
-        for member in range(len(schedule.firsts)):
-            forecast.rates[member] = (
-                max(on_time - value_if_late(problem, terms, clock, order, schedule, member, 2.0), 0) / 2
-            )
-            total, busy = total + forecast.rates[member], busy + (schedule.firsts[member] != NONE)
-
-        forecast.backlog[:], all_follow, at_stake = 0, 1.0, 0.0
-        for member in range(len(schedule.firsts)):
-            intent, accepts = members.carry_intents[env, member], members.acceptance[env, member]
-            intents[env, member] = intent = schedule.firsts[member] if intent == NONE else intent
-            if schedule.firsts[member] == NONE:
-                continue
-            rate = forecast.rates[member] = (
-                accepts * (forecast.rates[member] + 0.5 * (total / busy - forecast.rates[member])) * 1.5
-            )
-            belief = members.belief[env, member]
-            is_off, strays = 1 - belief[intent], _straying(belief, members.policy[env, member], intent)
-            stake = (
-                accepts
-                * is_off
-                * (on_time - value_if_late(problem, terms, clock, order, schedule, member, float(clock)))
-            )
-            for step in range(1, _LOOKAHEAD + 1):
-                delay = 2 * strays + (step - 1) * max(2 * strays, 1.3 * is_off)
-                forecast.backlog[step] += min(rate * delay, stake)
-            all_follow *= 1 - is_off * min(3 * accepts, 1)
-            at_stake += stake
-
+        build(problem, terms, steps_left[env], order, plan[SPARED], schedule)
+        _price_delays(problem, terms, steps_left[env], order, schedule, acceptance, forecast)
         _foresee(problem, terms, order, schedule, forecast)
-        last = min(max(clock, 1), _LOOKAHEAD)
+
+        forecast.backlog[:], intents[env], all_follow, at_stake = 0, NONE, 1.0, 0.0
+        for member, subtask in enumerate(schedule.firsts):
+            if subtask != NONE:
+                intent = members.carry_intents[env, subtask] if problem.is_held[subtask] else subtask
+                belief, intents[env, member] = members.belief[env, member], intent
+                is_off = 1 - belief[intent]
+                _add_backlog(forecast, member, is_off, _straying(belief, members.policy[env, member], intent))
+                all_follow *= 1 - is_off * min(3 * acceptance[member], 1)  # One who hardly listens is given up on.
+                at_stake += is_off * forecast.stakes[member]
+
+        last = min(max(steps_left[env], 1), _LOOKAHEAD)
         forecast.costs[last] = 0
         for step in range(last - 1, -1, -1):
             forecast.costs[step] = _least_cost(forecast, terms, step, last, 1.0, False)

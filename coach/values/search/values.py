@@ -1,20 +1,27 @@
 """The `search` strategy's values."""
 
-from functools import cached_property
-
 import numpy as np
 
 from coach.learning.behaviour import Behaviour, checked_policy
 from coach.values.interface import Values, View
 from coach.values.search.annealing import anneal, first_plans
-from coach.values.search.habits import Habits, habits_of
-from coach.values.search.schedule import NEVER, Problem, Terms, empty_schedule
-from coach.values.search.subtasks import Described, described
+from coach.values.search.habits import habits_of
+from coach.values.search.problem import pose, terms_of
+from coach.values.search.schedule import Problem, Terms, empty_schedule
+from coach.values.search.subtasks import described
 from coach.values.search.timing import Members, empty_forecast, weigh
-from teamenvs._core.cache import Recent
+from teamenvs._core.cache import Recent, per_object
 from teamenvs.task import NONE
 
+# The moves for each sub-task, and the heat. The first search's moves are also times the number of intents.
+_FIRST_EFFORT, _FIRST_HEAT = 60, 0.2
+_EFFORT, _HEAT = 12, 0.08
 _ROUNDING = 1e-6
+
+
+@per_object
+def _openings(model: Behaviour) -> Recent[np.ndarray]:
+    return Recent(64)
 
 
 class SearchValues(Values):
@@ -23,68 +30,36 @@ class SearchValues(Values):
     def __init__(self, model: Behaviour, price: float, p_accept: np.ndarray, advisable: np.ndarray) -> None:
         super().__init__(model, price, p_accept, advisable)
         self._plans = first_plans(0, len(model.task.intents))
+        self._scratch = first_plans(2, len(model.task.intents)), empty_schedule(*model.first_intents.shape)
+        self._forecast = empty_forecast(model.task.num_agents)
 
     def best_advice(self, margin: float, view: View) -> tuple[np.ndarray, np.ndarray]:
-        task, (size, members, intents) = self.model.task, view.belief.shape
-        subtasks, acceptance = described(task, view.state), self.acceptance(view)
-        problem, terms = self._pose(subtasks, view.belief, acceptance)
-        steps_left, first = view.steps_left, view.first
+        task, (size, members, intents), is_first = self.model.task, view.belief.shape, view.first
+        subtasks, habits, acceptance = described(task, view.state), habits_of(self.model), self.acceptance(view)
+        terms = terms_of(subtasks, habits, self.price, task.horizon)
+        problems = pose(subtasks, habits, terms, view.belief, acceptance)
+
         if len(self._plans) != size:
-            self._plans, first = first_plans(size, intents), np.ones(size, bool)
-        for env in np.flatnonzero(first).tolist():
-            self._plans[env] = self._opening(view, problem, terms, env)
-        schedule = empty_schedule(members, intents)
-        anneal(problem, terms, steps_left, 20.0, 0.03, self._plans, first_plans(2, intents), schedule)
+            self._plans, is_first = first_plans(size, intents), np.ones(size, bool)
+        for env in np.flatnonzero(is_first):
+            alone = slice(env, env + 1)
+            self._plans[env] = self._opening(
+                Problem(*(each[alone] for each in problems)), terms, view.steps_left[alone]
+            )
+        anneal(problems, terms, view.steps_left, _EFFORT, _HEAT, self._plans, *self._scratch)
 
         advice, gain = np.empty((size, members), np.int64), np.empty(size)
-        carry_intents = subtasks.intents_for(subtasks.holds)
-        known = Members(view.belief, acceptance, checked_policy(self.model, view.state), carry_intents)
-        weigh(problem, terms, steps_left, self._plans, known, schedule, empty_forecast(members), advice, gain)
+        known = Members(view.belief, acceptance, checked_policy(self.model, view.state), subtasks.carry_intent)
+        weigh(problems, terms, view.steps_left, self._plans, known, self._scratch[1], self._forecast, advice, gain)
         return np.where(self.advisable & (gain[:, None] > margin + _ROUNDING), advice, NONE), gain
 
-    @cached_property
-    def habits(self) -> Habits:
-        return habits_of(self.model)
-
-    @cached_property
-    def _openings(self) -> Recent[np.ndarray]:
-        return Recent(64)
-
-    def _opening(self, view: View, batch: Problem, terms: Terms, env: int) -> np.ndarray:
+    def _opening(self, problem: Problem, terms: Terms, steps_left: np.ndarray) -> np.ndarray:
         """Return an episode's first plan. It takes a long search, which episodes that begin alike share."""
-        problem, steps_left = Problem(*(array[env : env + 1] for array in batch)), view.steps_left[env : env + 1]
-        members, intents = view.belief.shape[1:]
 
         def search() -> np.ndarray:
-            plans, schedule = first_plans(1, intents), empty_schedule(members, intents)
-            anneal(problem, terms, steps_left, 100.0 * intents, 0.25, plans, first_plans(2, intents), schedule)
+            intents = problem.needs.shape[1]
+            plans = first_plans(1, intents)
+            anneal(problem, terms, steps_left, _FIRST_EFFORT * intents, _FIRST_HEAT, plans, *self._scratch)
             return plans[0]
 
-        return self._openings.get(b"".join(array.tobytes() for array in (*problem, steps_left)), search)
-
-    def _pose(self, subtasks: Described, belief: np.ndarray, acceptance: np.ndarray) -> tuple[Problem, Terms]:
-        """Put the sub-tasks in the team's own time."""
-        habits, (size, members, intents) = self.habits, belief.shape
-        slowing = 1 + habits.drift
-        pace = habits.pace * slowing
-        holding = subtasks.holds[:, None] == np.arange(intents)[:, None]  # [N, X, A]
-        is_held, is_loaded = holding.any(axis=2), subtasks.holds[:, None] != NONE
-
-        approach, onward = (np.where(steps < 0, NEVER, pace * steps) for steps in (subtasks.approach, subtasks.onward))
-        if (acceptance < 1).any():
-            # A member who may refuse takes longer to turn to a new sub-task: at worst, as long as to do another.
-            detour = 2 * pace * subtasks.approach.max(axis=(1, 2))[:, None]
-            turning = np.minimum(2 * (1 - acceptance) / np.maximum(acceptance, 1e-9), detour)
-            approach += turning[..., None] * (1 - belief)
-        travel = np.empty((size, intents, members + onward.shape[1] * intents), np.float32)
-        travel[..., :members] = np.where(is_loaded | is_held[..., None], NEVER * ~holding, approach.swapaxes(1, 2))
-        travel[..., members:] = onward.reshape(len(onward), -1, intents).swapaxes(1, 2)
-
-        needs = np.where(is_held, holding.sum(axis=2), subtasks.needs * (subtasks.needs <= members))
-        durations = subtasks.work + habits.carrying_pace * subtasks.carry
-        agreement = np.where(is_loaded.swapaxes(1, 2), 1.0, belief)
-        variance = (habits.variance + 2 * habits.drift) + 0.01
-        return (
-            Problem(needs, subtasks.pays, durations, subtasks.same_as, is_held, travel, agreement),
-            Terms(subtasks.step_reward, max(self.price, 0.0), variance, habits.drift, intents * (onward.shape[1] > 1)),
-        )
+        return _openings(self.model).get((terms, *(each.tobytes() for each in (*problem, steps_left))), search)

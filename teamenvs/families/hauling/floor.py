@@ -1,5 +1,6 @@
 """A hauling map, read and checked."""
 
+from functools import cached_property
 from string import ascii_uppercase
 
 import numpy as np
@@ -50,6 +51,16 @@ class Floor:
         self.distances = np.stack([*walks, steps_from(self.truck, moves)], axis=1)  # [C, X]
         # Nobody walks through the truck, but a carrier may stand on it.
         self.distances[self.truck, :-1] = self.distances[self.homes, -1]
+
+    @cached_property
+    def in_the_way(self) -> np.ndarray:
+        """[items, X]: whether an item lies on the shortest way to the truck of another, which has no way round."""
+        moves = self.cells[:, :HANDLE]
+        is_clear = steps_from(self.truck, moves, barred=tuple(self.homes)) != UNREACHABLE
+        is_shut_in = ~is_clear[moves[self.homes]].any(axis=1)
+        between, to_truck = self.distances[self.homes, :-1], self.distances[self.homes, -1]
+        is_on_way = (between > 0) & (to_truck[:, None] + between == to_truck)
+        return np.pad(is_on_way & is_shut_in, ((0, 0), (0, 1)))
 
     def check_reachable(self, section: Section, joint: bool) -> None:
         """Refuse a map on which some item could never be delivered."""

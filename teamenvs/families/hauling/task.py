@@ -133,9 +133,10 @@ class HaulingTask(LayoutTask):
             approach=floor.distances.take(states[:, :ITEMS], axis=0),
             onward=floor.distances[list(floor.starts), None],
             work=1 + (statuses == HOME),
-            carry=floor.distances[cells, truck],
+            carry=floor.distances[cells, truck].clip(0),
             holds=loads,
             carry_intent=truck,
+            is_blocked=(statuses == HOME) & ((statuses == HOME)[:, :-1] @ floor.in_the_way),
             step_reward=-1,
         )
 

@@ -71,5 +71,31 @@ def test_a_model_of_another_task_is_refused():
 
 def test_a_policy_that_leaves_the_action_space_is_refused():
     strategy = LearnedStrategy(lambda obs: np.full(len(obs), -1))
-    with pytest.raises(InputError, match="integers from 0 to 16"):
+    with pytest.raises(InputError, match="an integer from 0 to 16"):
         coach.CoachWrapper(teamenvs.make_vec("flood", 2), fitted("flood"), strategy).reset()
+
+
+def test_a_town_has_a_factored_action_and_its_policy_is_a_strategy():
+    team = agents.scripted_team("village")
+    model = coach.fit(teamenvs.record("village", team, 30))
+
+    def policy(obs):
+        return (obs @ np.random.default_rng(0).uniform(0, 100, (obs.shape[-1], 5))).astype(int) % [2, 8, 8, 8, 8]
+
+    wrapped = coach.CoachWrapper(teamenvs.make_vec("village", 3), model, LearnedStrategy(policy))
+    expected = coach.evaluate(wrapped, team, 3, seed=5)
+    envs = gymnasium.make_vec("coach/VillageCoach-v0", 3, model=model)
+    assert envs.single_action_space == gymnasium.spaces.MultiDiscrete([2, 8, 8, 8, 8])
+    obs, objectives = envs.reset(seed=5)[0], np.zeros(3)
+    for step in range(expected.episodes.lengths.max()):
+        obs, rewards, *_ = envs.step(policy(obs))
+        objectives += rewards * (step < expected.episodes.lengths)
+    assert 0 < expected.interventions.sum() < expected.episodes.lengths.sum()
+    assert objectives.tolist() == expected.objective.tolist()
+
+    env = gymnasium.make("coach/VillageCoach-v0", model=model).unwrapped
+    env.reset(seed=0)
+    assert env.advice_of[[[1, 7, 0, 2, 2], [0, 7, 0, 2, 2]]].tolist() == [[7, 0, 2, 2], [-1] * 4]
+    assert env.step(np.array([1, 7, 0, 2, 2]))[4]["advice_cost"] == 1
+    with pytest.raises(InputError, match=r"integers from 0 to \[1, 7, 7, 7, 7\], not \[1, 8, 0, 0, 0\]"):
+        env.step([1, 8, 0, 0, 0])

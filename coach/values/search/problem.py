@@ -1,0 +1,54 @@
+"""Putting a task's sub-tasks in a team's own time.
+
+The constants here and in the search were chosen on generated towns with the seeds 100 to 104.
+"""
+
+import numpy as np
+
+from coach.values.search.habits import Habits
+from coach.values.search.schedule import NEVER, Problem, Terms
+from coach.values.search.subtasks import Described
+from teamenvs.task import NONE
+
+
+def terms_of(subtasks: Described, habits: Habits, price: float, horizon: int) -> Terms:
+    """The more a team drifts, the less its times can be trusted, and the more a reward in hand is worth."""
+    drift = habits.drift if price > 0 else 0.0  # Free advice undoes it at once.
+    return Terms(
+        step_reward=subtasks.step_reward,
+        price=max(price, 0.0),
+        variance=0.01 + 0.4 * habits.variance + 0.8 * drift,
+        drift=drift,
+        haste=min(0.1 + 12 * drift, 0.36) / horizon,
+        waiting_cost=price * min(1.2 * drift, 0.06),  # A member who waits draws others off their way.
+        ends_apart=subtasks.needs.shape[1] * (subtasks.onward.shape[1] > 1),
+    )
+
+
+def pose(subtasks: Described, habits: Habits, terms: Terms, belief: np.ndarray, acceptance: np.ndarray) -> Problem:
+    """Return the problems of N episodes, given `belief[N, A, X]` and `acceptance[N, A]`."""
+    size, members, intents = belief.shape
+    pace = habits.pace * (1 + 0.6 * terms.drift)
+    approach, onward = (np.where(steps < 0, NEVER, pace * steps) for steps in (subtasks.approach, subtasks.onward))
+    if acceptance.min() < 1:
+        # Each refusal is a step the wrong way and one back. At worst a member goes as far as it can, and returns.
+        farthest = pace * subtasks.approach.max(axis=(1, 2))[:, None]
+        refusals = np.minimum((1 - acceptance) / np.maximum(acceptance, 1e-9), farthest)
+        approach += 2 * refusals[..., None] * (1 - belief)
+
+    # A sub-task in hand is open to its holders alone, and nothing else is open to them until it ends.
+    holding = subtasks.holds[:, None] == np.arange(intents)[:, None]  # [N, X, A]
+    holders, is_loaded = holding.sum(axis=2), subtasks.holds != NONE
+    is_held = holders > 0
+    travel = np.empty((size, intents, members + onward.shape[1] * intents), np.float32)
+    travel[..., :members] = np.where(is_loaded[:, None] | is_held[..., None], NEVER * ~holding, approach.swapaxes(1, 2))
+    travel[..., members:] = onward.reshape(len(onward), -1, intents).swapaxes(1, 2)
+    return Problem(
+        needs=np.where(is_held, holders, subtasks.needs * (subtasks.needs <= members)),
+        pays=subtasks.pays,
+        durations=subtasks.work + habits.carrying_pace * subtasks.carry,
+        groups=subtasks.same_as,
+        is_held=is_held,
+        travel=travel,
+        agreement=np.where(is_loaded[..., None], 1.0, belief),
+    )
