@@ -21,8 +21,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from results import save_results
 
 TARGET_MS = 100
+STRATEGIES = {"movers": "plan", "flood": "plan", "city": "search"}
 
 
 class Client:
@@ -76,6 +78,7 @@ def study_server(task: str) -> Iterator[int]:
         study.write_text(
             'kind = "trial"\ntitle = "Load"\nconsent = "Simulated."\nsimulated = true\nseed = 0\n'
             f'[[tasks]]\ntask = "{task}"\ntutorial = false\npractice = 0\ntrials = 100\n'
+            f'strategy = "{STRATEGIES[task]}"\n'
         )
         command = [sys.executable, "-m", "coach", "study", "serve", str(study), "--port", "0"]
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
@@ -103,7 +106,8 @@ def main() -> None:
     ]
     print(f"| Request | Per second | Median, ms | 95%, ms | Within {TARGET_MS} ms | Median / page's |")
     print("|---|--:|--:|--:|--:|--:|")
-    for task in ("movers", "flood"):
+    figures = {}
+    for task in STRATEGIES:
         with study_server(task) as port, ThreadPoolExecutor(options.participants) as pool:
             clients = [Client(port, seed) for seed in range(options.participants)]
             peer = None
@@ -112,11 +116,17 @@ def main() -> None:
                 times = np.concatenate([run.result() for run in runs])
                 median, slow = np.percentile(times, [50, 95])
                 peer = peer or median
+                figures[f"{task}, {name}"] = {
+                    "per_second": len(times) / options.seconds,
+                    "median_ms": median,
+                    "p95_ms": slow,
+                }
                 print(
                     f"| {task.title()}, {name} | {len(times) / options.seconds:.0f} | {median:.1f} | {slow:.1f} "
                     f"| {np.mean(times <= TARGET_MS):.1%} | {median / peer:.1f} |",
                     flush=True,
                 )
+    save_results("web_load", {"participants": options.participants, **figures})
 
 
 if __name__ == "__main__":

@@ -49,7 +49,8 @@ def geometry(town: Town) -> Geometry:
         (1 - along) * centres[start] + along * centres[end] + 4 * along * (1 - along) * span * np.array(road.bend)
         for road, (start, end) in zip(town.roads, ends, strict=True)
     ]
-    extent = np.vstack([centres + boxes[:, 0], centres + boxes[:, 1], *curves])
+    kerbs = [curve + room for curve in curves for room in (-PLOT_RADIUS, PLOT_RADIUS)]  # Where vehicles may reach.
+    extent = np.vstack([centres + boxes[:, 0], centres + boxes[:, 1], *kerbs])
     low, high = extent.min(axis=0), extent.max(axis=0)
     side = round(max((high - low).max() + 2 * _MARGIN, _LEAST_SPAN), 2)
     shift = (side - low - high) / 2

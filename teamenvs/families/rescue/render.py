@@ -46,7 +46,7 @@ def scene(town: Town, state: np.ndarray, viewer: int | None) -> Scene:
             figures += placed(sprites.bridge(is_whole=is_done), x, y)
         if is_done:
             badges += placed(sprites.tick(), x - 0.6, y - 0.36, 0.55)
-        elif site[NEEDS] > 1:
+        elif site[NEEDS] > 1 and not done[town.sites[:, GROUP] == site[GROUP]].any():
             badges += [circle(x - 0.6, y - 0.36, 0.24, INK), label(x - 0.6, y - 0.36, f"x{site[NEEDS]}", 0.28, WHITE)]
     for group, place in enumerate(town.groups):
         members = town.sites[:, GROUP] == group
