@@ -12,6 +12,7 @@ from coach.values.interface import View
 from teamenvs import TooBigError
 from teamenvs.envs.world import World
 from teamenvs.tabular import is_small
+from teamenvs.task import NONE
 
 
 class Tracker(BatchFilter):
@@ -21,11 +22,16 @@ class Tracker(BatchFilter):
         cache = _cache_for(model, world.size)
         super().__init__(model, world.size, acceptance_prior(model, p_accept), cache)
         self._world, self._steps_left = world, np.zeros(world.size, np.int64)
+        self.latest, self.advised_count = (np.full(self.belief.shape[:2], NONE), np.zeros(world.size)), 0
         rows = cache.rows if cache else None
         self.view = View(
             world.states, self.belief, self._steps_left, self.interventions, rows, first=world.first, task=model.task,
             acceptance=self.acceptance, belief_if_ignored=self.belief_if_ignored,
         )  # fmt: skip
+
+    def decide(self, advice: np.ndarray, gain: np.ndarray) -> None:
+        """Take in `advice[N, A]`, and keep it as the `latest`, with its `gain[N]` and how many episodes it reached."""
+        self.latest, self.advised_count = (advice, gain), self.advise(advice)
 
     def watch(self) -> None:
         world = self._world

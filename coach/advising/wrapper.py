@@ -91,8 +91,6 @@ class CoachWrapper(Wrapper):
         self._decide = make_decider(model, strategy, self.settings)
         self._tracker = Tracker(model, self.world, p_accept)
         self._costs = np.full(self.world.size, self.cost)
-        self._silence = np.full(self.world.actions.shape, NONE), np.zeros(self.world.size)
-        self._latest, self._advised = self._silence, 0  # The advice and gain, and how many episodes it reached.
 
     @property
     def model(self) -> Model:
@@ -122,19 +120,18 @@ class CoachWrapper(Wrapper):
     @property
     def decision(self) -> Decision:
         """The latest decision."""
-        return Decision(*map(self._copy, (self._tracker.belief_before_advice, *self._latest)))
+        return Decision(*map(self._copy, (self._tracker.belief_before_advice, *self._tracker.latest)))
 
     def after_reset(self, seed: int | None, obs: Any, infos: Any) -> None:
         self._consider(obs, infos)
 
     def after_step(self, obs: Any, infos: Any) -> np.ndarray | None:
-        charge = -self.cost * self._tracker.is_advised if self._advised else None
+        charge = -self.cost * self._tracker.is_advised if self._tracker.advised_count else None
         if self.batched or self.env.agents:
             self._consider(obs, infos)
         else:
             self._tracker.watch()
-            self._latest = advice, _ = self._silence
-            self._announce(advice, obs, infos)
+            self._announce(np.full(self.world.actions.shape, NONE), np.zeros(1), obs, infos)
         return charge
 
     def _consider(self, obs: Any, infos: Any) -> None:
@@ -142,18 +139,18 @@ class CoachWrapper(Wrapper):
         tracker.watch()
         if world.max_cycles != self._planned_cycles:
             self._plan_again()
-        self._latest = advice, _ = self._decide(tracker.view)
+        advice, gain = self._decide(tracker.view)
         if first_step:
             advice[world.steps < first_step] = NONE
-        self._advised = tracker.advise(advice)
-        self._announce(advice, obs, infos)
+        self._announce(advice, gain, obs, infos)
 
     def _plan_again(self) -> None:
         self._planned_cycles = self.max_cycles
         if (model := model_for(self._model, self.task, self.max_cycles)).task.horizon != self._model.task.horizon:
             self._model, self._decide = model, make_decider(model, self._strategy, self.settings)
 
-    def _announce(self, advice: np.ndarray, obs: Any, infos: Any) -> None:
+    def _announce(self, advice: np.ndarray, gain: np.ndarray, obs: Any, infos: Any) -> None:
+        self._tracker.decide(advice, gain)
         self.show("advice", advice, obs, infos)
         self.report("intervention_cost", self._costs, infos)
 

@@ -166,6 +166,9 @@ def _look_up(
                 joint = joint * num_actions + actions[env, member]
                 for intent in range(intents):
                     likelihoods[env, member, intent] = policy[before, member, intent, actions[env, member]]
-            for outcome in range(successors.shape[2]):
-                if successors[before, joint, outcome] == rows[env] and context_of[before, joint, outcome] != NONE:
-                    contexts[env] = context_of[before, joint, outcome]
+            found = NONE
+            for outcome in range(successors.shape[2]):  # Most steps have one outcome, and need not read its successor.
+                context = context_of[before, joint, outcome]
+                if context != NONE and (found == NONE or successors[before, joint, outcome] == rows[env]):
+                    found = context
+            contexts[env] = found

@@ -15,7 +15,7 @@ from coach.learning.tabulated import tabulated
 from coach.values.backup import LANES, backup_of, parts
 from coach.values.interface import Values, View
 from teamenvs._core.cache import Recent, per_object
-from teamenvs._core.jit import in_threads, kernel
+from teamenvs._core.jit import check_length, in_threads, kernel, unrolled
 from teamenvs._core.limits import check_memory, memory_limit
 from teamenvs.tabular import joint_choices
 from teamenvs.task import NONE
@@ -46,10 +46,15 @@ class ExactValues(Values):
         layers = self._layers
         advice, gain = np.empty(view.belief.shape[:2], np.int64), np.empty(len(view.belief))
         _decide(
-            *layers, self.p_slow, self.pace, view.row, view.steps_left, view.belief, view.belief_if_ignored,
-            self.acceptance(view), self.advisable, margin, np.empty((2, layers.values.shape[1])), advice, gain,
+            *self._hints, *layers, self.p_slow, self.pace, view.row, view.steps_left, view.belief,
+            view.belief_if_ignored, self.acceptance(view), self.advisable, margin,
+            np.empty((2, layers.values.shape[1])), advice, gain,
         )  # fmt: skip
         return advice, gain
+
+    @cached_property
+    def _hints(self) -> list[tuple[int, ...]]:
+        return [*map(unrolled, self.model.first_intents.shape)]
 
     @cached_property
     def _layers(self) -> _Layers:
@@ -153,36 +158,44 @@ def _advise_where_it_pays(
 
 @kernel
 def _decide(
+    members_hint: tuple[int, ...], intents_hint: tuple[int, ...],
     layer_rows: np.ndarray, stored: np.ndarray, p_slow: float, pace: float, rows: np.ndarray, steps_left: np.ndarray,
     belief: np.ndarray, belief_if_ignored: np.ndarray, acceptance: np.ndarray, advisable: np.ndarray, margin: float,
     scratch: np.ndarray, advice: np.ndarray, gain: np.ndarray,
 ) -> None:  # fmt: skip
     members, intents = belief.shape[1:]
-    advised, silent = scratch[0], scratch[1]
+    check_length(members_hint, members)
+    check_length(intents_hint, intents)
+    advised, silent, joint_intents = scratch[0], scratch[1], 1
+    for _ in range(members):
+        joint_intents *= intents
     for env in range(len(rows)):
         values = stored[layer_rows[min(max(steps_left[env], 1), len(layer_rows)) - 1, rows[env]]]
         if_slow = stored[layer_rows[min(max(int(steps_left[env] * pace + 0.5), 1), len(layer_rows)) - 1, rows[env]]]
-        for index in range(len(values)):
+        for index in range(joint_intents):
             advised[index] = silent[index] = (1 - p_slow) * values[index] + p_slow * if_slow[index]
         # One member at a time, its axis turns from its intent into the intent that it is offered.
-        stride = len(values)
+        stride, blocks = joint_intents, 1
         for member in range(members):
             stride //= intents
             p_accept = acceptance[env, member]
-            for outer in range(0, len(values), stride * intents):
-                for base in range(outer, outer + stride):
-                    ignored = unadvised = 0.0
+            for rest in range(stride):
+                unadvised = 0.0
+                for intent in range(intents):
+                    unadvised += belief[env, member, intent] * silent[rest + intent * stride]
+                silent[rest] = unadvised
+                for block in range(blocks):
+                    base, ignored = block * stride * intents + rest, 0.0
                     for intent in range(intents):
                         ignored += belief_if_ignored[env, member, intent] * advised[base + intent * stride]
-                        unadvised += belief[env, member, intent] * silent[base + intent * stride]
-                    silent[base] = unadvised
-                    for index in range(base, base + intents * stride, stride):
+                    for intent in range(intents):
+                        index = base + intent * stride
                         advised[index] = p_accept * advised[index] + (1 - p_accept) * ignored
-        best = 0
-        for index in range(len(values)):
-            if advised[index] > advised[best] + TIE:
-                best = index
-        gain[env] = advised[best] - silent[0]
+            blocks *= intents
+        best, top = 0, advised[0]
+        for index in range(joint_intents):
+            best, top = (index, advised[index]) if advised[index] > top + TIE else (best, top)
+        gain[env] = top - silent[0]
         for member in range(members - 1, -1, -1):
             advice[env, member] = best % intents if advisable[member] and gain[env] > margin + _ROUNDING else NONE
             best //= intents

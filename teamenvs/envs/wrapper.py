@@ -26,7 +26,7 @@ def stacked(infos: Mapping[str, Any], key: str, agents: list[str]) -> np.ndarray
 def write_intents(task: Task, block: str, states: np.ndarray, intents: np.ndarray, obs: np.ndarray) -> None:
     """Write `intents[N, A]`, as they are shown in `states[N, F]`, into a block of `obs[N, A, D]`."""
     columns = task.blocks[block]
-    envs, agents = np.nonzero(intents != NONE)
+    envs, agents = np.divmod(np.flatnonzero(intents != NONE), intents.shape[1])  # Faster than nonzero.
     obs[envs, agents, columns.start + intents[envs, agents]] = 1
     if task.intent_hint_size:
         obs[..., columns.stop - task.intent_hint_size : columns.stop] = task.intent_hints(states, intents)
