@@ -88,7 +88,7 @@ class _RelativeReader:
         seen = Situations.of(task, states)
         effects = action_effects(task, states, seen.distances)
         # The filter ignores the terms of a step into a first state.
-        before, effects_before = self._latest or (seen, effects)
+        before, effects_before = self._latest if self._latest and size <= len(self._latest[1]) else (seen, effects)
         if size < len(effects_before):
             before, effects_before = before.rows(slice(size)), effects_before[:size]
         seen.remember(before, first)
