@@ -10,11 +10,11 @@ import tempfile
 import time
 from statistics import median
 
-from results import megabytes
+from results import megabytes, save_results
 
 TASKS = ("movers", "cleanup", "flood", "blackout")
 SIZES = (500, 5000, 50_000)
-REPEATS = 5  # One run of a few seconds says more about the machine's other work than about ours.
+REPEATS = 3  # One run of a few seconds says more about the machine's other work than about ours.
 
 FIT = """
 import sys, time, coach, teamenvs
@@ -24,16 +24,14 @@ start = time.perf_counter()
 coach.fit(episodes, learner, **({"tolerance": 0} if learner == "btil" else {}))
 print(time.perf_counter() - start)
 """
-COACH = """
-import sys, time, agents, coach, teamenvs
-task = teamenvs.load_task(sys.argv[1])
-model = coach.fit(teamenvs.read_episodes(sys.argv[1] + ".csv", task))
-env, team = coach.CoachWrapper(teamenvs.make_vec(task), model), agents.scripted_team(task)
-coach.evaluate(env, team, 10)
+READY = """
+import sys, time, coach, teamenvs
+episodes = teamenvs.read_episodes(sys.argv[1] + ".csv", sys.argv[1])
 start = time.perf_counter()
-coach.evaluate(env, team, 10_000)
+coach.CoachWrapper(teamenvs.TeamEnv(sys.argv[1]), coach.fit(episodes)).reset()
 print(time.perf_counter() - start)
 """
+Usage = tuple[float, float]  # Seconds and megabytes.
 
 
 def run(*arguments: str, **environment: str) -> tuple[float, float, str]:
@@ -49,50 +47,49 @@ def run(*arguments: str, **environment: str) -> tuple[float, float, str]:
     return time.perf_counter() - start, megabytes(usage.ru_maxrss), output
 
 
-def command(line: str, repeats: int = 1, **environment: str) -> str:
+def command(line: str, repeats: int = 1, **environment: str) -> Usage:
     runs = [run("-m", "coach", *line.split(), **environment) for _ in range(repeats)]
     seconds, megabytes, _ = zip(*runs, strict=True)
-    return f"{median(seconds):.1f} s, {max(megabytes):.0f} MB"
+    return median(seconds), max(megabytes)
 
 
-def script(source: str, *arguments: str) -> str:
+def script(source: str, *arguments: str) -> Usage:
     """The script prints the time of the part that counts."""
     _, megabytes, outputs = zip(*(run("-c", source, *arguments) for _ in range(REPEATS)), strict=True)
-    return f"{median(map(float, outputs)):.2f} s, {max(megabytes):.0f} MB"
+    return median(map(float, outputs)), max(megabytes)
 
 
-def print_row(*cells: str) -> None:
-    print(f"| {' | '.join(cells)} |", flush=True)
+def report(name: str, header: list[str], rows: dict[str, list[Usage]]) -> None:
+    print(f"| {' | '.join(header)} |\n|---|{'--:|' * (len(header) - 1)}")
+    for title, usages in rows.items():
+        print(f"| {title} |", " | ".join(f"{seconds:.1f} s, {size:.0f} MB" for seconds, size in usages), "|")
+    save_results(name, rows)
 
 
 def speed() -> None:
-    print_row("", *map(str.capitalize, TASKS))
-    print("|---|--:|--:|--:|--:|")
-    with tempfile.TemporaryDirectory() as cache:
-        cold = [command(f"demo {task}", NUMBA_CACHE_DIR=f"{cache}/{task}") for task in TASKS]
-    for task in "movers", "flood":  # Warm the usual cache.
-        command(f"demo {task} -n 2")
-    print_row("`teamcoach demo`", *(command(f"demo {task}", REPEATS) for task in TASKS))
-    print_row("The same, first run (compiles)", *cold)
-    for task in TASKS:
+    for task in TASKS:  # This warms Numba's cache too.
         command(f"record {task} -o {task}.csv")
-    print_row("Fit `btil`: 500 episodes, 100 updates", *(script(FIT, task, "btil") for task in TASKS))
-    print_row("Fit `pooled`: 500 episodes", *(script(FIT, task, "pooled") for task in TASKS))
-    print_row("10,000 coached episodes, once values exist", *(script(COACH, task) for task in TASKS))
+    rows = {
+        "Fit `btil`: 500 episodes, 100 updates": [script(FIT, task, "btil") for task in TASKS],
+        "Fit the default: 500 episodes": [script(FIT, task, "guided") for task in TASKS],
+        "From those episodes to the first decision": [script(READY, task) for task in TASKS],
+        "`teamcoach demo`": [command(f"demo {task}", REPEATS) for task in TASKS],
+    }
+    report("pipeline_speed", ["", *map(str.capitalize, TASKS)], rows)
 
 
 def growth() -> None:
-    print_row("Movers episodes", *(f"{size:,}" for size in SIZES))
-    print("|---|--:|--:|--:|")
     lines = {
         "record": "record movers -n {0} -o {0}.csv",
         "check": "check movers {0}.csv",
         "fit": "fit movers {0}.csv -o model.npz",
         "fit --learner btil": "fit movers {0}.csv -o model.npz --learner btil",
     }
+    rows = {}
     for name, line in lines.items():
         command(line.format(10))  # Warm Numba's cache.
-        print_row(f"`{name}`", *(command(line.format(size)) for size in SIZES))
+        rows[f"`{name}`"] = [command(line.format(size)) for size in SIZES]
+    report("pipeline_growth", ["Movers episodes", *(f"{size:,}" for size in SIZES)], rows)
 
 
 if __name__ == "__main__":

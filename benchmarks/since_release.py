@@ -87,8 +87,13 @@ def environment(tree, **more):
     return os.environ | {"PYTHONPATH": str(tree)} | more
 
 
+def with_ratio(pairs):
+    """Add to `pairs[..., 2]` of earlier and present figures the second over the first."""
+    return np.concatenate([pairs, pairs[..., 1:] / pairs[..., :1]], axis=-1)
+
+
 def rates(trees, name, rounds):
-    """Return each job's median rate for each tree."""
+    """Return each job's median rate for each tree, and their ratio."""
     command = [sys.executable, __file__, "--serve", name]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
     sides = [subprocess.Popen(command, env=environment(tree), **pipes) for tree in trees]
@@ -101,7 +106,7 @@ def rates(trees, name, rounds):
     found = np.array([[[ask(side, job) for side in sides] for job in JOBS] for _ in range(1 + rounds)])[1:]
     for side in sides:
         side.communicate()
-    return dict(zip(JOBS, np.median(found, axis=0).round().tolist(), strict=True))
+    return dict(zip(JOBS, with_ratio(np.median(found, axis=0)).tolist(), strict=True))
 
 
 def seconds(tree, folder, *arguments, **more):
@@ -125,8 +130,8 @@ def main():
     trees, figures = (checkout(options.commit), ROOT), {"commit": options.commit, "rates": {}}
     for name in options.tasks:
         figures["rates"][name] = found = rates(trees, name, options.rounds)
-        for job, (before, now) in found.items():
-            print(f"{name:9}{job:16}{before:12,.0f}{now:12,.0f} steps/s {now / before:6.2f}x", flush=True)
+        for job, (before, now, ratio) in found.items():
+            print(f"{name:9}{job:16}{before:12,.0f}{now:12,.0f} steps/s {ratio:6.2f}x", flush=True)
     with tempfile.TemporaryDirectory() as folder:
         helps = [[seconds(tree, folder, "--help") for tree in trees] for _ in range(1 + options.rounds)]
         figures["help"] = np.median(helps[1:], axis=0).round(2)

@@ -113,11 +113,11 @@ def rate(run: Run, clock: Callable[[], float] = time.perf_counter) -> float:
 
 
 def beside(peer: Run, run: Run, clock: Callable[[], float] = time.perf_counter) -> tuple[float, float, float]:
-    """Return the median rates of both, and the median ratio. They take turns, so both meet the same machine."""
+    """Return the median rates of both, and their ratio. They take turns, so both meet the same machine."""
     peer(), run()
     rates = [(rate(peer, clock), rate(run, clock)) for _ in range(ROUNDS)]
-    theirs, ours = zip(*rates, strict=True)
-    return statistics.median(theirs), statistics.median(ours), statistics.median(b / a for a, b in rates)
+    theirs, ours = map(statistics.median, zip(*rates, strict=True))
+    return theirs, ours, ours / theirs
 
 
 def use_cores(count: int) -> None:
@@ -144,29 +144,28 @@ def main() -> None:
     yard(overcooked)
     if "--yard" in sys.argv:
         return
-    foraging_rates, overcooked_rates = [], []
-    print("| Task | Single | Single, coached | 1,024 envs | 16,384 envs | 2 threads x 1,024 | 2 threads x 16,384 |")
-    print("|---|--:|--:|--:|--:|--:|--:|")
+    figures = {}
+    print("| Task | Single | Single, coached | 1,024 envs | 16,384 envs | 2 threads x 16,384 |")
+    print("|---|--:|--:|--:|--:|--:|")
     for name in ENVIRONMENTS:
         if name == "yard":
             continue
         use_cores(1)
         model = coach.fit(teamenvs.record(name, agents.scripted_team(name)))
-        cells = []
-        for env in teamenvs.TeamEnv(name), coach.CoachWrapper(teamenvs.TeamEnv(name), model):
-            theirs, ours, ratio = beside(foraging, single_run(env))
-            foraging_rates.append(theirs)
-            cells.append(f"{ours / 1e3:.0f}k ({ratio:.1f}x)")
-        theirs, ours, ratio = beside(overcooked, batch_run(name, BATCH))
-        overcooked_rates.append(theirs)
-        cells.append(f"{ours / 1e6:.1f}M ({ratio:.0f}x)")
-        for threads, make, size in (1, batch_run, BIG_BATCH), (2, threaded_run, BATCH), (2, threaded_run, BIG_BATCH):
+        envs = teamenvs.TeamEnv(name), coach.CoachWrapper(teamenvs.TeamEnv(name), model)
+        singles = [beside(foraging, single_run(env)) for env in envs]
+        batch, large = beside(overcooked, batch_run(name, BATCH)), []
+        for threads, make in (1, batch_run), (2, threaded_run):
             use_cores(threads)
-            run = make(name, size)
-            cells.append(f"{statistics.median(rate(run) for _ in range(3)) / 1e6:.1f}M")
-        print(f"| {name.capitalize()} | {' | '.join(cells)} |", flush=True)
-    print(f"\nlbforaging 8x8-2p-2f: {statistics.median(foraging_rates) / 1e3:.1f}k")
-    print(f"JaxMARL Overcooked, 1,024 envs: {statistics.median(overcooked_rates) / 1e6:.2f}M")
+            run = make(name, BIG_BATCH)
+            large.append(statistics.median(rate(run) for _ in range(3)))
+        figures[name] = {"single": singles[0], "coached": singles[1], "batch": batch, "large batch": large}
+        cells = [f"{ours / 1e3:.0f}k / {theirs / 1e3:.1f}k = {ratio:.1f}x" for theirs, ours, ratio in singles]
+        cells.append(f"{batch[1] / 1e6:.1f}M / {batch[0] / 1e6:.2f}M = {batch[2]:.0f}x")
+        print(
+            f"| {name.capitalize()} |", " | ".join([*cells, *(f"{each / 1e6:.1f}M" for each in large)]), "|", flush=True
+        )
+    save_results("speed", figures)
 
 
 if __name__ == "__main__":
