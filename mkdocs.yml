@@ -35,6 +35,7 @@ nav:
       - The coach: coach.md
       - Large teams: scale.md
       - Coach your policy: training.md
+      - Any partner: partners.md
       - Run a study: studies.md
       - Your own layout or task: custom.md
       - Your own env or data: outside.md

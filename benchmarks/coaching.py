@@ -46,7 +46,7 @@ def measure(name: str) -> dict[str, dict[str, np.ndarray]]:
             ("30% labelled", episodes),
             ("no labels", episodes.keep_labels(0)),
         ):
-            model = coach.fit(subset)
+            model = coach.fit(subset, "pooled")
             accuracies[f"The default, {data}"].append(coach.infer(model, test).accuracy)
         scores["The default, no labels"].append(play(model))
     accuracies["Ceiling"] = [coach.accuracy(agents.ceiling_beliefs(test), test)]

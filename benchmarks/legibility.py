@@ -100,7 +100,7 @@ def coach_the_member(episodes: int) -> None:
     team = agents.scripted_team("legibility")
     model = coach.fit(teamenvs.record("legibility", team, 500, seed=0, labelled=0.3))
     for strategy in ("none", "once", "value", "plan"):
-        batch = coach.CoachWrapper(teamenvs.make_vec("legibility"), model, strategy)
+        batch = coach.CoachWrapper(teamenvs.make_vec("legibility"), model, strategy, p_accept=1)
         found = coach.evaluate(batch, team, episodes, seed=1).summary()
         objective = f"{found['objective']:.2f} ± {found['objective_ci95']:.2f}"
         row(f"`{strategy}`", objective, f"{found['interventions']:.2f}")

@@ -75,7 +75,7 @@ def coaching(labelled: float) -> list[str]:
     env, team = teamenvs.make_vec("triage"), agents.scripted_team("triage")
     model = coach.fit(teamenvs.record("triage", team, 500, seed=0, labelled=labelled))
     results = [
-        coach.evaluate(coach.CoachWrapper(env, model, strategy), team, TEST_EPISODES, seed=1).summary()
+        coach.evaluate(coach.CoachWrapper(env, model, strategy, p_accept=1), team, TEST_EPISODES, seed=1).summary()
         for strategy in ("none", "once", "plan")
     ]
     return [f"{each['objective']:.1f} ± {each['objective_ci95']:.1f} ({each['interventions']:.2f})" for each in results]

@@ -22,12 +22,13 @@ EXPECTED = {
         ["--steps", "100000"],
         rf"two scripted members: 4\.\d\d\nPPO beside a scripted member: ({NUMBER})",
     ),
+    "torchrl_ippo": (["--steps", "600"], rf"IPPO: J \d.*\ncoached: J .*\nafter an update: J ({NUMBER}), with \d+%"),
     "yard_cnn": (["--steps", "1", "--episodes", "8"], rf"uncoached: J {NUMBER} .*\ncoached: J {NUMBER}"),
     "with_supersuit": ([], r"observations: \(16, 172\)\nreward in 200 steps: -200"),
     "with_torchrl": ([], r"steps: 30\npeople saved: \d"),
 }
 # The least that the number in a pattern's brackets may be. After one update they are 4.47, 0.28, 0.10 and 1.09.
-LEARNED = {"learned_coach": 5.0, "mappo": 1.3, "sb3_self_play": 0.8, "scripted_teammate": 2.0}
+LEARNED = {"learned_coach": 5.0, "mappo": 1.3, "sb3_self_play": 0.8, "scripted_teammate": 2.0, "torchrl_ippo": 2.0}
 TESTED_ELSEWHERE = {"custom_task", "own_coach"}
 
 

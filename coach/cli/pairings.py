@@ -24,7 +24,7 @@ def cross_play(
     model: Annotated[Path | None, Option(help="The coach's. [default: of the train partners' self-play]")] = None,
     episodes: Annotated[int, Option("--episodes", "-n", min=1, help="How many each pairing plays.")] = 200,
     cost: options.Cost = None,
-    seed: options.Seed = 0,
+    seed: options.Seed = 1,
     json: options.Json = False,
 ) -> None:
     """Pair partners of different conventions, and score each pairing uncoached and coached."""

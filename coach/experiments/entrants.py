@@ -14,7 +14,7 @@ from teamenvs.tabular import check_size
 NOBODY, BRIEFING, DISPATCHER, FLAWLESS, CENTRALIZED = "none", "once", "dispatcher", "flawless", "centralized"
 REFERENCES = (FLAWLESS, CENTRALIZED)  # They are no coaches, and pay nothing.
 BASELINES = (NOBODY, BRIEFING, DISPATCHER, *REFERENCES)
-DEFAULT_COACHES = ("guided+hedge", "pooled+value", "btil+value")
+RIVALS = ("pooled+value", "btil+value")  # Of the default coach, where there is a table.
 
 Part = str | Callable[..., Any]  # A built-in name, a `module:name`, or the function itself.
 Coach = Part | tuple[Part, Part]
@@ -47,7 +47,7 @@ def list_entrants(coaches: Any, task: Task) -> list[Entrant]:
     """Return each coach once, between the task's baselines. None is the task's default coaches."""
     baselines = [NOBODY, BRIEFING, *[DISPATCHER, FLAWLESS] * is_searched(task), *[CENTRALIZED] * has_table(task)]
     if coaches is None:
-        coaches = [_usual_parts(task)] if is_searched(task) else DEFAULT_COACHES
+        coaches = [_usual_parts(task)] if is_searched(task) else [(default_learner(task), "hedge"), *RIVALS]
     if isinstance(coaches, Mapping):
         given = [Entrant.parse(coach, task)._replace(name=str(name)) for name, coach in coaches.items()]
     else:

@@ -20,7 +20,7 @@ def cross_play(
     model: Model | None = None,
     *,
     episodes: int = 200,
-    seed: int = 0,
+    seed: int = 1,
     progress: Callable[[int], object] | None = None,
     **coaching: Any,
 ) -> pd.DataFrame:
