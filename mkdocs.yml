@@ -45,6 +45,7 @@ nav:
       - tasks/cleanup.md
       - tasks/flood.md
       - tasks/blackout.md
+      - tasks/yard.md
       - tasks/triage.md
       - tasks/legibility.md
   - Results:

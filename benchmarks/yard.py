@@ -16,11 +16,11 @@ import agents
 import coach
 import teamenvs
 from teamenvs import Task, Team, yard_v0
+from teamenvs.families.yard.rules import STEP_REWARD
 
 SEEN, UNSEEN = range(1000), range(10**6, 10**6 + 1000)
 TRAINING_EPISODES, EPISODES = 500, 1000
 NETWORK_STEPS, BASELINE_STEPS = 1_000_000, 500_000
-STEP_COST = 0.1
 
 
 def interval(values: np.ndarray) -> list[float]:
@@ -35,7 +35,7 @@ def play(task: Task, team: Team, model: Any = None, strategy: str | None = None,
     episodes = teamenvs.record(agents.IntentWrapper(env) if network else env, team, EPISODES, seed=1)
     return {
         "J": episodes.returns - task.advice_cost * episodes.interventions,
-        "delivered": episodes.returns + STEP_COST * episodes.lengths,
+        "delivered": episodes.returns - STEP_REWARD * episodes.lengths,
         "interventions": episodes.interventions,
     }
 

@@ -23,7 +23,7 @@ FAMILIES = {
     "yard": "teamenvs.families.yard.task:YardTask",
 }
 # The layouts that have an environment module, `teamenvs.NAME_v0`.
-ENVIRONMENTS = ("movers", "cleanup", "flood", "blackout", "triage", "legibility")
+ENVIRONMENTS = ("movers", "cleanup", "flood", "blackout", "triage", "legibility", "yard")
 
 _LAYOUTS = resources.files("teamenvs") / "layouts"
 

@@ -24,11 +24,12 @@ def layout(
     items: Annotated[Count, Option(help="The items on a grid.")] = None,
     carriers: Annotated[Count, Option(help="How many agents a hauling item needs: 1 or 2.")] = None,
     walls: Annotated[float | None, Option(help="The share of a grid's cells that are walls.")] = None,
+    view: Annotated[Count, Option(help="The side of an agent's window in the yard.")] = None,
     horizon: Annotated[Count, Option(help="The most steps in an episode.")] = None,
 ) -> None:
     """Generate a random layout."""
     given: dict[str, float | None] = {"agents": agents, "sites": sites, "size": size, "items": items}
-    given |= {"carriers": carriers, "walls": walls, "horizon": horizon}
+    given |= {"carriers": carriers, "walls": walls, "view": view, "horizon": horizon}
     text = teamenvs.generate_layout(family, seed, **{name: value for name, value in given.items() if value is not None})
     if output is None:
         print(text, end="")

@@ -126,6 +126,12 @@ def _variations(task: str, cost: float, papers_cost: float) -> list[Scenario]:
     ]
 
 
+def _yard(name: str, agents: int) -> Scenario:
+    """With so many maps, the scored episodes are on none that the coach has learned from."""
+    layout = f'family = "yard"\nagents = {agents}\nmaps = {{ stop = {10**15} }}\n'
+    return Scenario(f"yard/{name}", layout, cost=0.2, training=Training(labelled=0.0), episodes=200)
+
+
 SCENARIOS = MappingProxyType(
     {
         scenario.name: scenario
@@ -140,6 +146,8 @@ SCENARIOS = MappingProxyType(
                 Scenario(f"{town}/standard", town, cost=1.0, training=Training(labelled=0.0), episodes=200)
                 for town in ("village", "city", "county")
             ),
+            _yard("standard", agents=4),
+            _yard("eight_agents", agents=8),
         )
     }
 )

@@ -11,10 +11,10 @@ from tests.support import TEAM_TASKS
 
 def test_released_scenarios_do_not_change():
     """If this fails, raise the version of each scenario that changed, and then update the digest."""
-    partners, towns = select(["partners"]), select(["village", "city", "county"])
-    others = [scenario for scenario in SCENARIOS.values() if scenario not in partners + towns]
-    digests = [hashlib.sha256(repr(group).encode()).hexdigest()[:16] for group in (others, partners, towns)]
-    assert digests == ["a61d7c209d9dfe2d", "d11f9f2cf29e376e", "1688d4d0eac5ff7c"]
+    partners, towns, yards = select(["partners"]), select(["village", "city", "county"]), select(["yard"])
+    others = [scenario for scenario in SCENARIOS.values() if scenario not in partners + towns + yards]
+    digests = [hashlib.sha256(repr(group).encode()).hexdigest()[:16] for group in (others, partners, towns, yards)]
+    assert digests == ["a61d7c209d9dfe2d", "d11f9f2cf29e376e", "1688d4d0eac5ff7c", "eb63b00280feb8fe"]
 
 
 def test_scenarios_are_frozen():

@@ -35,6 +35,11 @@ def is_vector(env):
     return isinstance(env, gymnasium.vector.VectorEnv)
 
 
+def sizes_of(space):
+    """How many values an action has, or each part of a factored one."""
+    return space.nvec if space.shape else int(space.n)
+
+
 def play(env, steps, keep=lambda result: result):
     """Take the same random actions whatever the env, and return every result."""
     space, results = copy.deepcopy(env.action_space), []
@@ -135,7 +140,8 @@ def test_a_worker_continues_identically(method):
 def test_vector_and_single_envs_play_the_same_episodes(name, kind):
     size, rounds = 3, 3
     single, vector = make(name, kind), make(name, kind, size)
-    choices = np.random.default_rng(0).integers(single.action_space.n, size=(size * (STEPS + 1) * rounds, STEPS + 1))
+    shape = size * (STEPS + 1) * rounds, STEPS + 1, *single.action_space.shape
+    choices = np.random.default_rng(0).integers(sizes_of(single.action_space), size=shape)
 
     expected = []
     for episode in range(size * rounds):
@@ -161,13 +167,13 @@ def test_a_bad_action_is_refused_and_changes_nothing(name, kind, num_envs):
     env, clean = make(name, kind, num_envs), make(name, kind, num_envs)
     with pytest.raises(InputError, match="call reset"):
         env.step(env.action_space.sample())
-    count = int((env.single_action_space if num_envs else env.action_space).n)
+    sizes = sizes_of(env.single_action_space if num_envs else env.action_space)
     for each in (env, clean):
         each.reset(seed=0)
     is_waiting = False
     for _ in range(STEPS + 2):
         # A vector env ignores the actions of envs that are about to restart, but not their type.
-        for bad in (0.5, 1.0, True, None, "up", [0, 0], *(() if is_waiting else (-1, count))):
+        for bad in (0.5, 1.0, True, None, "up", [0, 0], *(() if is_waiting else (0 * sizes - 1, sizes))):
             with pytest.raises(InputError, match="action"):
                 env.step([bad] * num_envs if num_envs else bad)
         results = play(env, 1)
@@ -179,9 +185,9 @@ def test_a_bad_action_is_refused_and_changes_nothing(name, kind, num_envs):
 def test_a_step_after_the_end_is_refused(name, kind):
     env = make(name, kind, max_cycles=1)
     env.reset(seed=0)
-    assert any(env.step(0)[2:4])
+    assert any(env.step(env.action_space.sample())[2:4])
     with pytest.raises(InputError, match="episode is over"):
-        env.step(0)
+        env.step(env.action_space.sample())
 
 
 @pytest.mark.parametrize("kind", ["Seat", "Coach"])
