@@ -1,5 +1,6 @@
 """Properties that hold on every generated yard, checked on thousands of them."""
 
+import re
 from functools import cache
 
 import numpy as np
@@ -192,6 +193,13 @@ def test_episode_files_carry_their_maps(shape, tmp_path):
     episodes = played(shape)[:1000]
     teamenvs.write_episodes(episodes, tmp_path / "yard.csv")
     assert same_episodes(episodes, teamenvs.read_episodes(tmp_path / "yard.csv", yard_v0.make_task(*shape, maps=[0])))
+
+
+def test_rows_and_weights_may_be_saved_with_a_decimal_point(tmp_path):
+    episode, path = played((4, 11, 6))[0], tmp_path / "yard.csv"
+    teamenvs.write_episodes(episode, path)
+    path.write_text(re.sub(r"(?<=,)(\d+)(?=,)", r"\1.0", path.read_text()))
+    assert same_episodes(episode, teamenvs.read_episodes(path, "yard"))
 
 
 @pytest.mark.parametrize(
