@@ -27,6 +27,7 @@ _LOOK = """async () => {
         onward: all(".overlay button, .reply button, .onward .primary, .sheet button.primary").map(middle),
         words: text(".balloon"),
         left: text(".standing").split("Left: ")[1]?.slice(0, -1).split(", ") ?? [],
+        is_loaded: text(".standing").includes("In hand"),
         round: text(".names h1"),
         choices: Object.fromEntries(all(".destinations button").map((each) => [each.innerText, middle(each)])),
         chosen: text(".destinations [aria-pressed=true]"),
@@ -106,7 +107,7 @@ class Stranger:
         return arrow
 
     def _goal(self, seen):
-        if re.search("Carry|Drop|to the truck", seen["words"]):
+        if seen["is_loaded"]:
             return "Truck"
         if named := re.search(r"(?:go to|Choose) (?!your)(.+?) (?:and|as)", seen["words"]):
             return named[1][0].upper() + named[1][1:]
