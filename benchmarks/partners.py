@@ -1,6 +1,9 @@
 """The default coach with teams that ignore it, have firm habits, or were trained without it: see docs/partners.md."""
 
 import argparse
+import json
+import subprocess
+import sys
 from typing import Any
 
 import numpy as np
@@ -56,6 +59,15 @@ def habits() -> Rows:
     }
 
 
+def strangers() -> Rows:
+    rows = {}
+    for task in "movers", "flood":
+        command = [sys.executable, "-m", "coach", "cross-play", task, "--cost", str(COSTS[task]), "--json"]
+        report = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
+        rows[task] = {name: value for name, value in report.items() if isinstance(value, float)}
+    return rows
+
+
 def heeding() -> Rows:
     import torch
     from stable_baselines3 import PPO
@@ -82,13 +94,11 @@ def taken_over(task: str, policy: teamenvs.Team) -> Rows:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (listening, habits, heeding)}
+    parts = {part.__name__: part for part in (listening, habits, strangers, heeding)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--part", choices=parts, action="append", help="repeat for more; by default all")
     for part in parser.parse_args().part or parts:
         figures = parts[part]()
         save_results(f"partners_{part}", figures)
         for name, row in figures.items():
-            share = f", {row['taken_over']:.0%} of steps taken over" if "taken_over" in row else ""
-            line = "J {objective:.2f} ± {objective_ci95:.2f}, {interventions:.2f} interventions".format(**row)
-            print(f"{part}, {name}: {line}{share}", flush=True)
+            print(f"{part}, {name}:", ", ".join(f"{key} {value:.2f}" for key, value in row.items()), flush=True)
