@@ -58,7 +58,7 @@ class ScriptedTeam(ArrayTeam):
         probs = np.empty(values.shape)
         _write_logits(values, self._temperatures, probs)
         np.exp(probs, out=probs)  # NumPy's takes several numbers at once, and a kernel's does not.
-        _normalise(probs.reshape(-1, probs.shape[2]))
+        _normalise(probs.reshape(-1, probs.shape[-1]))
         return probs
 
     def _action_values(self, intents: np.ndarray) -> np.ndarray:
