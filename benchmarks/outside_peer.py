@@ -10,9 +10,13 @@ import time
 
 import numpy as np
 import pandas as pd
-from IOHMM import CrossEntropyMNL, DiscreteMNL, UnSupervisedIOHMM
+from IOHMM import CrossEntropyMNL, DiscreteMNL, UnSupervisedIOHMM, linear_models
 from outside_data import OVERCOOKED, OVERCOOKED_INTENTS, split
 from results import save_results
+from sklearn.preprocessing import label_binarize
+
+# It passes `classes` by position, which scikit-learn has refused since 1.0.
+linear_models.label_binarize = lambda labels, classes: label_binarize(labels, classes=classes)
 
 PENALTY = {"solver": "lbfgs", "reg_method": "l2", "alpha": 1.0}  # With none, one-hot inputs are learned by heart.
 
