@@ -17,7 +17,6 @@ from outside_data import DTIL, LABELLED, OVERCOOKED, OVERCOOKED_INTENTS, split
 from results import save_results
 from scipy.optimize import linear_sum_assignment
 
-import agents
 import coach
 import teamenvs
 from teamenvs import Episodes
@@ -41,8 +40,8 @@ def coaching(task: Any, team: Any, rivals: dict[str, Any], budget: int, tests: i
     figures = {"record seconds": record_seconds, "fit seconds": fit_seconds, "train seconds": train_seconds}
     played = {}
     for name, strategy in ({"uncoached": "none", "trained": "critic"} | rivals).items():
-        env = task.make_env() if isinstance(task, teamenvs.ExternalTask) else teamenvs.make_vec(task, tests)
-        played[name] = result = coach.evaluate(coach.CoachWrapper(env, model, strategy), team, tests, TEST_SEED + seed)
+        env = coach.CoachWrapper(task.make_env(), model, strategy)
+        played[name] = result = coach.evaluate(env, team, tests, TEST_SEED + seed)
         figures |= {f"{name} J": result.objective.mean(), f"{name} interventions": result.interventions.mean()}
     for name in "uncoached", *rivals:
         lead = played["trained"].objective - played[name].objective
@@ -101,10 +100,6 @@ def spread(members: int, seed: int) -> Figures:
     return coaching(make_task(members), Drifters(), rivals, 1000, 100, seed)
 
 
-def own_task(name: str, seed: int) -> Figures:
-    return coaching(name, agents.scripted_team(name), {"plan": "plan"}, 3000, 1000, seed)
-
-
 def episodes_of(arrays: dict[str, list[np.ndarray]], num_intents: int | None = None) -> Episodes:
     return Episodes.from_arrays(arrays["observations"], arrays["actions"], arrays.get("intents"), num_intents)
 
@@ -146,7 +141,6 @@ PARTS = {
     "foraging": foraging,
     "spread3": partial(spread, 3),
     "spread6": partial(spread, 6),
-    "own_flood": partial(own_task, "flood"),
     "dtil": dtil,
     "dtil_flood": flood,
     "overcooked": overcooked,

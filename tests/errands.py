@@ -94,4 +94,4 @@ def errands_model():
 
 @cache
 def trained_model():
-    return coach.train(errands_model(), Runners(), episodes=700)
+    return coach.train(errands_model(), Runners(), episodes=400)

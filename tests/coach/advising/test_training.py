@@ -48,7 +48,7 @@ def test_it_keeps_to_its_budget_and_warns_when_advice_is_useless(capsys):
 
 def test_it_works_on_a_task_with_rules():
     team = agents.scripted_team(VILLAGE)
-    model = coach.train(fitted(VILLAGE), team, episodes=1200, cost=0.2)
+    model = coach.train(fitted(VILLAGE), team, episodes=600, cost=0.2)
     silent, advised, best = (
         coach.evaluate(
             coach.CoachWrapper(teamenvs.make_vec(VILLAGE, 300), model, *named, cost=0.2), team, 300
