@@ -112,7 +112,7 @@ def test_big_layouts_play_but_are_not_tabulated(layout, tmp_path):
     for job in (
         lambda: agents.optimal_value(task),
         lambda: teamenvs.record(task, agents.scripted_team(task, planning="table"), 1),
-        lambda: coach.CoachWrapper(env, model),
+        lambda: coach.CoachWrapper(env, model, "plan"),
     ):
         with pytest.raises(TooBigError, match=r"tabular model .* states, .* joint actions.*TEAMCOACH_MEMORY_GB"):
             job()

@@ -49,8 +49,10 @@ def test_a_cell_is_what_the_public_interface_gives(tiny, tmp_path, monkeypatch):
         p_accept=0.7, advisable=(1,), first_step=2, seeds=(0,),
     )  # fmt: skip
     task = teamenvs.load_task(tiny.task)
-    model = coach.fit(teamenvs.record(task, agents.scripted_team(task, 1, 0.2, 0.01), 40, 11, 0.5))
-    env = coach.CoachWrapper(teamenvs.make_vec(task, 7), model, cost=0.25, p_accept=0.7, advisable=[1], first_step=2)
+    model = coach.fit(teamenvs.record(task, agents.scripted_team(task, 1, 0.2, 0.01), 40, 11, 0.5), "pooled")
+    env = coach.CoachWrapper(
+        teamenvs.make_vec(task, 7), model, "plan", cost=0.25, p_accept=0.7, advisable=[1], first_step=2
+    )
     expected = coach.evaluate(env, agents.scripted_team(task, 0.7, 0.4, 0.1), 60, 12)
     assert expected.interventions.any()
     assert column(run(tmp_path, [scenario])[0], "pooled+plan") == [expected.objective.mean()]
