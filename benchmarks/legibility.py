@@ -98,7 +98,7 @@ def locate_legibility() -> None:
 def coach_the_member(episodes: int) -> None:
     heading("Strategy", "J", "Interventions")
     team = agents.scripted_team("legibility")
-    model = coach.fit(teamenvs.record("legibility", team, 500, seed=0, labelled=0.3))
+    model = coach.fit(teamenvs.record("legibility", team, 500, seed=0, labelled=0.3), "pooled")
     for strategy in ("none", "once", "value", "plan"):
         batch = coach.CoachWrapper(teamenvs.make_vec("legibility"), model, strategy, p_accept=1)
         found = coach.evaluate(batch, team, episodes, seed=1).summary()

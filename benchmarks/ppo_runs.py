@@ -61,9 +61,10 @@ def value_left(played: teamenvs.Episodes) -> float:
 def coaching(model: PPO, task: teamenvs.Task) -> dict[str, dict[str, float]]:
     """Fit a coach to an intent-wrapped team, and compare on the same luck."""
     team, batch = sb3_team(model), teamenvs.make_vec(task, 500)
-    fitted = coach.fit(teamenvs.record(agents.IntentWrapper(batch), team, 500, seed=0))
+    fitted = coach.fit(teamenvs.record(agents.IntentWrapper(batch), team, 500, seed=0), "pooled")
     alone = coach.evaluate(agents.IntentWrapper(batch), team, EPISODES, SCORING_SEED)
-    coached = coach.evaluate(agents.IntentWrapper(coach.CoachWrapper(batch, fitted)), team, EPISODES, SCORING_SEED)
+    watched = coach.CoachWrapper(batch, fitted, "plan", p_accept=1)
+    coached = coach.evaluate(agents.IntentWrapper(watched), team, EPISODES, SCORING_SEED)
     return {"uncoached": alone.summary(), "coached": coached.summary()}
 
 

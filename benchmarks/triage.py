@@ -73,7 +73,7 @@ def ablation(team: str, seeds: int, *, swapped: bool = False, trusting: bool = F
 
 def coaching(labelled: float) -> list[str]:
     env, team = teamenvs.make_vec("triage"), agents.scripted_team("triage")
-    model = coach.fit(teamenvs.record("triage", team, 500, seed=0, labelled=labelled))
+    model = coach.fit(teamenvs.record("triage", team, 500, seed=0, labelled=labelled), "pooled")
     results = [
         coach.evaluate(coach.CoachWrapper(env, model, strategy, p_accept=1), team, TEST_EPISODES, seed=1).summary()
         for strategy in ("none", "once", "plan")
