@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from teamenvs import Features, InputError, Subtasks
+from teamenvs._core.arrays import checked_numbers
 from teamenvs._core.errors import check_number
 from teamenvs.task import NONE
 
@@ -50,6 +51,14 @@ def described(task: Features, states: np.ndarray) -> Described:
     for name in ("carry_intent", "same_as"):
         arrays[name] = np.where(arrays[name] == NONE, np.arange(sizes["X"]), arrays[name])
     return Described(**arrays, step_reward=check_number("the sub-tasks' step_reward", given.step_reward, most=0))
+
+
+def distances_after(task: Features, states: np.ndarray) -> np.ndarray:
+    """Return the task's `distances_after` [N, A, K, X]; with no actions, if it has none."""
+    shape = len(states), task.num_agents, len(task.actions), len(task.intents)
+    if type(task).distances_after is Features.distances_after:
+        return np.empty((*shape[:2], 0, shape[3]), np.float32)
+    return checked_numbers("distances_after", task.distances_after(states), shape, np.float32)
 
 
 def _expanded(name: str, values: Any, sizes: dict[str, int]) -> np.ndarray:

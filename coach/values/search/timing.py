@@ -25,7 +25,7 @@ class Members(NamedTuple):
 
     belief: np.ndarray  # [N, A, X]
     acceptance: np.ndarray  # [N, A]
-    policy: np.ndarray  # [N, A, X, K]
+    distances_after: np.ndarray  # [N, A, K, X], with K = 0 if the task has none.
     carry_intents: np.ndarray  # [N, X]
 
 
@@ -45,13 +45,22 @@ def empty_forecast(members: int) -> Forecast:
 
 
 @subkernel
-def _straying(belief: np.ndarray, policy: np.ndarray, intent: int) -> float:
-    """The probability that a member's next action is not what `intent` would have it do (total variation)."""
-    total = 0.0
+def _next_delay(belief: np.ndarray, distances_after: np.ndarray, intent: int) -> float:
+    """The steps that a member is expected to lose by its next action, which heads for whatever it intends."""
+    if len(distances_after) == 0:
+        return _WRONG_INTENT * (1 - belief[intent])
+    least, total = math.inf, 0.0
+    for after in distances_after:
+        least = min(least, after[intent]) if after[intent] >= 0 else least
     for other in range(len(belief)):
-        for action in range(policy.shape[1]):
-            total += belief[other] * abs(policy[other, action] - policy[intent, action])
-    return total / 2
+        nearest, lost, ties = math.inf, 0.0, 1
+        for after in distances_after:
+            if 0 <= after[other] < nearest:
+                nearest, lost, ties = after[other], after[intent] - least, 1
+            elif after[other] == nearest:
+                lost, ties = lost + after[intent] - least, ties + 1
+        total += belief[other] * max(lost, 0) / ties
+    return total
 
 
 @subkernel
@@ -106,10 +115,9 @@ def _price_delays(
 
 
 @subkernel
-def _add_backlog(forecast: Forecast, member: int, is_off: float, strays: float) -> None:
-    first_step = _WRONG_WAY * strays
+def _add_backlog(forecast: Forecast, member: int, is_off: float, next_delay: float) -> None:
     for step in range(1, _LOOKAHEAD + 1):
-        delay = first_step + (step - 1) * max(first_step, _WRONG_INTENT * is_off)
+        delay = next_delay + (step - 1) * max(next_delay, _WRONG_INTENT * is_off)
         forecast.backlog[step] += min(forecast.rates[member] * delay, is_off * forecast.stakes[member])
 
 
@@ -132,7 +140,9 @@ def weigh(
                 intent = members.carry_intents[env, subtask] if problem.is_held[subtask] else subtask
                 belief, intents[env, member] = members.belief[env, member], intent
                 is_off = 1 - belief[intent]
-                _add_backlog(forecast, member, is_off, _straying(belief, members.policy[env, member], intent))
+                _add_backlog(
+                    forecast, member, is_off, _next_delay(belief, members.distances_after[env, member], intent)
+                )
                 all_follow *= 1 - is_off * min(3 * acceptance[member], 1)  # One who hardly listens is given up on.
                 at_stake += is_off * forecast.stakes[member]
 

@@ -2,20 +2,20 @@
 
 import numpy as np
 
-from coach.learning.behaviour import Behaviour, checked_policy
+from coach.learning.behaviour import Behaviour
 from coach.values.interface import Values, View
 from coach.values.search.annealing import anneal, first_plans
 from coach.values.search.habits import habits_of
 from coach.values.search.problem import pose, terms_of
 from coach.values.search.schedule import Problem, Terms, empty_schedule
-from coach.values.search.subtasks import described
+from coach.values.search.subtasks import described, distances_after
 from coach.values.search.timing import Members, empty_forecast, weigh
 from teamenvs._core.cache import Recent, per_object
 from teamenvs.task import NONE
 
-# The moves for each sub-task, and the heat. The first search's moves are also times the number of intents.
-_FIRST_EFFORT, _FIRST_HEAT = 60, 0.2
-_EFFORT, _HEAT = 12, 0.08
+# A search makes `effort` moves for each sub-task left, and more where there are more intents.
+_FIRST_EFFORT_PER_INTENT, _FIRST_HEAT = 60, 0.2
+_LEAST_EFFORT, _MOST_EFFORT, _HEAT = 12, 24, 0.08
 _ROUNDING = 1e-6
 
 
@@ -46,10 +46,11 @@ class SearchValues(Values):
             self._plans[env] = self._opening(
                 Problem(*(each[alone] for each in problems)), terms, view.steps_left[alone]
             )
-        anneal(problems, terms, view.steps_left, _EFFORT, _HEAT, self._plans, *self._scratch)
+        effort = min(max(3 * intents // 4, _LEAST_EFFORT), _MOST_EFFORT)
+        anneal(problems, terms, view.steps_left, effort, _HEAT, self._plans, *self._scratch)
 
         advice, gain = np.empty((size, members), np.int64), np.empty(size)
-        known = Members(view.belief, acceptance, checked_policy(self.model, view.state), subtasks.carry_intent)
+        known = Members(view.belief, acceptance, distances_after(task, view.state), subtasks.carry_intent)
         weigh(problems, terms, view.steps_left, self._plans, known, self._scratch[1], self._forecast, advice, gain)
         return np.where(self.advisable & (gain[:, None] > margin + _ROUNDING), advice, NONE), gain
 
@@ -59,7 +60,7 @@ class SearchValues(Values):
         def search() -> np.ndarray:
             intents = problem.needs.shape[1]
             plans = first_plans(1, intents)
-            anneal(problem, terms, steps_left, _FIRST_EFFORT * intents, _FIRST_HEAT, plans, *self._scratch)
+            anneal(problem, terms, steps_left, _FIRST_EFFORT_PER_INTENT * intents, _FIRST_HEAT, plans, *self._scratch)
             return plans[0]
 
         return _openings(self.model).get((terms, *(each.tobytes() for each in (*problem, steps_left))), search)

@@ -83,6 +83,16 @@ def test_it_leaves_a_team_that_agrees_alone_and_gathers_one_that_does_not():
     assert decide(model, start, [0, 1], p_accept=0) == ([-1, -1], 0)
 
 
+def test_advice_waits_while_the_ways_are_one(monkeypatch):
+    """Only a task with `distances_after` lets the coach see that."""
+    task = teamenvs.load_task(rescue_layout(20, {6: 2, 8: 2}, [0, 0], horizon=8))
+    model, start = model_of(task), task.starts()[0][0]
+    _, on_the_way = decide(model, start, [0, 1], cost=0.2)
+    monkeypatch.delattr(type(task), "distances_after")
+    _, unsure = decide(model, start, [0, 1], cost=0.2)
+    assert on_the_way <= 0.3 + 1e-6 < unsure
+
+
 def test_a_member_who_cannot_be_advised_is_joined():
     for own in 0, 1:
         assert decide(fitted(SHED), SHED.starts()[0][0], [1 - own, own], advisable=[0])[0] == [own, -1]
