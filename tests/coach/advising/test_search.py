@@ -77,10 +77,11 @@ def test_the_schedule_is_the_best_tour_for_a_lone_member():
 def test_it_leaves_a_team_that_agrees_alone_and_gathers_one_that_does_not():
     model, start = fitted(SHED), SHED.starts()[0][0]
     assert [decide(model, start, agreed)[0] for agreed in ([0, 0], [1, 1])] == [[-1, -1]] * 2
-    advice, gain = decide(model, start, [0, 1])
+    apart = state_of(SHED, "a1", "d1", "home", "home")  # Each waits at its own box, so every step is lost.
+    advice, gain = decide(model, apart, [0, 1])
     assert advice in ([0, 0], [1, 1]) and gain > 1
-    assert decide(model, start, [0, 1], cost=100)[0] == decide(model, start, [0, 1], delta=100)[0] == [-1, -1]
-    assert decide(model, start, [0, 1], p_accept=0) == ([-1, -1], 0)
+    assert decide(model, apart, [0, 1], cost=100)[0] == decide(model, apart, [0, 1], delta=100)[0] == [-1, -1]
+    assert decide(model, apart, [0, 1], p_accept=0) == ([-1, -1], 0)
 
 
 def test_advice_waits_while_the_ways_are_one(monkeypatch):
@@ -94,8 +95,9 @@ def test_advice_waits_while_the_ways_are_one(monkeypatch):
 
 
 def test_a_member_who_cannot_be_advised_is_joined():
-    for own in 0, 1:
-        assert decide(fitted(SHED), SHED.starts()[0][0], [1 - own, own], advisable=[0])[0] == [own, -1]
+    for own, cells in enumerate([("d1", "a1"), ("a1", "d1")]):
+        apart = state_of(SHED, *cells, "home", "home")
+        assert decide(fitted(SHED), apart, [1 - own, own], advisable=[0])[0] == [own, -1]
 
 
 def test_a_carrier_is_sent_to_the_truck():
@@ -114,7 +116,8 @@ def test_one_site_of_a_group_is_enough():
 def test_an_item_behind_another_waits_its_turn():
     task = teamenvs.load_task(hauling_layout(["A.B..0", "####T1"], carriers=2, horizon=60))
     assert task.describe_subtasks(task.starts()[0]).is_blocked.tolist() == [[True, False, False]]
-    assert decide(model_of(task), task.starts()[0][0], [0, 0])[0] == [1, 1]
+    assert decide(model_of(task), state_of(task, "c1", "c1", "home", "home"), [0, 0])[0] == [1, 1]
+    assert play(model_of(task), "search").episodes.lengths.max() < task.horizon
 
 
 def test_settings_are_honoured():
