@@ -7,21 +7,13 @@ sees no use in asking.
 import numpy as np
 
 from coach.learning.pooled import Pooled
-from coach.learning.relative.situations import (
-    ABSENT,
-    ATTEMPT,
-    CLOSER,
-    EFFECTS,
-    FARTHER,
-    LEVEL,
-    OTHER_ATTEMPT,
-    action_effects,
-)
+from coach.learning.relative import situations
+from coach.learning.relative.situations import ATTEMPT, BUSY, CLOSER, EFFECTS, IDLE, LEVEL, STANCES, Situations
 from teamenvs import Features
 
 # A noisily rational member: each step that an action wastes makes it 20 times less likely.
-_WASTED = np.zeros(EFFECTS)
-_WASTED[[CLOSER, ATTEMPT, LEVEL, FARTHER, OTHER_ATTEMPT, ABSENT]] = 0, 0, 1, 2, 2, 2
+_WASTED = np.full(EFFECTS, 2.0)
+_WASTED[[CLOSER, ATTEMPT, LEVEL]] = 0, 0, 1
 _WEIGHTS = 20.0**-_WASTED
 
 
@@ -30,5 +22,8 @@ class Guided(Pooled):
 
     @staticmethod
     def prior_policy(task: Features, states: np.ndarray) -> np.ndarray:
-        weights = _WEIGHTS[action_effects(task, states, task.distances(states).astype(np.int32))].swapaxes(2, 3)
+        seen = Situations.of(task, states)
+        weights = _WEIGHTS[situations.action_effects(task, states, seen.distances)].swapaxes(2, 3)
+        # An intent that does not suit a member's load leads it nowhere. A planner would count on it if it did.
+        weights[np.isin(np.unravel_index(seen.stances, STANCES)[0], (IDLE, BUSY))] = 1
         return weights / weights.sum(axis=3, keepdims=True)

@@ -8,7 +8,8 @@ import coach
 import teamenvs
 from agents.scripted.conventions import Conventions
 from agents.scripted.population import PartnerTeam
-from tests.support import fitted, scripted_episodes
+from coach.learning.guided import Guided
+from tests.support import SHED, fitted, scripted_episodes
 
 pytestmark = pytest.mark.xdist_group("flood")
 
@@ -42,6 +43,13 @@ def test_where_there_is_no_data_a_member_is_expected_to_head_for_its_target():
         (coach.fit(episodes, name).policy(states) * is_closer).sum(axis=3) for name in ("guided", "pooled")
     )
     assert guided[is_away].mean() > 0.8 and pooled[is_away].mean() < 0.4
+
+
+def test_an_intent_that_does_not_suit_the_load_is_not_expected_to_lead_anywhere():
+    """Otherwise a planner sends empty-handed haulers to the truck, as a way to move them."""
+    prior = Guided.prior_policy(SHED, SHED.starts()[0])[0]
+    np.testing.assert_allclose(prior[:, -1], 1 / 6)
+    assert (prior[:, :-1].max(axis=2) > 0.4).all()
 
 
 def test_hedging_pays_with_a_slower_team_and_costs_nothing_with_the_usual_one():

@@ -61,7 +61,7 @@ def test_it_stops_paying_for_ignored_advice_whatever_the_batch_size():
     assert same_episodes(inferred[:14], coached("movers", 0, 14, "plan", size=7))
 
 
-# With no labels, guided takes a hauler who idles, when sent to the truck empty-handed, for one who ignores that.
+# With no labels, guided is known to put one of these rates too low: 0.61 for 0.7.
 @pytest.mark.parametrize(
     ("learner", "labelled", "error"), [("guided", 1, 0.04), ("pooled", 0, 0.06), ("guided", 0, 0.1)]
 )
