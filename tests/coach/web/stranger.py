@@ -35,7 +35,9 @@ _LOOK = """async () => {
         wait: all("[name=wait]").map(middle)[0] ?? null,
         arrows: all(".move").map(middle),
         ring: all(".ring.target").map(middle)[0] ?? null,
-        labels: Object.fromEntries(all(".board text:not([fill='#ffffff'])").map((each) => [each.textContent, middle(each)])),
+        labels: Object.fromEntries(
+            all(".board text:not([fill='#ffffff'])").map((each) => [each.textContent, middle(each)])
+        ),
         truck: all(".board > g:first-child polygon").map(middle)[0] ?? null,
         floor: all(".board rect[fill='#f7f5f0']").map(middle),
         you: all(".board text[fill='#ffffff']").filter((each) => each.textContent === you).map(middle)[0] ?? null,
