@@ -19,7 +19,7 @@ from agents import triage
 from teamenvs import triage_v0
 from teamenvs._core.errors import import_extra
 from teamenvs._core.files import check_writable, replacing
-from teamenvs._core.jit import in_threads
+from teamenvs._core.threads import in_threads
 from teamenvs.drawing.scene import BLUE, GREEN, GREY, INK, ORANGE, VERMILION
 
 TEAMS = {"GG": ("generalist", "generalist"), "SG": ("specialist", "generalist"), "SS": ("specialist", "specialist")}

@@ -12,7 +12,7 @@ import teamenvs
 from coach.values.backup import Backup
 from teamenvs import TooBigError
 from teamenvs.catalog import parse_layout
-from teamenvs.data.recording import batch_size
+from teamenvs.data.sharing import batch_size
 from tests.support import SHED, fitted, hauling_layout, rescue_layout, scripted_episodes
 
 TOWN = parse_layout(rescue_layout(24, dict.fromkeys(range(1, 17), 1), [0] * 4, horizon=30))

@@ -6,8 +6,9 @@ import numpy as np
 
 from teamenvs import InputError, Table
 from teamenvs._core.errors import check_count, check_number
-from teamenvs._core.jit import in_threads, kernel
+from teamenvs._core.jit import kernel
 from teamenvs._core.limits import check_memory
+from teamenvs._core.threads import in_threads
 from teamenvs.tabular import joint_actions
 
 SOLO_DISCOUNT = 0.95

@@ -12,7 +12,7 @@ from agents.scripted.walking import default_planning
 from teamenvs import Task, UnsupportedError
 from teamenvs._core.cache import Recent, Recomputes
 from teamenvs._core.errors import check_choice
-from teamenvs._core.jit import kernel
+from teamenvs._core.jit import kernel, unsigned
 from teamenvs._core.limits import check_memory
 from teamenvs.families.layout_task import PLANNINGS
 from teamenvs.tabular import check_size, state_code, table_bytes, tabulate_everything
@@ -97,6 +97,7 @@ def _look_up(
 ) -> None:
     for env in range(len(state_estimates)):
         for member in range(state_estimates.shape[1]):
-            code = state_code(state_estimates[env, member], strides)
+            code = unsigned(state_code(state_estimates[env, member], strides))
+            own = plan[member, unsigned(intents[env, member]), code]
             for action in range(values.shape[2]):
-                values[env, member, action] = plan[member, intents[env, member], code, action]
+                values[env, member, action] = own[action]

@@ -20,14 +20,15 @@ class IntentKeeper:
 
     def __init__(self, task: Task, p_accept: Any, distraction: Any, mind: MindFactory | None = None) -> None:
         self._task = task
-        self._make_mind = mind or mind_factory(task)
-        self._p_accept = check_per_member("p_accept", p_accept, task.num_agents)
-        self._distraction = check_per_member("distraction", distraction, task.num_agents)
+        self.make_mind = mind or mind_factory(task)
+        self.p_accept = check_per_member("p_accept", p_accept, task.num_agents)
+        self.distraction = check_per_member("distraction", distraction, task.num_agents)
+        self._may_refuse, self._may_stray = (self.p_accept < 1).any(), self.distraction.any()
         self.intents = np.empty((0, task.num_agents), np.int64)
 
     def begin(self, size: int) -> Mind:
         """Make, and return, a new mind for a batch of `size`."""
-        self.mind = self._make_mind(self._task, size)
+        self.mind = self.make_mind(self._task, size)
         self.intents = np.zeros((size, self._task.num_agents), np.int64)
         return self.mind
 
@@ -46,10 +47,13 @@ class IntentKeeper:
         weights = self._per_intent("intent_chances", self.mind.intent_chances(self.intents, first))
         self.intents = rng.choose(Purpose.INTENT, weights)
 
-        if self._distraction.any():
+        if self._may_stray:
             self._distract(rng, first)
         if advice is not None:
-            self._impose(advice, (advice != NONE) & (rng.uniforms(Purpose.ACCEPTANCE, members) < self._p_accept))
+            is_taken = advice != NONE
+            if self._may_refuse:
+                is_taken &= rng.uniforms(Purpose.ACCEPTANCE, members) < self.p_accept
+            self._impose(advice, is_taken)
 
     def _per_intent(self, method: str, answer: Any) -> np.ndarray:
         return checked_array(method, answer, (*self.intents.shape, len(self._task.intents)))
@@ -58,7 +62,7 @@ class IntentKeeper:
         others = self._per_intent("sensible_intents", self.mind.sensible_intents()).astype(np.float64)
         np.put_along_axis(others, self.intents[..., None], 0, axis=2)
         chosen = rng.choose(Purpose.DISTRACTED_INTENT, others)
-        strays = rng.uniforms(Purpose.DISTRACTION, self._task.num_agents) < self._distraction
+        strays = rng.uniforms(Purpose.DISTRACTION, self._task.num_agents) < self.distraction
         self._impose(chosen, strays & (chosen != NONE) & ~first[:, None])
 
     def _impose(self, intents: np.ndarray, where: np.ndarray) -> None:

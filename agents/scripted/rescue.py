@@ -5,7 +5,7 @@ import numpy as np
 from agents.scripted.estimating import EstimatingMind
 from agents.scripted.mind import SET, unreadable
 from agents.scripted.walking import walking_value
-from teamenvs._core.jit import kernel
+from teamenvs._core.jit import kernel, unsigned
 from teamenvs.families.rescue.rules import CELL, EXITS, LANDMARK, MAX_EXITS, NEEDS, OPEN, RESCUE, SITE, is_saved
 from teamenvs.families.rescue.task import RescueTask
 from teamenvs.task import NONE
@@ -65,23 +65,20 @@ def _look(num_cells: int, landmarks: np.ndarray, obs: np.ndarray, state_estimate
     for env in range(len(obs)):
         for agent in range(agents):
             seen, estimate = obs[env, agent], state_estimates[env, agent]
-            for cell in range(num_cells):
-                if seen[cell] > SET:
-                    estimate[agent] = cell
-                    break
-            else:
+            cell = none = np.int32(NONE)
+            for index in range(num_cells):  # With no early exit, this becomes vector instructions.
+                cell = max(cell, np.int32(index) if seen[index] > np.float32(SET) else none)
+            if cell == NONE:
                 return False
+            estimate[agent] = cell
             for block in range(1, agents):
                 teammate, start = block - (block <= agent), block * num_cells
-                if seen[start + estimate[agent]] > SET:
-                    estimate[teammate] = estimate[agent]
-                    continue
-                for cell in landmarks:  # It can be seen nowhere else.
-                    if seen[start + cell] > SET:
-                        estimate[teammate] = cell
-                        break
+                found = estimate[unsigned(teammate)]
+                for index in range(len(landmarks)):  # It can be seen nowhere else, but on the member's own cell.
+                    found = landmarks[index] if seen[unsigned(start + landmarks[index])] > SET else found
+                estimate[unsigned(teammate)] = cell if seen[unsigned(start + cell)] > SET else found
             for site in range(len(estimate) - agents):
-                estimate[agents + site] = seen[agents * num_cells + site] > SET
+                estimate[unsigned(agents + site)] = seen[unsigned(agents * num_cells + site)] > SET
     return True
 
 

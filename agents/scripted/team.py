@@ -13,12 +13,14 @@ from teamenvs._core.arrays import checked_array, checked_indices
 from teamenvs._core.errors import check_per_member
 from teamenvs._core.jit import kernel
 from teamenvs._core.rng import Purpose
+from teamenvs._core.threads import is_built_in
 from teamenvs.catalog import TaskLike
 from teamenvs.teams import ArrayTeam
 
-PerMember = float | Sequence[float]
+PerMember = float | Sequence[float] | np.ndarray
 DEFAULT_TEMPERATURE = 0.3
 _TIE = 1e-5  # At temperature 0, actions this close to the best are equally likely.
+_NEVER, _NOTHING = -700.0, 1e-300  # A logit, and a bound on its weight. NumPy's exp is slow for anything lower.
 
 
 class ScriptedTeam(ArrayTeam):
@@ -58,8 +60,15 @@ class ScriptedTeam(ArrayTeam):
         probs = np.empty(values.shape)
         _write_logits(values, self._temperatures, probs)
         np.exp(probs, out=probs)  # NumPy's takes several numbers at once, and a kernel's does not.
-        _normalise(probs.reshape(-1, probs.shape[-1]))
+        _normalise(probs.reshape(-1, len(self.task.actions)))
         return probs
+
+    def _twin(self) -> "ScriptedTeam | None":
+        """Return another like it, for another thread."""
+        keeper = self.keeper
+        if not (is_built_in(self.task) and is_built_in(keeper.make_mind)):
+            return None
+        return ScriptedTeam(self.task, keeper.p_accept, self._temperatures, keeper.distraction, keeper.make_mind)
 
     def _action_values(self, intents: np.ndarray) -> np.ndarray:
         if not len(self.intents):
@@ -106,7 +115,8 @@ def _write_logits(values: np.ndarray, temperatures: np.ndarray, logits: np.ndarr
                 best = max(best, own[action])
             for action in range(len(own)):
                 gap = own[action] - best
-                logits[env, member, action] = gap / temperature if temperature > 0 else 0.0 if gap > -_TIE else -np.inf
+                logit = gap / temperature if temperature > 0 else 0.0 if gap > -_TIE else _NEVER
+                logits[env, member, action] = max(logit, _NEVER)
 
 
 @kernel
@@ -117,4 +127,4 @@ def _normalise(rows: np.ndarray) -> None:
             total += rows[row, column]
         scale = 1 / total
         for column in range(rows.shape[1]):
-            rows[row, column] *= scale
+            rows[row, column] = rows[row, column] * scale if rows[row, column] > _NOTHING else 0

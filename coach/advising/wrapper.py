@@ -1,5 +1,6 @@
 """The coach, as a wrapper around an environment."""
 
+import copy
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -12,7 +13,9 @@ from coach.learning.acceptance import PAccept, acceptance_prior
 from coach.learning.behaviour import task_of
 from coach.model import Model, model_for
 from teamenvs import ExternalTask
+from teamenvs._core.threads import is_built_in
 from teamenvs.envs.external import ExternalEnv, external_world_of
+from teamenvs.envs.vector import VecEnv
 from teamenvs.envs.wrapper import Wrapper
 from teamenvs.task import NONE
 
@@ -89,7 +92,7 @@ class CoachWrapper(Wrapper):
         )
         self._strategy, self._planned_cycles = strategy, self.max_cycles
         self._decide = make_decider(model, strategy, self.settings)
-        self._tracker = Tracker(model, self.world, p_accept)
+        self._tracker, self._p_accept = Tracker(model, self.world, p_accept), copy.copy(p_accept)
         self._costs = np.full(self.world.size, self.cost)
 
     @property
@@ -133,6 +136,16 @@ class CoachWrapper(Wrapper):
             self._tracker.watch()
             self._announce(np.full(self.world.actions.shape, NONE), np.zeros(1), obs, infos)
         return charge
+
+    def _twin(self, size: int) -> "CoachWrapper | None":
+        """Return another like it, for a thread of `record`, which reads no `decision`."""
+        is_known = type(self.env) is VecEnv and isinstance(self._strategy, str) and is_built_in(self._model)
+        if not (is_known and (env := self.env._twin(size))):
+            return None
+        settings: dict[str, Any] = {"p_accept": self._p_accept, "advisable": np.flatnonzero(self._settings.advisable)}
+        twin = CoachWrapper(env, self._model, self._strategy, **(vars(self._settings) | settings))
+        twin._tracker.view._needs_gain = False
+        return twin
 
     def _consider(self, obs: Any, infos: Any) -> None:
         world, tracker, first_step = self.world, self._tracker, self._settings.first_step

@@ -12,7 +12,7 @@ from coach.cli.output import print_json, progress_bar, say
 from coach.cli.scripted import team_from_options
 from teamenvs._core.errors import InputError, check_number, unknown
 from teamenvs._core.files import check_writable
-from teamenvs.data.recording import batch_size
+from teamenvs.data.sharing import batch_size
 
 
 def record(

@@ -16,7 +16,7 @@ from coach.experiments.identity import Identity
 from coach.experiments.scenarios import Members, Scenario, make_team
 from coach.experiments.tuning import delta_ladder, merit
 from teamenvs import Episodes, InputError, Task, UnsupportedError, make_vec, record
-from teamenvs.data.recording import batch_size
+from teamenvs.data.sharing import batch_size
 
 _TUNING_SHARE = 0.25  # Episodes for each delta, as a share of those scored.
 _FLAWLESS, _FLAWLESS_EPISODES = Members(temperature=0.01), 100

@@ -13,7 +13,7 @@ import coach
 import teamenvs
 from coach.experiments.replay import save_replay
 from teamenvs._core.files import PathLike
-from teamenvs.data.recording import batch_size
+from teamenvs.data.sharing import batch_size
 from teamenvs.tabular import is_small
 
 TRAINING_EPISODES, LABELLED = 500, 0.3

@@ -11,7 +11,7 @@ from coach.advising.evaluation import half_width
 from teamenvs import InputError, Team, load_task, make_vec, mixed_team
 from teamenvs._core.errors import check_count
 from teamenvs.catalog import TaskLike
-from teamenvs.data.recording import batch_size
+from teamenvs.data.sharing import batch_size
 
 
 def cross_play(

@@ -18,7 +18,7 @@ from coach.advising.strategies import default_strategy, make_decider, make_setti
 from coach.experiments.workers import run_all
 from teamenvs import InputError, make_vec
 from teamenvs._core.errors import check_choice, check_count
-from teamenvs.data.recording import batch_size
+from teamenvs.data.sharing import batch_size
 
 TUNABLE = ("value", "hedge", "plan", "search", "rule")
 WITH_CERTAINTY = ("value", "rule")

@@ -8,11 +8,11 @@ import numpy as np
 from coach.learning.behaviour import Behaviour, check_distributions
 from coach.learning.beliefs import predict, take_advice
 from teamenvs._core.errors import InputError, check_per_member
-from teamenvs._core.jit import check_length, kernel, subkernel
+from teamenvs._core.jit import check_length, kernel, subkernel, unsigned
 from teamenvs.task import NONE
 
 # One probability, or one for each member. None, for the team or for a member, is to be inferred.
-PAccept = float | Sequence[float | None] | None
+PAccept = float | Sequence[float | None] | np.ndarray | None
 
 # Until coached episodes say otherwise, a member takes advice never, sometimes or always.
 RATES, WEIGHTS = (0.0, 0.7, 1.0), (0.05, 0.1, 0.85)
@@ -78,6 +78,8 @@ def follow_types(
     members, types, intents = joint.shape[1:]
     check_length(hint, intents)
     check_length(hint, belief_if_ignored.shape[2])
+    check_length(hint, transitions.shape[-1])
+    check_length(RATES, types)
     for env in range(len(first)):
         for member in range(members):
             if first[env]:
@@ -94,7 +96,7 @@ def follow_types(
                     scratch[intent] = (
                         own[intent] * likelihoods[env, member, intent] * scale if prob > 0 else own[intent]
                     )
-                predict(scratch, transitions[transition_of[env], member], own)
+                predict(scratch, transitions[unsigned(transition_of[env]), member], own)
             acceptance[env, member] = _next_advice(joint[env, member], rates[member], scratch)
 
 

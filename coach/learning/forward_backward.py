@@ -6,7 +6,8 @@ import numpy as np
 
 from coach.learning.beliefs import APPEAL, LEAVE, condition, predict, stay_prob, take_advice
 from teamenvs._core.errors import InputError
-from teamenvs._core.jit import in_threads, kernel, subkernel
+from teamenvs._core.jit import kernel, subkernel
+from teamenvs._core.threads import in_threads
 from teamenvs.task import NONE
 
 

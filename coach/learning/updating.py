@@ -7,7 +7,7 @@ from coach.learning.simulation import LearnedTeam
 from teamenvs import Episodes, InputError, Task, make_vec, record
 from teamenvs._core.errors import check_number
 from teamenvs.data.episodes import check_episodes
-from teamenvs.data.recording import batch_size
+from teamenvs.data.sharing import batch_size
 
 _USUAL_EPISODES = 500  # For a model that does not say how many it learned from.
 

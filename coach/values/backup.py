@@ -8,15 +8,16 @@ import numpy as np
 from coach.learning.behaviour import Behaviour, playable
 from coach.learning.tabulated import tabulated
 from teamenvs._core.cache import per_object
-from teamenvs._core.jit import in_threads, kernel
+from teamenvs._core.jit import kernel
 from teamenvs._core.limits import check_memory
+from teamenvs._core.threads import cores, in_threads, parts
 from teamenvs.tabular import joint_actions
 from teamenvs.task import NONE
 
 LANES = 64  # Kernels treat this many states side by side, so that their inner loops become vector instructions.
 _CHUNK = 1 << 13
 _SETTLED = 1e-6  # The most that stopping early may change a value.
-_PARTS = 2  # Pieces of each sweep, for threads.
+_LEAST_PART = 4096  # States or contexts. A thread is not worth starting for fewer.
 
 
 class Backup:
@@ -54,7 +55,7 @@ class Backup:
                 *part, table.chances, table.rewards, model.context_of, joints, policy, masks, self._ends,
                 np.full(contexts, NONE), np.empty(joint_intents), self._contexts, self._probs, self._rewards,
             ),
-            parts(states),
+            sweep_parts(states),
         )  # fmt: skip
 
         padding = -contexts % LANES
@@ -68,11 +69,11 @@ class Backup:
             lambda part: _expect_intents(
                 *part, self._targets, self._dynamics, later, np.empty((2, self.shape[1], LANES)), next_values
             ),
-            parts(len(self._dynamics)),
+            sweep_parts(len(self._dynamics), LANES),
         )
         in_threads(
             lambda part: _sum_edges(*part, self._ends, self._contexts, self._probs, self._rewards, next_values, values),
-            parts(len(values)),
+            sweep_parts(len(values)),
         )
         return values
 
@@ -93,8 +94,9 @@ def uncoached_values(model: Behaviour) -> np.ndarray:
     return values
 
 
-def parts(size: int) -> list[tuple[int, int]]:
-    return [(size * part // _PARTS, size * (part + 1) // _PARTS) for part in range(_PARTS)]
+def sweep_parts(size: int, lanes: int = 1) -> list[tuple[int, int]]:
+    """Cut a sweep of `size` blocks into a range for each thread. No sum spans two, so results do not depend on it."""
+    return parts(size, max(min(cores(), size * lanes // _LEAST_PART), 1))
 
 
 @kernel

@@ -12,11 +12,12 @@ import numpy as np
 from coach.learning.behaviour import Behaviour
 from coach.learning.beliefs import TIE
 from coach.learning.tabulated import tabulated
-from coach.values.backup import LANES, backup_of, parts
+from coach.values.backup import LANES, backup_of, sweep_parts
 from coach.values.interface import Values, View
 from teamenvs._core.cache import Recent, per_object
-from teamenvs._core.jit import check_length, in_threads, kernel, unrolled
+from teamenvs._core.jit import check_length, kernel, subkernel, unrolled, unsigned
 from teamenvs._core.limits import check_memory, memory_limit
+from teamenvs._core.threads import in_threads
 from teamenvs.tabular import joint_choices
 from teamenvs.task import NONE
 
@@ -44,10 +45,10 @@ class ExactValues(Values):
 
     def best_advice(self, margin: float, view: View) -> tuple[np.ndarray, np.ndarray]:
         layers = self._layers
-        advice, gain = np.empty(view.belief.shape[:2], np.int64), np.empty(len(view.belief))
+        advice, gain = np.empty(view.belief.shape[:2], np.int64), np.zeros(len(view.belief))
         _decide(
             *self._hints, *layers, self.p_slow, self.pace, view.row, view.steps_left, view.belief,
-            view.belief_if_ignored, self.acceptance(view), self.advisable, margin,
+            view.belief_if_ignored, self.acceptance(view), self.advisable, margin, view._needs_gain,
             np.empty((2, layers.values.shape[1])), advice, gain,
         )  # fmt: skip
         return advice, gain
@@ -85,7 +86,7 @@ class ExactValues(Values):
             known, count = count, _store_changes(values, layers[-1], stored, count)
             if count == known:
                 break
-            in_threads(partial(advise, values), parts(states))
+            in_threads(partial(advise, values), sweep_parts(states))
         return _Layers(np.stack(layers[1:]), stored[:count])
 
 
@@ -161,7 +162,7 @@ def _decide(
     members_hint: tuple[int, ...], intents_hint: tuple[int, ...],
     layer_rows: np.ndarray, stored: np.ndarray, p_slow: float, pace: float, rows: np.ndarray, steps_left: np.ndarray,
     belief: np.ndarray, belief_if_ignored: np.ndarray, acceptance: np.ndarray, advisable: np.ndarray, margin: float,
-    scratch: np.ndarray, advice: np.ndarray, gain: np.ndarray,
+    needs_gain: bool, scratch: np.ndarray, advice: np.ndarray, gain: np.ndarray,
 ) -> None:  # fmt: skip
     members, intents = belief.shape[1:]
     check_length(members_hint, members)
@@ -170,32 +171,53 @@ def _decide(
     for _ in range(members):
         joint_intents *= intents
     for env in range(len(rows)):
-        values = stored[layer_rows[min(max(steps_left[env], 1), len(layer_rows)) - 1, rows[env]]]
-        if_slow = stored[layer_rows[min(max(int(steps_left[env] * pace + 0.5), 1), len(layer_rows)) - 1, rows[env]]]
+        values = stored[_stored_row(layer_rows, steps_left[env], rows[env])]
+        if_slow = stored[_stored_row(layer_rows, int(steps_left[env] * pace + 0.5), rows[env])]
+        top = -np.inf
         for index in range(joint_intents):
             advised[index] = silent[index] = (1 - p_slow) * values[index] + p_slow * if_slow[index]
+            top = max(top, silent[index])
+        stride = joint_intents
+        for member in range(members):
+            stride //= intents
+            for rest in range(stride):
+                silent[rest] = _expected(belief[env, member], silent, rest, stride, intents)
+        for member in range(members):
+            advice[env, member] = NONE
+        if top - silent[0] <= margin and not needs_gain:  # Not even the best joint intent would pay.
+            continue
         # One member at a time, its axis turns from its intent into the intent that it is offered.
         stride, blocks = joint_intents, 1
         for member in range(members):
             stride //= intents
             p_accept = acceptance[env, member]
             for rest in range(stride):
-                unadvised = 0.0
-                for intent in range(intents):
-                    unadvised += belief[env, member, intent] * silent[rest + intent * stride]
-                silent[rest] = unadvised
                 for block in range(blocks):
-                    base, ignored = block * stride * intents + rest, 0.0
+                    base = block * stride * intents + rest
+                    ignored = _expected(belief_if_ignored[env, member], advised, base, stride, intents)
                     for intent in range(intents):
-                        ignored += belief_if_ignored[env, member, intent] * advised[base + intent * stride]
-                    for intent in range(intents):
-                        index = base + intent * stride
+                        index = unsigned(base + intent * stride)
                         advised[index] = p_accept * advised[index] + (1 - p_accept) * ignored
             blocks *= intents
         best, top = 0, advised[0]
         for index in range(joint_intents):
             best, top = (index, advised[index]) if advised[index] > top + TIE else (best, top)
         gain[env] = top - silent[0]
-        for member in range(members - 1, -1, -1):
-            advice[env, member] = best % intents if advisable[member] and gain[env] > margin + _ROUNDING else NONE
-            best //= intents
+        if gain[env] > margin + _ROUNDING:
+            for member in range(members - 1, -1, -1):
+                advice[env, member] = best % intents if advisable[member] else NONE
+                best //= intents
+
+
+@subkernel
+def _stored_row(layer_rows: np.ndarray, steps_left: int, row: int) -> int:
+    return unsigned(layer_rows[unsigned(min(max(steps_left, 1), len(layer_rows)) - 1), unsigned(row)])
+
+
+@subkernel
+def _expected(belief: np.ndarray, values: np.ndarray, start: int, stride: int, intents: int) -> float:
+    """Average over one member's axis of the flat `values[Y]`."""
+    total = 0.0
+    for intent in range(intents):
+        total += belief[intent] * values[unsigned(start + intent * stride)]
+    return total

@@ -4,9 +4,7 @@ Kernels are plain loops that fill arrays which their callers allocate. They chec
 Python first.
 """
 
-import os
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar
 
@@ -57,15 +55,6 @@ def unrolled(length: int) -> tuple[int, ...]:
 
 
 @subkernel
-def check_length(hint: tuple[int, ...], length: int) -> None:
+def check_length(hint: tuple[float, ...], length: int) -> None:
     if len(hint) > 0 and len(hint) != length:
         raise ValueError("an axis is not as long as its hint")
-
-
-def in_threads(function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
-    """Map a function that spends its time in kernels. No thread outlives the call, so forking stays safe."""
-    first, *rest = items
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
-        others = pool.map(function, rest)
-        # This thread takes a share: starting another can last as long as a small task's whole sweep.
-        return [function(first), *others]

@@ -28,8 +28,10 @@ class Purpose(IntEnum):
 class CounterRNG:
     """A counter-based generator: the seed of a batch, and a `clock[N, 2]` of each slot's episode and step.
 
-    Slot i of N plays episodes i, i + N, i + 2N, ...
+    Slot i of N plays episodes i, i + N, i + 2N, ..., counted from `first_episode`.
     """
+
+    first_episode = 0
 
     def __init__(self) -> None:
         self.key = 0
@@ -47,7 +49,7 @@ class CounterRNG:
     def start(self, size: int) -> None:
         """Put each of `size` slots at the first step of its first episode."""
         self.clock = np.zeros((size, 2), np.int64)
-        self.clock[:, EPISODE] = np.arange(size)
+        self.clock[:, EPISODE] = self.first_episode + np.arange(size)
 
     def tick(self, first: np.ndarray) -> None:
         """Move every slot on by a step, or to its next episode where `first[N]`."""

@@ -1,5 +1,6 @@
 """Recorded episodes in memory."""
 
+import functools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any, Self
@@ -164,12 +165,12 @@ class Episodes:
     @property
     def interventions(self) -> np.ndarray:
         """Moments of advice in each episode [E]."""
-        return self.totals((self.advice != NONE).any(axis=1)).astype(np.int64)
+        return self.totals(_has_any(self.advice)).astype(np.int64)
 
     @property
     def labelled(self) -> np.ndarray:
         """Which episodes [E] have any intent."""
-        return self.totals((self.intents != NONE).any(axis=1)) > 0
+        return self.totals(_has_any(self.intents)) > 0
 
     def totals(self, values: np.ndarray) -> np.ndarray:
         """Sum `values[R]` over each episode."""
@@ -279,3 +280,8 @@ def check_one_episode(call: str, episodes: Episodes) -> None:
     check_episodes(call, episodes, needs_steps=False)
     if len(episodes) != 1:
         raise InputError(f"{call} draws one episode, not {len(episodes):,}: pass episodes[i]")
+
+
+def _has_any(intents: np.ndarray) -> np.ndarray:
+    """Which rows of `intents[R, A]` hold one. NumPy reduces a short last axis far more slowly."""
+    return functools.reduce(np.maximum, intents.T) != NONE

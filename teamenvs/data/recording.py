@@ -1,40 +1,30 @@
-"""The rollout loop: a team plays, and its episodes are kept."""
+"""Letting a team play, and keeping its episodes."""
 
-import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import closing
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any
 
 import numpy as np
 from pettingzoo import AECEnv
 
-from teamenvs._core.arrays import checked_indices
 from teamenvs._core.errors import InputError, check_count, check_number
+from teamenvs._core.jit import kernel, unsigned
 from teamenvs._core.limits import check_memory
 from teamenvs._core.rng import EPISODE, STEP
-from teamenvs.catalog import TaskLike, load_task
+from teamenvs._core.threads import in_threads
 from teamenvs.data.episodes import Episodes
+from teamenvs.data.rollout import Progress, Rows, posted, rollout
+from teamenvs.data.sharing import batch_size, play_shares, shares_of
 from teamenvs.envs.base import BaseEnv
-from teamenvs.envs.external import ExternalEnv, ExternalWorld, external_world_of, foreign_env_error
+from teamenvs.envs.external import ExternalEnv, external_world_of, foreign_env_error
 from teamenvs.envs.external_team import ExternalTeam
-from teamenvs.envs.parallel import TeamEnv
-from teamenvs.envs.vector import bytes_per_env, make_vec
-from teamenvs.envs.wrapper import stacked
-from teamenvs.task import NONE
+from teamenvs.envs.vector import make_vec
 from teamenvs.task.external import ExternalTask
 from teamenvs.teams import Team, check_team
 
-BATCH_SIZE = 1024
-_BATCH_BYTES = 500_000_000
 _EPISODE_BYTES = 100  # Its id, and its entries in the offsets and sizes.
-_PIECE_BYTES = 700  # What a `_Rows` takes besides its data.
-
-
-class _Rows(NamedTuple):
-    clock: np.ndarray  # [M, 2]
-    states: np.ndarray  # [M, F]
-    choices: np.ndarray  # [M, 3, A]: actions, intents, advice
-    rewards: np.ndarray  # [M]
+_PIECE_BYTES = 700  # What a `Rows` takes besides its data.
 
 
 def record(
@@ -66,14 +56,7 @@ def record(
     return play(env_or_task, team, episodes, seed, progress)[0].keep_labels(labelled)
 
 
-def batch_size(task: TaskLike, episodes: int) -> int:
-    """How many envs should play so many episodes: fewer where observations are large."""
-    return max(min(episodes, BATCH_SIZE, _BATCH_BYTES // bytes_per_env(load_task(task))), 1)
-
-
-def play(
-    env_or_task: Any, team: Team, episodes: int, seed: int | None, progress: Callable[[int], object] | None
-) -> tuple[Episodes, float]:
+def play(env_or_task: Any, team: Team, episodes: int, seed: int | None, progress: Progress) -> tuple[Episodes, float]:
     """Return the episodes, and the `intervention_cost` that came with the advice in infos, or else 0."""
     count = check_count("episodes", episodes)
     if isinstance(env_or_task, AECEnv):
@@ -92,9 +75,7 @@ def play(
     return _play(env, env.unwrapped.world, team, count, seed, progress)
 
 
-def _play(
-    env: Any, world: Any, team: Team, count: int, seed: int | None, progress: Callable[[int], object] | None
-) -> tuple[Episodes, float]:
+def _play(env: Any, world: Any, team: Team, count: int, seed: int | None, progress: Progress) -> tuple[Episodes, float]:
     task = world.task
     check_memory(f"recording {count:,} episodes of {task.name}", count * _EPISODE_BYTES)
 
@@ -102,107 +83,58 @@ def _play(
         seed = int(np.random.default_rng().integers(2**63))
     obs, infos = env.reset(seed=seed)
     team.reset(seed)
-    costs = _posted(env, world, infos, "intervention_cost")
-    pieces = _kept(_rollout(env, world, team, obs, infos, count, progress), count, task.name)
-    sizes = np.zeros(count, np.int64)
-    for piece in pieces:
-        sizes[piece.clock[:, EPISODE]] += 1
-    offsets = np.concatenate([[0], np.cumsum(sizes)])
-    states = np.empty((offsets[-1], world.states.shape[1]), world.states.dtype)
-    choices, rewards = np.empty((offsets[-1], 3, task.num_agents), np.int16), np.empty(offsets[-1])
-    for piece in pieces:
-        rows = offsets.take(piece.clock[:, EPISODE]) + piece.clock[:, STEP]
-        _whole_rows(states)[rows], _whole_rows(choices)[rows] = _whole_rows(piece.states), _whole_rows(piece.choices)
-        rewards[rows] = piece.rewards
-    del pieces
-    actions, intents, advice = (np.ascontiguousarray(choices[:, column]) for column in range(3))
-    ids = tuple(map(str, range(count)))
-    played = Episodes._trusted(task, ids, offsets, states, actions, intents, advice, rewards)
-    return played, 0.0 if costs is None else float(costs.flat[0])
+    costs, keep = posted(env, world, infos, "intervention_cost"), partial(_kept, task.name, count)
+    if shares := shares_of(env, team, count):
+        kept = play_shares(shares, seed, keep, progress)
+    else:
+        kept = [keep(rollout(env, world, team, obs, infos, range(count), progress), range(count))]
+    return _in_order(world, kept, count), 0.0 if costs is None else float(costs.flat[0])
 
 
-def _whole_rows(array: np.ndarray) -> np.ndarray:
-    """View `array[M, ...]` as M opaque items, which NumPy scatters several times faster than rows."""
-    width = math.prod(array.shape[1:])
-    return array.reshape(-1, width).view(f"V{width * array.itemsize}")[:, 0]
-
-
-def _kept(pieces: Iterator[_Rows], count: int, name: str) -> list[_Rows]:
+def _kept(name: str, count: int, pieces: Iterable[Rows], episodes: range) -> list[Rows]:
     """Keep the pieces. Nobody knows beforehand how long episodes last, so the first ones stand for all `count`."""
-    kept, size, begun = [], 0, 0
+    kept, size, begun = [], 0, 1
     for piece in pieces:
         kept.append(piece)
         size += _PIECE_BYTES + 2 * sum(array.nbytes for array in piece)  # Twice, as they are copied into order.
         if len(kept) % 16 == 1:
-            begun = max(begun, int(piece.clock[:, EPISODE].max(initial=0)) + 1)
+            begun = max(begun, int(piece.clock[:, EPISODE].max(initial=0)) + 1 - episodes.start)
             check_memory(f"recording {count:,} episodes of {name}", count * _EPISODE_BYTES + size * count // begun)
     return kept
 
 
-def _posted(env: Any, world: Any, infos: Any, key: str) -> np.ndarray | None:
-    """Return what wrappers wrote into infos. In somebody else's, an entry of that name may mean anything."""
-    if isinstance(world, ExternalWorld):
-        return world.posted.get(key)
-    return stacked(infos, key, env.unwrapped.possible_agents)
+def _in_order(world: Any, shares: list[list[Rows]], count: int) -> Episodes:
+    """Sort rows by episode and step. No episode is in two shares."""
+    offsets = np.zeros(count + 1, np.int64)
+    if not all(_count_rows(piece.clock, offsets[1:]) for pieces in shares for piece in pieces):
+        raise InputError("record must see every step of an episode, and a wrapper has played or reset some by itself")
+    rows = offsets.cumsum(out=offsets)[-1]
+    states, rewards = np.empty((rows, world.states.shape[1]), world.states.dtype), np.empty(rows)
+    choices = np.empty((3, rows, world.task.num_agents), np.int16)
+    in_threads(lambda pieces: [_place(*piece, offsets, states, choices, rewards) for piece in pieces], shares)
+    return Episodes._trusted(world.task, tuple(map(str, range(count))), offsets, states, *choices, rewards)
 
 
-def _rollout(
-    env: Any, world: Any, team: Team, obs: Any, infos: Any, count: int, progress: Callable[[int], object] | None
-) -> Iterator[_Rows]:
-    """Yield rows of episodes 0 to `count - 1`, at most one for an episode in each piece."""
-    members, remaining = world.task.num_agents, count
-    while remaining:
-        actions = team.act(obs, infos)
-        wanted = np.flatnonzero(world.rng.clock[:, EPISODE] < count)
-        clock, states = world.rng.clock.take(wanted, axis=0), world.states.take(wanted, axis=0)
-        choices = np.full((world.size, 3, members), NONE, np.int16)
-        intents = getattr(team, "intents", None)
-        if isinstance(intents, dict):
-            intents = [intents[agent] for agent in env.unwrapped.possible_agents]
-        for column, name, values in (
-            (1, "intents", _posted(env, world, infos, "intent") if intents is None else intents),
-            (2, "advice", _posted(env, world, infos, "advice")),
-        ):
-            if values is not None:
-                choices[:, column] = _checked_intents(name, values, world)
-
-        obs, infos, skipped = _step(env, actions)
-        if isinstance(world, ExternalWorld) and world.steps[wanted[0]] > clock[0, STEP] + 1:
-            raise InputError("record must see every step of an ExternalTask: put a frame skip inside its make_env")
-        for played, rewards, after in skipped:  # The team saw none of these steps' advice, and kept its intents.
-            choices[:, 0] = played
-            yield _Rows(clock, states, choices.copy(), rewards)
-            clock, states, choices[:, 2] = clock + np.array((0, 1)), after, NONE
-        choices[:, 0] = world.actions
-        yield _Rows(clock, states, choices.take(wanted, axis=0), world.rewards.take(wanted))
-
-        is_over = (world.terminated | world.truncated).take(wanted)
-        if ended := int(is_over.sum()):
-            nothing = np.full((ended, 3, members), NONE, np.int16)
-            yield _Rows(clock[is_over] + (0, 1), world.next_states[wanted[is_over]], nothing, np.zeros(ended))
-            remaining -= ended
-            if progress:
-                progress(ended)
-            if remaining and not world.restarts:
-                obs, infos = env.reset()
-                team.reset(None)
+@kernel
+def _count_rows(clock: np.ndarray, sizes: np.ndarray) -> bool:
+    """Return whether each row is the next of its episode."""
+    for index in range(len(clock)):
+        if clock[index, STEP] != sizes[clock[index, EPISODE]]:
+            return False
+        sizes[clock[index, EPISODE]] += 1
+    return True
 
 
-def _step(env: Any, actions: Any) -> tuple[Any, Any, list[tuple[np.ndarray, np.ndarray, np.ndarray]]]:
-    """Return observations, infos, and the trail of any steps before the last that a frame skip played."""
-    bare = env.unwrapped
-    if not isinstance(bare, TeamEnv):
-        obs, *_, infos = env.step(actions)
-        return obs, infos, []
-    bare.trail = []
-    try:
-        obs, *_, infos = env.step(actions)
-        return obs, infos, bare.trail[:-1]
-    finally:
-        bare.trail = None
-
-
-def _checked_intents(name: str, values: Any, world: Any) -> np.ndarray:
-    """A team's labels and a wrapper's advice are [N, A], or [A] for all the envs."""
-    shape = world.actions.shape
-    return checked_indices(name, values, shape[1:] if np.ndim(values) == 1 else shape, len(world.task.intents), NONE)
+@kernel
+def _place(
+    clock: np.ndarray, states: np.ndarray, choices: np.ndarray, rewards: np.ndarray,
+    offsets: np.ndarray, all_states: np.ndarray, all_choices: np.ndarray, all_rewards: np.ndarray,
+) -> None:  # fmt: skip
+    for index in range(len(clock)):
+        row = offsets[unsigned(clock[index, EPISODE])] + clock[index, STEP]
+        all_rewards[row] = rewards[index]
+        for field in range(states.shape[1]):
+            all_states[row, field] = states[index, field]
+        for member in range(choices.shape[2]):
+            for kind in range(3):
+                all_choices[kind, row, member] = choices[kind, index, member]

@@ -8,6 +8,7 @@ from teamenvs._core.arrays import as_array
 from teamenvs._core.errors import InputError, check_choice, check_count
 from teamenvs._core.jit import kernel
 from teamenvs._core.limits import check_memory
+from teamenvs._core.threads import is_built_in
 from teamenvs.catalog import TaskLike, load_task
 from teamenvs.envs.base import BaseEnv
 from teamenvs.envs.renderer import Renderer
@@ -32,6 +33,8 @@ class VecEnv(BaseEnv):
     Raises:
         TooBigError: if the batch would pass the memory limit.
     """
+
+    _shows_finals = True
 
     def __init__(self, task: TaskLike, num_envs: int, max_cycles: int | None = None) -> None:
         self.num_envs = check_count("num_envs", num_envs)
@@ -92,6 +95,14 @@ class VecEnv(BaseEnv):
     def close(self) -> None:
         """A batch holds nothing that needs closing."""
 
+    def _twin(self, size: int) -> "VecEnv | None":
+        """Return another like it, for a thread of `record`, which reads no final observations."""
+        if not is_built_in(self.task):
+            return None
+        twin = VecEnv(self.task, size, self.max_cycles)
+        twin.world.step_limit, twin._shows_finals = self.world.step_limit, False
+        return twin
+
     def __getstate__(self) -> dict[str, Any]:
         # A copy would make the shared zeros writable.
         return {**self.__dict__, "_nothing_final": {}}
@@ -109,7 +120,7 @@ class VecEnv(BaseEnv):
 
     def _infos(self, obs: np.ndarray, masks: np.ndarray, ended: int) -> BatchInfos:
         world = self.world
-        finals = self._finals(obs.shape) if ended else self._no_finals(obs.shape)
+        finals = self._finals(obs.shape) if ended and self._shows_finals else self._no_finals(obs.shape)
         return {
             "action_mask": masks,
             "first": world.first.copy(),
