@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 import numpy as np
-from results import save_results
+from results import print_table, save_tables
 
 import agents
 import coach
@@ -31,10 +31,9 @@ def measure(name: str) -> dict[str, float]:
 
 def main() -> None:
     figures = {name: measure(name) for name in TASKS}
-    print(f"| Accuracy | {' | '.join(map(str.capitalize, TASKS))} |\n|---|{'--:|' * len(TASKS)}")
-    for row in figures[TASKS[0]]:
-        print(f"| {row} |", " | ".join(f"{column[row]:.3f}" for column in figures.values()), "|")
-    save_results("accuracy", figures)
+    rows = ([row, *(f"{column[row]:.3f}" for column in figures.values())] for row in figures[TASKS[0]])
+    print_table(["Accuracy", *map(str.capitalize, TASKS)], rows)
+    save_tables("accuracy")
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ from typing import Any
 
 from ppo_report import draw_curves, print_tables
 from ppo_runs import Settings, coaching, measure_yardsticks, train
+from results import save_tables
 
 import teamenvs
 from teamenvs._core.files import replacing
@@ -76,6 +77,8 @@ def main() -> None:
     yardsticks = {task: measure_yardsticks(task) for task in options.tasks}
     print_tables(yardsticks, tuning, chosen, finals)
     draw_curves(yardsticks, finals, options.out / "baselines.png")
+    if len(pairs) == len(TASKS) * len(GRIDS):
+        save_tables("baselines")
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ from pathlib import Path
 import gymnasium
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
+from results import print_row, print_table, save_tables
 from scipy.optimize import linprog
 
 import agents
@@ -27,14 +28,6 @@ from teamenvs.tabular import tabulate_everything
 SIDES = (9, 13)
 TRAJECTORIES = (1000, 500, 100, 20)
 PANEL, GAP, CAPTION = 260, 12, 26  # Pixels.
-
-
-def heading(*columns: str) -> None:
-    print(f"\n| {' | '.join(columns)} |\n|{'---|' * len(columns)}")
-
-
-def row(*cells: object) -> None:
-    print(f"| {' | '.join(map(str, cells))} |", flush=True)
 
 
 def measures(function: irl.Legibility, policies: list[np.ndarray], episodes: int) -> list[str]:
@@ -54,7 +47,7 @@ def measures(function: irl.Legibility, policies: list[np.ndarray], episodes: int
 
 
 def compare_policies(seeds: int, episodes: int) -> None:
-    heading("Map", "L", "Policy", "Value", "Score", "Reach", "Steps", "Agreement", "Observer")
+    print_table(["Map", "L", "Policy", "Value", "Score", "Reach", "Steps", "Agreement", "Observer"])
     for side in SIDES:
         expert = irl.expert_policy(side)
         for variant in ("plain", "capped"):
@@ -64,16 +57,16 @@ def compare_policies(seeds: int, episodes: int) -> None:
             policies["value iteration"] = [irl.best_policy(function)]
             policies["Q-learning"] = [irl.q_learning(function, seed=seed) for seed in range(seeds)]
             for name, several in policies.items():
-                row(f"{side} x {side}", variant, name, *measures(function, several, episodes))
+                print_row(f"{side} x {side}", variant, name, *measures(function, several, episodes))
 
 
 def compare_demonstrations(seeds: int, episodes: int) -> None:
-    heading("Map", "Learned from", "Cells seen", "Value", "Score", "Reach", "Steps", "Agreement", "Observer")
+    print_table(["Map", "Learned from", "Cells seen", "Value", "Score", "Reach", "Steps", "Agreement", "Observer"])
     for side in SIDES:
         task, expert = gridworld(side), irl.expert_policy(side)
         full, size = irl.learn_legibility(task, expert), f"{side} x {side}"
-        row(size, "(the expert itself)", "", *measures(full, [expert], episodes))
-        row(size, "the full policy", "1.000", *measures(full, [irl.best_policy(full)], episodes))
+        print_row(size, "(the expert itself)", "", *measures(full, [expert], episodes))
+        print_row(size, "the full policy", "1.000", *measures(full, [irl.best_policy(full)], episodes))
         for count in TRAJECTORIES:
             shown = [
                 irl.estimate_policy(task, teamenvs.record(task, irl.walker(task, expert), count, seed))
@@ -81,29 +74,29 @@ def compare_demonstrations(seeds: int, episodes: int) -> None:
             ]
             seen = np.mean([(policy >= 0).sum() for policy in shown]) / len(task.grid.starts)
             learned = [irl.best_policy(irl.learn_legibility(task, policy)) for policy in shown]
-            row(size, f"{count:,} trajectories", f"{seen:.3f}", *measures(full, learned, episodes))
+            print_row(size, f"{count:,} trajectories", f"{seen:.3f}", *measures(full, learned, episodes))
 
 
 def locate_legibility() -> None:
-    heading("Map", "Goals", "Within 2 steps of a goal", "Farther", "The goals' columns", "Other columns")
+    print_table(["Map", "Goals", "Within 2 steps of a goal", "Farther", "The goals' columns", "Other columns"])
     for side in SIDES:
         grid, values = gridworld(side).grid, irl.learn_legibility(side, irl.expert_policy(side)).values
         rows, columns = np.nonzero(grid.is_open)
         from_edge = np.minimum(columns, side - 1 - columns)
         away = rows + from_edge
         regions = away == 0, (away > 0) & (away <= 2), away > 2, (from_edge == 0) & (away > 0), from_edge > 0
-        row(f"{side} x {side}", *(f"{values[region].mean():.2f}" for region in regions))
+        print_row(f"{side} x {side}", *(f"{values[region].mean():.2f}" for region in regions))
 
 
 def coach_the_member(episodes: int) -> None:
-    heading("Strategy", "J", "Interventions")
+    print_table(["Strategy", "J", "Interventions"])
     team = agents.scripted_team("legibility")
     model = coach.fit(teamenvs.record("legibility", team, 500, seed=0, labelled=0.3), "pooled")
     for strategy in ("none", "once", "value", "plan"):
         batch = coach.CoachWrapper(teamenvs.make_vec("legibility"), model, strategy, p_accept=1)
         found = coach.evaluate(batch, team, episodes, seed=1).summary()
         objective = f"{found['objective']:.2f} ± {found['objective_ci95']:.2f}"
-        row(f"`{strategy}`", objective, f"{found['interventions']:.2f}")
+        print_row(f"`{strategy}`", objective, f"{found['interventions']:.2f}")
 
 
 def dense_objective(side: int) -> float:
@@ -129,18 +122,20 @@ def best_seconds(job: Callable[[], object], repeats: int = 3) -> float:
 
 
 def time_program() -> None:
-    heading("Map", "States", "Objective", "Sparse, s", "Dense, s", "Dense / sparse")
+    print_table(["Map", "States", "Objective", "Sparse, s", "Dense, s", "Dense / sparse"])
     for side in (*SIDES, 25, 51):
         solve = partial(irl.learn_legibility, side, irl.expert_policy(side))
         function, sparse, beside = solve(), best_seconds(solve), ["", ""]
         if side <= 25:
             dense = best_seconds(partial(dense_objective, side))
             beside = [f"{dense:.3f}", f"{dense / sparse:.1f}"]
-        row(f"{side} x {side}", f"{len(function.values):,}", f"{function.objective:.6f}", f"{sparse:.3f}", *beside)
+        print_row(
+            f"{side} x {side}", f"{len(function.values):,}", f"{function.objective:.6f}", f"{sparse:.3f}", *beside
+        )
 
 
 def time_vector_envs() -> None:
-    heading("1,024 envs", "Steps a second", "Ratio")
+    print_table(["1,024 envs", "Steps a second", "Ratio"])
     rates = {}
     for name, env, shape in (
         ("Gymnasium's `SyncVectorEnv`", gymnasium.make_vec("teamenvs/Legibility-v0", 1024, "sync"), (20, 1024)),
@@ -150,7 +145,7 @@ def time_vector_envs() -> None:
         actions = np.random.default_rng(0).integers(3, size=shape)
         env.reset(seed=0)
         rates[name] = actions.size / best_seconds(partial(play, env.step, actions))
-        row(name, f"{rates[name]:,.0f}", f"{rates[name] / next(iter(rates.values())):.0f}")
+        print_row(name, f"{rates[name]:,.0f}", f"{rates[name] / next(iter(rates.values())):.0f}")
 
 
 def play(step: Callable[[np.ndarray], object], actions: Iterable[np.ndarray]) -> None:
@@ -193,6 +188,8 @@ def main() -> None:
     time_program()
     time_vector_envs()
     coach_the_member(episodes)
+    if not options.quick:
+        save_tables("legibility")
 
 
 if __name__ == "__main__":

@@ -1,10 +1,10 @@
 """The tables and the figure of the PPO baselines. Results are keyed by (task, variant), with one run for each seed."""
 
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from results import print_table
 
 from teamenvs._core.errors import import_extra
 from teamenvs._core.files import replacing
@@ -37,9 +37,9 @@ def print_tables(yardsticks: Yardsticks, tuning: dict, chosen: dict, finals: Run
         )
 
     rows = [[name, *(f"{each[name]:.2f}" for each in yardsticks.values())] for name in DASHES]
-    _print_table(["Reward", *tasks], rows + by_variant(rewards, "PPO, {}"))
+    print_table(["Reward", *tasks], rows + by_variant(rewards, "PPO, {}"))
     if "intent" in variants:
-        _print_table(
+        print_table(
             ["Task", "Seed", "J uncoached", "J coached", "Interventions"],
             (
                 [
@@ -53,8 +53,8 @@ def print_tables(yardsticks: Yardsticks, tuning: dict, chosen: dict, finals: Run
                 for seed, run in enumerate(finals[task, "intent"])
             ),
         )
-    _print_table(["CPU time, env's share", *tasks], by_variant(timing))
-    _print_table(["Tuning", *tasks], by_variant(tried))
+    print_table(["CPU time, env's share", *tasks], by_variant(timing))
+    print_table(["Tuning", *tasks], by_variant(tried))
 
 
 def draw_curves(yardsticks: Yardsticks, finals: Runs, path: Path) -> None:
@@ -77,9 +77,3 @@ def draw_curves(yardsticks: Yardsticks, finals: Runs, path: Path) -> None:
 
 def _j(summary: dict[str, float]) -> str:
     return f"{summary['objective']:.2f} ± {summary['objective_ci95']:.2f}"
-
-
-def _print_table(header: list[str], rows: Iterable[list[Any]]) -> None:
-    for row in (header, ["---"] * len(header), *rows):
-        print("|", " | ".join(map(str, row)), "|")
-    print()

@@ -5,10 +5,12 @@ import platform
 import re
 import subprocess
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 FOLDER = Path(__file__).parent / "results"
+_printed: list[str] = []
 
 
 def save_results(name: str, figures: dict[str, Any]) -> None:
@@ -16,8 +18,28 @@ def save_results(name: str, figures: dict[str, Any]) -> None:
     commit = subprocess.run(["git", "rev-parse", "--short", "HEAD"], cwd=FOLDER.parent, capture_output=True, text=True)
     results = {"commit": commit.stdout.strip(), "processor": processor(), "figures": figures}
     FOLDER.mkdir(exist_ok=True)
-    text = json.dumps(results, indent=1, default=lambda value: value.tolist())
+    text = json.dumps(results, indent=1, ensure_ascii=False, default=lambda value: value.tolist())
     (FOLDER / f"{name}.json").write_text(text + "\n", encoding="utf-8")
+
+
+def print_row(*cells: object) -> None:
+    """Print a row of a Markdown table, and keep it for `save_tables`."""
+    _printed.append(f"| {' | '.join(map(str, cells))} |")
+    print(_printed[-1], flush=True)
+
+
+def print_table(header: Iterable[str], rows: Iterable[Iterable[object]] = ()) -> None:
+    """Begin a table. `print_row` can add to it."""
+    print()
+    print_row(*(header := list(header)))
+    print("|---" * len(header) + "|")
+    for row in rows:
+        print_row(*row)
+
+
+def save_tables(name: str) -> None:
+    """Save the rows that were printed, for a benchmark whose tables the manual shows as they are."""
+    save_results(name, {"rows": _printed})
 
 
 def megabytes(max_rss: int) -> float:

@@ -13,12 +13,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from results import print_table, save_tables
 
 import agents
 import coach
 import teamenvs
 from coach.experiments import plots
-from coach.experiments.leaderboard import MEASURES, interval, markdown_table
+from coach.experiments.leaderboard import MEASURES, interval
 from coach.experiments.workers import DEFAULT_JOBS, run_all
 from teamenvs._core.files import replacing
 
@@ -86,16 +87,16 @@ def figure(values: pd.Series, digits: int = 2, sign: str = "") -> str:
     return f"{mean:{sign}z.{digits}f} ± {half_width:.{digits}f}"
 
 
-def accuracy_table(results: pd.DataFrame) -> str:
+def print_accuracy(results: pd.DataFrame) -> None:
     scored = results.dropna(subset="accuracy")
     rows = (
         [label, *(figure(own["accuracy"], 3) for _, own in group.groupby("task", sort=False))]
         for label, group in scored.groupby("label", sort=False)
     )
-    return markdown_table(["Accuracy", *map(str.title, results["task"].unique())], rows)
+    print_table(["Accuracy", *map(str.title, results["task"].unique())], rows)
 
 
-def coaching_table(results: pd.DataFrame) -> str:
+def print_coaching(results: pd.DataFrame) -> None:
     """The default delta was chosen beforehand, and the simulated one by the learned model alone."""
     rows = []
     for name, own in results.set_index("training_set").groupby("task", sort=False):
@@ -114,10 +115,10 @@ def coaching_table(results: pd.DataFrame) -> str:
             gain = figure(line["objective"] - by_label["none"]["objective"], sign="+")
             means = (f"{line[key].mean():.2f}" for key in MEASURES)
             rows.append([f"{name.title()}: {label}", *means, "" if label == "`none`" else gain])
-    return markdown_table(["With `btil`", "Reward", "Interventions", "J", "J over `none`"], rows)
+    print_table(["With `btil`", "Reward", "Interventions", "J", "J over `none`"], rows)
 
 
-def rule_table(results: pd.DataFrame) -> str:
+def print_rule(results: pd.DataFrame) -> None:
     movers = results[results["task"] == "movers"].set_index("training_set")
     default = teamenvs.load_task("movers").default_deltas["value"]
     rows = []
@@ -128,9 +129,7 @@ def rule_table(results: pd.DataFrame) -> str:
         entries = (f"{line['objective'].mean():.2f} ({line['interventions'].mean():.1f})" for line in (rule, value))
         label = f"`{certainty}`" + (f", θ = {theta}" if theta else "")
         rows.append([label, *entries, figure(value["objective"] - rule["objective"], sign="+")])
-    return markdown_table(
-        ["Movers: J (interventions)", "`rule`", f"`value`, δ = {default:g}", "`value` over `rule`"], rows
-    )
+    print_table(["Movers: J (interventions)", "`rule`", f"`value`, δ = {default:g}", "`value` over `rule`"], rows)
 
 
 def plot_sweep(results: pd.DataFrame, setting: str, labels: list[str], path: Path) -> None:
@@ -183,9 +182,12 @@ def main() -> None:
     with replacing(options.out / "results.csv") as draft:
         results.to_csv(draft, index=False)
 
-    print(accuracy_table(results), coaching_table(results), sep="\n\n")
+    print_accuracy(results)
+    print_coaching(results)
     if "movers" in options.tasks:
-        print("\n" + rule_table(results))
+        print_rule(results)
+    if len(jobs) == len(DELTAS) * TRAINING_SETS:
+        save_tables("tic")
     plot_sweep(results, "delta", ["value, mode", "value, expectation"], options.out / "tic_delta.png")
     plot_sweep(results, "theta", ["value, confidence", "rule, confidence"], options.out / "tic_theta.png")
 

@@ -6,11 +6,12 @@ It prints the tables of docs/tasks/triage.md, and draws its figure.
 """
 
 import argparse
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import astuple
 from pathlib import Path
 
 import numpy as np
+from results import print_table, save_tables
 
 import agents
 import coach
@@ -83,12 +84,6 @@ def coaching(labelled: float) -> list[str]:
 
 def spread(values: Sequence[float] | np.ndarray) -> str:
     return f"{np.mean(values):.1f} ({np.std(values, ddof=1):.1f})"
-
-
-def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    for row in (header, ["---"] * len(header), *rows):
-        print("|", " | ".join(map(str, row)), "|")
-    print()
 
 
 def print_yardsticks() -> None:
@@ -168,6 +163,8 @@ def main() -> None:
     )
     print_table(["Labelled", "`none`", "`once`", "`plan`"], [[f"{share:.0%}", *coaching(share)] for share in (0.3, 0)])
     draw(curves, options.figure)
+    if options.seeds == parser.get_default("seeds"):
+        save_tables("triage")
 
 
 if __name__ == "__main__":

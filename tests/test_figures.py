@@ -26,6 +26,8 @@ SCALES = {"": 1, "k": 1e3, "M": 1e6, "%": 0.01}
 def saved_numbers(value):
     if isinstance(value, dict | list):
         return [n for each in (value.values() if isinstance(value, dict) else value) for n in saved_numbers(each)]
+    if isinstance(value, str):  # A row as it was printed.
+        return [float(found[1].replace(",", "")) * SCALES[found[4] or ""] for found in NUMBER.finditer(value)]
     return [value] if isinstance(value, int | float) else []
 
 
@@ -45,12 +47,12 @@ def test_a_stale_figure_is_found():
 
 @pytest.mark.parametrize(("names", "table"), TABLES)
 def test_a_table_shows_saved_figures(names, table):
-    saved = [json.loads((RESULTS / f"{name}.json").read_text())["figures"] for name in names]
+    saved = [json.loads((RESULTS / f"{name}.json").read_text("utf-8"))["figures"] for name in names]
     assert not [*unsaved(table, saved_numbers(saved))]
 
 
 def test_saved_figures_name_their_commit_and_processor():
     for path in RESULTS.glob("*.json"):
-        saved = json.loads(path.read_text())
+        saved = json.loads(path.read_text("utf-8"))
         assert saved["commit"], path.name
         assert saved["processor"], path.name
