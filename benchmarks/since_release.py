@@ -21,7 +21,16 @@ from results import save_results
 
 ROOT = Path(__file__).parents[1]
 TASKS = ("movers", "cleanup", "flood", "blackout")
-JOBS = ("one env", "one coached env", "batch", "coached batch", "scripted batch", "evaluate")
+JOBS = (
+    "one env",
+    "one env, plan",
+    "one coached env",
+    "batch",
+    "scripted batch",
+    "batch, plan",
+    "coached batch",
+    "evaluate",
+)
 ENVS, EPISODES = 1024, 8192
 
 
@@ -35,20 +44,25 @@ class Jobs:
 
         self.team, self.evaluate = agents.scripted_team(name), coach.evaluate
         model = coach.fit(teamenvs.record(name, self.team, 500, labelled=0.3))
-        self.single, self.batch = teamenvs.TeamEnv(name), teamenvs.make_vec(name, ENVS)
-        self.coached_single = coach.CoachWrapper(teamenvs.TeamEnv(name), model)
-        self.coached = coach.CoachWrapper(teamenvs.make_vec(name, ENVS), model)
-        task = self.batch.task
+        self.envs = {}
+        for job in JOBS:
+            env = teamenvs.TeamEnv(name) if job.startswith("one") else teamenvs.make_vec(name, ENVS)
+            if job.endswith("plan"):  # The same work in every release, whatever its defaults.
+                env = coach.CoachWrapper(env, model, "plan", p_accept=1.0)
+            elif "coached" in job or job == "evaluate":
+                env = coach.CoachWrapper(env, model)
+            self.envs[job] = env
+        task = teamenvs.load_task(name)
         self.actions = np.random.default_rng(0).integers(len(task.actions), size=(600, ENVS, task.num_agents))
 
     def run(self, job):
-        start = time.perf_counter()
+        env, start = self.envs[job], time.perf_counter()
         if job == "evaluate":
-            steps = self.evaluate(self.coached, self.team, EPISODES, seed=1).episodes.lengths.sum()
+            steps = self.evaluate(env, self.team, EPISODES, seed=1).episodes.lengths.sum()
         elif job.startswith("one"):
-            steps = self.play_one(self.coached_single if "coached" in job else self.single)
+            steps = self.play_one(env)
         else:
-            steps = self.play_many(self.coached if "coached" in job else self.batch, "scripted" in job)
+            steps = self.play_many(env, "scripted" in job)
         return steps / (time.perf_counter() - start)
 
     def play_one(self, env):

@@ -1,4 +1,4 @@
-"""Coach level-based foraging, which is not one of our tasks. It needs: pip install lbforaging 'teamcoach[neural]'"""
+"""Coach level-based foraging, which is not one of our tasks. It needs: pip install lbforaging '.[neural]'"""
 
 import sys
 

@@ -1,4 +1,4 @@
-"""Coach mpe2's simple_spread, which is not one of our tasks. It needs: pip install mpe2 'teamcoach[neural]'"""
+"""Coach mpe2's simple_spread, which is not one of our tasks. It needs: pip install mpe2 '.[neural]'"""
 
 import sys
 from functools import partial

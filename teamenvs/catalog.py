@@ -1,5 +1,6 @@
 """Finding tasks: built-in layouts by name, and users' layouts by path."""
 
+import copy
 import functools
 import os
 import pkgutil
@@ -61,8 +62,14 @@ def load_task(task: TaskLike) -> Task:
     raise InputError(unknown("task", str(task), task_names()) + ", or the path of a layout file")
 
 
-@functools.lru_cache(maxsize=32)
 def parse_layout(text: str, where: str = "layout") -> Task:
     """Build a task from TOML text. `where` starts every error message."""
+    task = copy.copy(_parsed(text, where))  # Whoever sets its horizon or its prices must change nobody else's.
+    task.default_deltas = dict(task.default_deltas)
+    return task
+
+
+@functools.lru_cache(maxsize=32)
+def _parsed(text: str, where: str) -> Task:
     section = Section.parse(text, where)
     return pkgutil.resolve_name(FAMILIES[section.choice("family", FAMILIES)])(text, section)

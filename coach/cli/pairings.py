@@ -56,7 +56,8 @@ def cross_play(
         _print_matrix(table, column)
         print(f"Self-play {summary['self_play' + suffix]:.2f}, cross-play {summary['cross_play' + suffix]:.2f}\n")
     if summary["recovered"] is not None:
-        print(f"Net of its cost, the coach recovers {summary['recovered']:.0%} of what cross-play loses.")
+        share = "all" if summary["recovered"] >= 1 else f"{summary['recovered']:.0%}"
+        print(f"Net of its cost, the coach recovers {share} of what cross-play loses.")
 
 
 def _print_matrix(table: Any, column: str) -> None:

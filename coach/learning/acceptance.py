@@ -79,7 +79,6 @@ def follow_types(
     check_length(hint, intents)
     check_length(hint, belief_if_ignored.shape[2])
     check_length(hint, transitions.shape[-1])
-    check_length(RATES, types)
     for env in range(len(first)):
         for member in range(members):
             if first[env]:

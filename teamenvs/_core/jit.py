@@ -55,6 +55,6 @@ def unrolled(length: int) -> tuple[int, ...]:
 
 
 @subkernel
-def check_length(hint: tuple[float, ...], length: int) -> None:
+def check_length(hint: tuple[int, ...], length: int) -> None:
     if len(hint) > 0 and len(hint) != length:
         raise ValueError("an axis is not as long as its hint")

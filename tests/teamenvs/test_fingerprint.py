@@ -111,3 +111,11 @@ def test_threads_share_one_result():
     for thread in threads:
         thread.join()
     assert len(made) == 1
+
+
+def test_changing_a_loaded_task_changes_no_other():
+    own = teamenvs.load_task("movers")
+    own.horizon, own.default_deltas["plan"] = 40, 99
+    other = teamenvs.make_vec("movers", 1)
+    assert other.max_cycles == 150
+    assert other.task.default_deltas["plan"] < 99

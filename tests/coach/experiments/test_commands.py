@@ -64,6 +64,7 @@ def test_tune_gives_options_that_evaluate_takes(teamcoach, tmp_path):
 
 def test_the_tic_script_repeats_the_papers_findings_on_flood(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", ["tic.py", "-o", str(tmp_path), "--tasks", "flood", "--sets", "2", "--jobs", "1"])
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")  # As Python does for a script.
     runpy.run_path(str(ROOT / "benchmarks" / "tic.py"), run_name="__main__")
     means = pd.read_csv(tmp_path / "results.csv").groupby("label")[["accuracy", "objective"]].mean()
     assert 0.75 < means["accuracy"]["`btil`: 500, 30% labelled"] < means["accuracy"]["Ceiling"]
