@@ -20,7 +20,7 @@ def use_cores(monkeypatch):
     """Sets the number of cores, and makes even small jobs worth sharing out. Returns each `record`'s shares."""
     shares = []
     monkeypatch.setattr(sharing, "_LEAST_WORK", 1)
-    monkeypatch.setattr(sharing, "_BEST_WORK", 20)
+    monkeypatch.setattr(sharing, "_BEST_WORK", 14)
     monkeypatch.setattr(backup, "_LEAST_PART", 1)
     monkeypatch.setattr(recording, "shares_of", lambda *given: shares.append(sharing.shares_of(*given)) or shares[-1])
     return lambda count: monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", count) or shares
