@@ -7,7 +7,6 @@ Each side runs in its own process, and they take turns. `--cold` also times a fi
 
 import argparse
 import io
-import json
 import os
 import subprocess
 import sys
@@ -148,13 +147,13 @@ def main():
             print(f"{name:9}{job:16}{before:12,.0f}{now:12,.0f} steps/s {ratio:6.2f}x", flush=True)
     with tempfile.TemporaryDirectory() as folder:
         helps = [[seconds(tree, folder, "--help") for tree in trees] for _ in range(1 + options.rounds)]
-        figures["help"] = np.median(helps[1:], axis=0).round(2)
+        figures["help"] = np.median(helps[1:], axis=0)
         if options.cold:
             caches = (tempfile.mkdtemp(dir=folder) for _ in trees)
-            figures["first demo"] = [
-                round(seconds(tree, folder, "demo", NUMBA_CACHE_DIR=next(caches)), 1) for tree in trees
-            ]
-    print(json.dumps({name: list(figures[name]) for name in ("help", "first demo") if name in figures}), "seconds")
+            figures["first demo"] = [seconds(tree, folder, "demo", NUMBA_CACHE_DIR=next(caches)) for tree in trees]
+    for name in figures.keys() & {"help", "first demo"}:
+        figures[name] = before, now, ratio = with_ratio(np.array(figures[name]))
+        print(f"{name:25}{before:12.2f}{now:12.2f} seconds {ratio:6.2f}x")
     if options.cold and tuple(options.tasks) == TASKS:
         save_results("since_release", figures)
 

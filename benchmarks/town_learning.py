@@ -113,7 +113,7 @@ def filter_step(folder):
     start = time.process_time()
     for episode in range(len(episodes)):
         coach.infer(model, episodes[episode])
-    return {"filter step us": 1e6 * (time.process_time() - start) / len(episodes.states)}
+    return {"filter step ms": 1e3 * (time.process_time() - start) / len(episodes.states)}
 
 
 def run(job, *arguments, tree=ROOT):

@@ -21,7 +21,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from results import save_results
+from results import print_row, print_table, save_tables
 
 TARGET_MS = 100
 STRATEGIES = {"movers": "plan", "flood": "plan", "city": "search"}
@@ -104,9 +104,7 @@ def main() -> None:
         ("a step", Client.play, options.pause),
         ("a step, with no pauses", Client.play, 0),
     ]
-    print(f"| Request | Per second | Median, ms | 95%, ms | Within {TARGET_MS} ms | Median / page's |")
-    print("|---|--:|--:|--:|--:|--:|")
-    figures = {}
+    print_table(["Request", "Per second", "Median, ms", "95%, ms", f"Within {TARGET_MS} ms", "Median / page's"])
     for task in STRATEGIES:
         with study_server(task) as port, ThreadPoolExecutor(options.participants) as pool:
             clients = [Client(port, seed) for seed in range(options.participants)]
@@ -116,17 +114,11 @@ def main() -> None:
                 times = np.concatenate([run.result() for run in runs])
                 median, slow = np.percentile(times, [50, 95])
                 peer = peer or median
-                figures[f"{task}, {name}"] = {
-                    "per_second": len(times) / options.seconds,
-                    "median_ms": median,
-                    "p95_ms": slow,
-                }
-                print(
-                    f"| {task.title()}, {name} | {len(times) / options.seconds:.0f} | {median:.1f} | {slow:.1f} "
-                    f"| {np.mean(times <= TARGET_MS):.1%} | {median / peer:.1f} |",
-                    flush=True,
-                )
-    save_results("web_load", {"participants": options.participants, **figures})
+                rate, in_time = len(times) / options.seconds, np.mean(times <= TARGET_MS)
+                cells = f"{rate:.0f}", f"{median:.1f}", f"{slow:.1f}", f"{in_time:.1%}", f"{median / peer:.1f}"
+                print_row(f"{task.title()}, {name}", *cells)
+    if options == parser.parse_args([]):
+        save_tables("web_load")
 
 
 if __name__ == "__main__":
