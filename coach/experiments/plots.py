@@ -16,7 +16,7 @@ from teamenvs.drawing.scene import BLUE, GREEN, INK, ORANGE, PURPLE, SKY, VERMIL
 
 COLOURS = (INK, ORANGE, BLUE, GREEN, VERMILION, PURPLE, SKY)
 MARKERS = "xsoD^vP*"
-_MOST_COLUMNS = 8
+_MOST_COLUMNS = 9  # A row then holds the variations of one task.
 
 
 def new_figure(width: float, height: float) -> Any:
