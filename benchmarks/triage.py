@@ -57,7 +57,7 @@ def learning_curve(team: str, learner: str, seeds: int) -> np.ndarray:
 
 def ablation(team: str, seeds: int, *, swapped: bool = False, trusting: bool = False, noise: float = 0) -> list[str]:
     task, scores, credibilities = task_of(team), [], []
-    tables = task.tables.likelihoods if swapped else task.tables.likelihoods[::-1]
+    tables = task.pomdp.likelihoods if swapped else task.pomdp.likelihoods[::-1]
     members = [
         triage.HCMAgent(role, {mate: table}, {mate: 1.0} if trusting else {})
         for role, mate, table in zip(task.roles, task.roles[::-1], tables, strict=True)
