@@ -1,6 +1,6 @@
 """The speed of this checkout beside an earlier commit's, in the same run.
 
-    python benchmarks/since_release.py [--commit 0e8c6a6] [--rounds 5] [--cold]
+    python benchmarks/since_release.py [--commit 0e8c6a6] [--rounds 15] [--cold]
 
 Each side runs in its own process, and they take turns. `--cold` also times a first `demo`, with nothing compiled.
 """
@@ -132,7 +132,7 @@ def seconds(tree, folder, *arguments, **more):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--commit", default="0e8c6a6")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=15)
     parser.add_argument("--tasks", nargs="+", default=TASKS)
     parser.add_argument("--cold", action="store_true")
     parser.add_argument("--serve", help=argparse.SUPPRESS)
