@@ -9,6 +9,7 @@ import subprocess
 import sys
 import urllib.request
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -25,7 +26,8 @@ from tests.coach.web.participants import TINY_MOVERS, Simulated, at_step, in_gam
 def server_process(folder, *command):
     """Yield the process and its address. It is killed, with no chance to tidy up."""
     command = [sys.executable, "-m", "coach", *command, "--port", "0"]
-    with subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True) as process:
+    heed_hangup = partial(signal.signal, signal.SIGHUP, signal.SIG_DFL)  # The tests may run under nohup.
+    with subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True, preexec_fn=heed_hangup) as process:
         try:
             yield process, next(found[0] for line in process.stderr if (found := re.search(r"http://\S+", line)))
         finally:
@@ -125,7 +127,7 @@ def test_a_study_has_one_server_and_is_all_in_one_file_however_that_ends(tmp_pat
         assert call(url) == screens[-1] | {"scenery": screens[1]["scenery"]}
         assert call(url, up | {"turn": 4})["step"] == 2
         process.send_signal(signal.SIGHUP)
-        assert process.wait() == 0
+        assert process.wait(60) == 0
     assert [path.name for path in moved.glob("*.sqlite*")] == ["collection.sqlite"]
 
 
