@@ -138,14 +138,12 @@ class CoachWrapper(Wrapper):
         return charge
 
     def _twin(self, size: int) -> "CoachWrapper | None":
-        """Return another like it, for a thread of `record`, which reads no `decision`."""
+        """Return another like it, for a thread of `record`."""
         is_known = type(self.env) is VecEnv and isinstance(self._strategy, str) and is_built_in(self._model)
         if not (is_known and (env := self.env._twin(size))):
             return None
         settings: dict[str, Any] = {"p_accept": self._p_accept, "advisable": np.flatnonzero(self._settings.advisable)}
-        twin = CoachWrapper(env, self._model, self._strategy, **(vars(self._settings) | settings))
-        twin._tracker.view._needs_gain = False
-        return twin
+        return CoachWrapper(env, self._model, self._strategy, **(vars(self._settings) | settings))
 
     def _consider(self, obs: Any, infos: Any) -> None:
         world, tracker, first_step = self.world, self._tracker, self._settings.first_step

@@ -7,7 +7,8 @@ form that it is given.
 
 import numpy as np
 
-from teamenvs._core.jit import subkernel
+from teamenvs._core.jit import subkernel, unsigned
+from teamenvs._core.simd import Hint, length, load, store, total, width
 from teamenvs.task import NONE
 
 LEAVE, APPEAL = 0, 1  # The first axis of factored dynamics.
@@ -22,35 +23,48 @@ def unfactored(transitions: np.ndarray) -> np.ndarray:
 
 
 @subkernel
-def take_advice(belief: np.ndarray, advice: int, p_accept: float) -> None:
-    if advice != NONE:
-        total = 0.0  # Not 1 under BTIL's variational weights.
-        for intent in range(len(belief)):
-            total += belief[intent]
-            belief[intent] *= 1 - p_accept
-        belief[advice] += p_accept * total
+def copy(hint: Hint, belief: np.ndarray, target: np.ndarray) -> None:
+    for at in range(0, length(hint, belief), width(hint)):
+        store(target, at, load(hint, belief, at))
 
 
 @subkernel
-def condition(belief: np.ndarray, likelihoods: np.ndarray) -> float:
+def expectation(hint: Hint, belief: np.ndarray, values: np.ndarray) -> float:
+    found = 0.0
+    for at in range(0, length(hint, belief), width(hint)):
+        found += total(load(hint, belief, at) * load(hint, values, at))
+    return found
+
+
+@subkernel
+def take_advice(hint: Hint, belief: np.ndarray, advice: int, p_accept: float) -> None:
+    if advice != NONE:
+        mass = 0.0  # Not 1 under BTIL's variational weights.
+        for at in range(0, length(hint, belief), width(hint)):
+            probs = load(hint, belief, at)
+            mass += total(probs)
+            store(belief, at, probs * (1 - p_accept))
+        belief[unsigned(advice)] += p_accept * mass
+
+
+@subkernel
+def condition(hint: Hint, belief: np.ndarray, likelihoods: np.ndarray) -> float:
     """Weigh the belief by an action's `likelihoods[X]`, and return its probability. If that is 0, change nothing."""
-    prob = 0.0
-    for intent in range(len(belief)):
-        prob += belief[intent] * likelihoods[intent]
+    prob = expectation(hint, belief, likelihoods)
     if prob > 0:
-        for intent in range(len(belief)):
-            belief[intent] = belief[intent] * likelihoods[intent] / prob
+        for at in range(0, length(hint, belief), width(hint)):
+            store(belief, at, load(hint, belief, at) * load(hint, likelihoods, at) / prob)
     return prob
 
 
 @subkernel
-def predict(belief: np.ndarray, dynamics: np.ndarray, predicted: np.ndarray) -> None:
+def predict(hint: Hint, belief: np.ndarray, dynamics: np.ndarray, predicted: np.ndarray) -> None:
     if dynamics.ndim == 2:
-        for after in range(len(belief)):
-            prob = 0.0
-            for before in range(len(belief)):
-                prob += belief[before] * dynamics[before, after]
-            predicted[after] = prob
+        for after in range(0, length(hint, belief), width(hint)):
+            probs = belief[0] * load(hint, dynamics[0], after)
+            for before in range(1, length(hint, belief)):
+                probs = probs + belief[before] * load(hint, dynamics[before], after)
+            store(predicted, after, probs)
     else:
         for intent in range(len(belief)):
             predicted[intent] = belief[intent] * stay_prob(dynamics, intent)

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from coach.learning.acceptance import AcceptancePrior, Listeners, advise_types, follow_types
+from coach.learning.acceptance import AcceptancePrior, follow_types, next_advice
 from coach.learning.behaviour import Behaviour, Reader, Terms
-from coach.learning.beliefs import condition, predict, take_advice
-from teamenvs._core.jit import check_length, kernel, unrolled
+from coach.learning.beliefs import condition, copy, predict, take_advice
+from teamenvs._core.jit import kernel, unsigned
+from teamenvs._core.simd import AHEAD, Hint, check_shapes, prefetch, unrolled
 from teamenvs.task import NONE
 
 
@@ -45,6 +46,8 @@ class BatchFilter:
         action_probs: the probability [N, A] that the filter gave each member's last action.
         interventions: how often each episode [N] has been advised.
         is_advised: which episodes [N] the latest advice reached.
+        joint: the belief [N, A, H, X] over each member's type of listener and its intent, where `is_tested[N, A]`.
+            Only advice tells types apart, so it is kept from a member's first advice on, and only if H > 1.
     """
 
     def __init__(self, model: Behaviour, size: int, prior: AcceptancePrior, reader: Reader | None = None) -> None:
@@ -54,86 +57,106 @@ class BatchFilter:
         self.action_probs = np.ones(self.belief.shape[:2])
         self.interventions, self.is_advised = np.zeros(size, np.int64), np.zeros(size, bool)
         self._reader = reader or model.filter_reader() or ModelReader(model)
-        self._means, self._hint = prior.mean, unrolled(self.belief.shape[2])
-        self.acceptance, self.belief_if_ignored = np.tile(self._means, (size, 1)), self.belief
-        self.listeners = None
-        if prior.rates.shape[1] > 1:
-            self.belief_if_ignored = self.belief.copy()
-            joint = prior.weights[..., None] * self.belief[:, :, None]
-            self.listeners = Listeners(joint, np.zeros(joint.shape[:2], bool), self.acceptance, self.belief_if_ignored)
+        self._means = prior.mean
+        self.acceptance, self.is_tested = np.tile(self._means, (size, 1)), np.zeros(self.belief.shape[:2], bool)
+        self.joint = prior.weights[..., None] * self.belief[:, :, None]
+        self.belief_if_ignored = self.belief.copy() if prior.rates.shape[1] > 1 else self.belief
+        self._hints = tuple(map(unrolled, self.joint.shape[1:]))
+        self._held = (
+            self.belief, self.belief_before_advice, self.belief_if_ignored, self.joint, self.is_tested,
+            self.acceptance, self.interventions,
+        )  # fmt: skip
 
     def observe(self, states: np.ndarray, actions: np.ndarray, first: np.ndarray) -> None:
         """Move on to `states[N, F]`, which followed `actions[N, A]`, or begin an episode where `first[N]`."""
         terms = self._reader.read(states, actions, first)
-        _observe(
-            self._hint, *terms, first, self.belief, self.belief_before_advice, self.action_probs, self.interventions
-        )
-        if self.listeners:
-            follow_types(
-                self._hint,
-                *terms[1:],
-                first,
-                self.belief,
-                self.action_probs,
-                self.prior.rates,
-                self._means,
-                *self.listeners,
-            )
+        _observe(*self._hints, *terms, first, self.prior.rates, self._means, *self._held, self.action_probs)
 
     def advise(self, advice: np.ndarray) -> int:
         """Take in `advice[N, A]`, of int64 intents or -1. Return how many episodes were advised."""
-        count = _advise(
-            advice, self.acceptance, self.belief_if_ignored, self.belief, self.interventions, self.is_advised
-        )
-        if count and self.listeners:
-            advise_types(advice, self.belief_before_advice, *self.prior, *self.listeners)
-        return count
+        return _advise(*self._hints, advice, *self.prior, *self._held, self.is_advised)
 
     def types(self) -> np.ndarray:
         """Return the probability [N, A, H] that each member is of each of the prior's types."""
-        if self.listeners is None:
-            return np.ones((*self.acceptance.shape, 1))
-        weights = np.where(self.listeners.is_tested[..., None], self.listeners.joint.sum(axis=3), self.prior.weights)
+        weights = np.where(self.is_tested[..., None], self.joint.sum(axis=3), self.prior.weights)
         return weights / weights.sum(axis=2, keepdims=True)
 
 
 @kernel
 def _observe(
-    hint: tuple[int, ...], initial: np.ndarray, likelihoods: np.ndarray, transitions: np.ndarray,
-    transition_of: np.ndarray, first: np.ndarray,
-    belief: np.ndarray, prior: np.ndarray, action_probs: np.ndarray, interventions: np.ndarray,
+    members_hint: Hint, types_hint: Hint, hint: Hint,
+    initial: np.ndarray, likelihoods: np.ndarray, transitions: np.ndarray, transition_of: np.ndarray,
+    first: np.ndarray, rates: np.ndarray, means: np.ndarray,
+    beliefs: np.ndarray, priors: np.ndarray, beliefs_if_ignored: np.ndarray, joints: np.ndarray, is_tested: np.ndarray,
+    acceptance: np.ndarray, interventions: np.ndarray, action_probs: np.ndarray,
 ) -> None:  # fmt: skip
-    members, intents = belief.shape[1:]
-    check_length(hint, intents)
+    check_shapes((members_hint, hint), (initial, likelihoods, beliefs, priors, beliefs_if_ignored))
+    check_shapes((members_hint, types_hint, hint), (joints,))
+    check_shapes((members_hint, types_hint), (rates,))
+    check_shapes((members_hint,), (is_tested, acceptance, action_probs))
+    if transitions.ndim == 4:
+        check_shapes((members_hint, hint, hint), (transitions,))
     for env in range(len(first)):
+        if len(hint) and env + AHEAD < len(first):
+            prefetch(transitions[unsigned(transition_of[env + AHEAD])])
         if first[env]:
             interventions[env] = 0
-        for member in range(members):
+        for member in range(beliefs.shape[1]):
+            belief, prior = beliefs[env, member], priors[env, member]
             if first[env]:
-                action_probs[env, member] = 1
-                for intent in range(intents):
-                    prior[env, member, intent] = initial[env, member, intent]
+                action_probs[env, member], is_tested[env, member], acceptance[env, member] = 1, False, means[member]
+                copy(hint, initial[env, member], prior)
             else:
-                action_probs[env, member] = condition(belief[env, member], likelihoods[env, member])
-                predict(belief[env, member], transitions[transition_of[env], member], prior[env, member])
-            for intent in range(intents):
-                belief[env, member, intent] = prior[env, member, intent]
+                action_probs[env, member] = condition(hint, belief, likelihoods[env, member])
+                predict(hint, belief, transitions[unsigned(transition_of[env]), member], prior)
+            copy(hint, prior, belief)
+    if joints.shape[2] > 1:  # In passes of their own, so that the processor overlaps the divisions of many members.
+        for env in range(len(first)):
+            for member in range(beliefs.shape[1]):
+                if is_tested[env, member]:
+                    follow_types(
+                        hint, joints[env, member], likelihoods[env, member], action_probs[env, member],
+                        transitions[unsigned(transition_of[env]), member], beliefs_if_ignored[env, member],
+                    )  # fmt: skip
+        for env in range(len(first)):
+            for member in range(beliefs.shape[1]):
+                if_ignored = beliefs_if_ignored[env, member]
+                if is_tested[env, member]:
+                    acceptance[env, member] = next_advice(hint, joints[env, member], rates[member], if_ignored)
+                else:
+                    copy(hint, beliefs[env, member], if_ignored)
 
 
 @kernel
 def _advise(
-    advice: np.ndarray, acceptance: np.ndarray, belief_if_ignored: np.ndarray,
-    belief: np.ndarray, interventions: np.ndarray, is_advised: np.ndarray,
+    members_hint: Hint, types_hint: Hint, hint: Hint, advice: np.ndarray, rates: np.ndarray, weights: np.ndarray,
+    beliefs: np.ndarray, priors: np.ndarray, beliefs_if_ignored: np.ndarray, joints: np.ndarray, is_tested: np.ndarray,
+    acceptance: np.ndarray, interventions: np.ndarray, is_advised: np.ndarray,
 ) -> int:  # fmt: skip
+    members, types, intents = joints.shape[1:]
+    check_shapes((members_hint, hint), (beliefs, priors, beliefs_if_ignored))
+    check_shapes((members_hint, types_hint, hint), (joints,))
+    check_shapes((members_hint, types_hint), (rates, weights))
+    check_shapes((members_hint,), (is_tested, acceptance, advice))
     count = 0
     for env in range(len(advice)):
-        is_advised[env] = False
-        for member in range(advice.shape[1]):
-            if advice[env, member] != NONE:
-                for intent in range(belief.shape[2]):
-                    belief[env, member, intent] = belief_if_ignored[env, member, intent]
-                take_advice(belief[env, member], advice[env, member], acceptance[env, member])
-                is_advised[env] = True
-        interventions[env] += is_advised[env]
-        count += is_advised[env]
+        is_reached = False
+        for member in range(members):
+            offer, joint, if_ignored = advice[env, member], joints[env, member], beliefs_if_ignored[env, member]
+            if offer == NONE:
+                continue
+            is_reached = True
+            copy(hint, if_ignored, beliefs[env, member])
+            take_advice(hint, beliefs[env, member], offer, acceptance[env, member])
+            if types > 1:
+                for kind in range(types):
+                    if not is_tested[env, member]:
+                        for intent in range(intents):
+                            joint[kind, intent] = weights[member, kind] * priors[env, member, intent]
+                    take_advice(hint, joint[kind], offer, rates[member, kind])
+                is_tested[env, member] = True
+                acceptance[env, member] = next_advice(hint, joint, rates[member], if_ignored)
+        is_advised[env] = is_reached
+        interventions[env] += is_reached
+        count += is_reached
     return count

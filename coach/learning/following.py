@@ -40,13 +40,12 @@ def final_types(model: Behaviour, episodes: Episodes, prior: AcceptancePrior, wi
 
 def _reveal(live: BatchFilter, labels: np.ndarray) -> None:
     """Condition on `labels[N, A]`, but for those that the model rules out."""
-    assert live.listeners
     envs, members = np.nonzero(labels != NONE)
     shown = np.eye(live.belief.shape[2])[labels[envs, members]]
-    joint = live.listeners.joint[envs, members] * shown[:, None]
+    joint = live.joint[envs, members] * shown[:, None]
     totals = joint.sum(axis=(1, 2))
-    is_tested = live.listeners.is_tested[envs, members]
+    is_tested = live.is_tested[envs, members]
     kept = is_tested & (totals > 0)
-    live.listeners.joint[envs[kept], members[kept]] = joint[kept] / totals[kept, None, None]
+    live.joint[envs[kept], members[kept]] = joint[kept] / totals[kept, None, None]
     kept |= ~is_tested
     live.belief[envs[kept], members[kept]] = shown[kept]

@@ -7,6 +7,7 @@ import numpy as np
 from coach.learning.beliefs import APPEAL, LEAVE, condition, predict, stay_prob, take_advice
 from teamenvs._core.errors import InputError
 from teamenvs._core.jit import kernel, subkernel
+from teamenvs._core.simd import Hint, check_shapes, unrolled
 from teamenvs._core.threads import in_threads
 from teamenvs.task import NONE
 
@@ -70,7 +71,7 @@ def add_expected_counts(evidence: Evidence, weights: Parameters, counts: Paramet
         table[member] = 0
     longest, probs = int(np.diff(evidence.offsets).max()), np.ones(len(evidence.policy_contexts))
     row = _forward_backward(
-        evidence.offsets, evidence.policy_contexts, evidence.dynamics_contexts,
+        unrolled(weights.first.shape[-1]), evidence.offsets, evidence.policy_contexts, evidence.dynamics_contexts,
         evidence.actions[member], evidence.labels[member], evidence.advice[member], evidence.p_accept[member],
         np.atleast_2d(weights.first[member]), weights.policy[member], weights.dynamics[member],
         np.atleast_2d(counts.first[member]), counts.policy[member], counts.dynamics[member],
@@ -117,14 +118,15 @@ def _step_back(
 
 @kernel
 def _forward_backward(
-    offsets: np.ndarray, policy_contexts: np.ndarray, dynamics_contexts: np.ndarray,
+    hint: Hint, offsets: np.ndarray, policy_contexts: np.ndarray, dynamics_contexts: np.ndarray,
     actions: np.ndarray, labels: np.ndarray, advice: np.ndarray, p_accept: float,
     first: np.ndarray, policy: np.ndarray, dynamics: np.ndarray,
     first_counts: np.ndarray, policy_counts: np.ndarray, dynamics_counts: np.ndarray,
     forward: np.ndarray, scales: np.ndarray,
 ) -> int:  # fmt: skip
     """Return the first row that is impossible, or -1. `forward` is scratch."""
-    intents = first.shape[1]
+    intents = forward.shape[1]
+    check_shapes((hint,), (forward,))
     backward, message = forward[-1], forward[-2]
     for episode in range(len(offsets) - 1):
         start, steps = offsets[episode], offsets[episode + 1] - offsets[episode] - 1
@@ -132,15 +134,15 @@ def _forward_backward(
         for step in range(steps):
             row, belief = start + step, forward[step]
             if step:
-                predict(forward[step - 1], dynamics[dynamics_contexts[row - 1]], belief)
+                predict(hint, forward[step - 1], dynamics[dynamics_contexts[row - 1]], belief)
             else:
                 for intent in range(intents):
                     belief[intent] = first[opening, intent]
-            take_advice(belief, advice[row], p_accept)
+            take_advice(hint, belief, advice[row], p_accept)
             if labels[row] != NONE:
                 for intent in range(intents):
                     belief[intent] *= intent == labels[row]
-            scales[row] = condition(belief, policy[policy_contexts[row], :, actions[row]])
+            scales[row] = condition(hint, belief, policy[policy_contexts[row], :, actions[row]])
             if not scales[row] > 0:
                 return row
 

@@ -7,11 +7,13 @@ from functools import cached_property
 import numpy as np
 
 from coach.learning.behaviour import Behaviour, Terms, checked_dynamics, checked_policy
+from coach.learning.beliefs import copy
 from coach.learning.keys import factorize, row_keys
 from teamenvs import Table, tabulate
 from teamenvs._core.cache import Recomputes, per_object
-from teamenvs._core.jit import kernel
+from teamenvs._core.jit import kernel, unsigned
 from teamenvs._core.limits import check_memory
+from teamenvs._core.simd import Hint, check_shapes, unrolled
 from teamenvs.tabular import joint_actions, state_code
 from teamenvs.task import NONE, with_rules
 
@@ -31,7 +33,8 @@ class TabulatedModel:
         shape = (len(table.states), members, intents, len(model.task.actions))
         self.nbytes = table.nbytes + table.successors.nbytes + 8 * math.prod(shape)  # With the table that it holds.
         self._check_size()
-        self.policy = np.empty(shape)
+        # In memory, an action's likelihoods under all intents are side by side.
+        self.policy = np.empty((*shape[:2], shape[3], intents)).swapaxes(2, 3)
         for start in range(0, len(table.states), _CHUNK):
             self.policy[start : start + _CHUNK] = checked_policy(model, table.states[start : start + _CHUNK])
 
@@ -81,7 +84,8 @@ class TableReader(Recomputes):
     def _tables(self) -> tuple[tuple[np.ndarray, ...], np.ndarray]:
         model = tabulated(self._model)
         table = model.table
-        return (table.strides, table.index_of_code, table.successors, model.context_of, model.policy), model.dynamics
+        hint, by_action = unrolled(model.policy.shape[2]), model.policy.swapaxes(2, 3)
+        return (hint, table.strides, table.index_of_code, table.successors, model.context_of, by_action), model.dynamics
 
 
 def can_be_cached(model: Behaviour) -> bool:
@@ -152,23 +156,24 @@ def _number_contexts(
 
 @kernel
 def _look_up(
-    strides: np.ndarray, index_of_code: np.ndarray, successors: np.ndarray, context_of: np.ndarray, policy: np.ndarray,
-    states: np.ndarray, actions: np.ndarray, first: np.ndarray,
+    hint: Hint, strides: np.ndarray, index_of_code: np.ndarray, successors: np.ndarray, context_of: np.ndarray,
+    by_action: np.ndarray, states: np.ndarray, actions: np.ndarray, first: np.ndarray,
     rows: np.ndarray, contexts: np.ndarray, likelihoods: np.ndarray,
 ) -> None:  # fmt: skip
-    members, intents, num_actions = policy.shape[1:]
+    members, num_actions = by_action.shape[1:3]
+    check_shapes((hint,), (by_action, likelihoods))
     for env in range(len(states)):
-        before = rows[env]
-        rows[env] = index_of_code[state_code(states[env], strides)]
+        before = unsigned(rows[env])
+        rows[env] = index_of_code[unsigned(state_code(states[env], strides))]
         if not first[env]:
             joint = 0
             for member in range(members):
-                joint = joint * num_actions + actions[env, member]
-                for intent in range(intents):
-                    likelihoods[env, member, intent] = policy[before, member, intent, actions[env, member]]
+                action = unsigned(actions[env, member])
+                joint = joint * num_actions + action
+                copy(hint, by_action[before, member, action], likelihoods[env, member])
             found = NONE
             for outcome in range(successors.shape[2]):  # Most steps have one outcome, and need not read its successor.
-                context = context_of[before, joint, outcome]
+                context = context_of[before, unsigned(joint), outcome]
                 if context != NONE and (found == NONE or successors[before, joint, outcome] == rows[env]):
                     found = context
             contexts[env] = found

@@ -43,7 +43,7 @@ class Backup:
             f"the coach's table of values for {task.name} ({states:,} states, {joint_intents:,} joint intents)",
             self.nbytes + model.policy.nbytes,
         )
-        masks, policy = np.empty((states, members, len(task.actions)), np.int8), np.empty_like(model.policy)
+        masks, policy = np.empty((states, members, len(task.actions)), np.int8), np.empty(model.policy.shape)
         for start in range(0, states, _CHUNK):
             some = slice(start, start + _CHUNK)
             masks[some] = task.observations(table.states[some])[1]

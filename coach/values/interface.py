@@ -29,7 +29,6 @@ class View(Sequence[np.ndarray]):
     """
 
     _fields = ("state", "belief", "steps_left", "interventions", "row")
-    _needs_gain = True  # If not, the gain of advice that is not given may be left out.
 
     def __init__(
         self,

@@ -10,13 +10,27 @@ from typing import NamedTuple
 import numpy as np
 
 from coach.learning.behaviour import Behaviour
-from coach.learning.beliefs import TIE
+from coach.learning.beliefs import TIE, expectation
 from coach.learning.tabulated import tabulated
 from coach.values.backup import LANES, backup_of, sweep_parts
 from coach.values.interface import Values, View
 from teamenvs._core.cache import Recent, per_object
-from teamenvs._core.jit import check_length, kernel, subkernel, unrolled, unsigned
+from teamenvs._core.jit import kernel, subkernel, unsigned
 from teamenvs._core.limits import check_memory, memory_limit
+from teamenvs._core.simd import (
+    AHEAD,
+    Hint,
+    Lanes,
+    check_shapes,
+    largest,
+    length,
+    load,
+    maximum,
+    prefetch,
+    store,
+    unrolled,
+    width,
+)
 from teamenvs._core.threads import in_threads
 from teamenvs.tabular import joint_choices
 from teamenvs.task import NONE
@@ -48,7 +62,7 @@ class ExactValues(Values):
         advice, gain = np.empty(view.belief.shape[:2], np.int64), np.zeros(len(view.belief))
         _decide(
             *self._hints, *layers, self.p_slow, self.pace, view.row, view.steps_left, view.belief,
-            view.belief_if_ignored, self.acceptance(view), self.advisable, margin, view._needs_gain,
+            view.belief_if_ignored, self.acceptance(view), self.advisable, margin,
             np.empty((2, layers.values.shape[1])), advice, gain,
         )  # fmt: skip
         return advice, gain
@@ -159,52 +173,61 @@ def _advise_where_it_pays(
 
 @kernel
 def _decide(
-    members_hint: tuple[int, ...], intents_hint: tuple[int, ...],
+    members_hint: Hint, hint: Hint,
     layer_rows: np.ndarray, stored: np.ndarray, p_slow: float, pace: float, rows: np.ndarray, steps_left: np.ndarray,
     belief: np.ndarray, belief_if_ignored: np.ndarray, acceptance: np.ndarray, advisable: np.ndarray, margin: float,
-    needs_gain: bool, scratch: np.ndarray, advice: np.ndarray, gain: np.ndarray,
+    scratch: np.ndarray, advice: np.ndarray, gain: np.ndarray,
 ) -> None:  # fmt: skip
-    members, intents = belief.shape[1:]
-    check_length(members_hint, members)
-    check_length(intents_hint, intents)
-    advised, silent, joint_intents = scratch[0], scratch[1], 1
+    check_shapes((members_hint, hint), (belief, belief_if_ignored))
+    check_shapes((members_hint,), (acceptance, advice))
+    members, intents = length(members_hint, advisable), length(hint, belief[0, 0])
+    advised, averaged, last, joint_intents = scratch[0], scratch[1], members - 1, 1
     for _ in range(members):
         joint_intents *= intents
     for env in range(len(rows)):
+        if env + AHEAD < len(rows):
+            prefetch(stored[_stored_row(layer_rows, steps_left[env + AHEAD], rows[env + AHEAD])])
+            prefetch(stored[_stored_row(layer_rows, int(steps_left[env + AHEAD] * pace + 0.5), rows[env + AHEAD])])
         values = stored[_stored_row(layer_rows, steps_left[env], rows[env])]
         if_slow = stored[_stored_row(layer_rows, int(steps_left[env] * pace + 0.5), rows[env])]
-        top = -np.inf
-        for index in range(joint_intents):
-            advised[index] = silent[index] = (1 - p_slow) * values[index] + p_slow * if_slow[index]
-            top = max(top, silent[index])
-        stride = joint_intents
-        for member in range(members):
+        for at in range(0, joint_intents, width(hint)):
+            store(advised, at, (1 - p_slow) * load(hint, values, at) + p_slow * load(hint, if_slow, at))
+
+        left, stride = advised, joint_intents
+        for member in range(last):
             stride //= intents
-            for rest in range(stride):
-                silent[rest] = _expected(belief[env, member], silent, rest, stride, intents)
+            for at in range(0, stride, width(hint)):
+                store(averaged, at, _average(hint, belief[env, member], left, at, stride))
+            left = averaged
+        silent = expectation(hint, belief[env, last], left)
+
+        # One member at a time, its axis turns from its intent into the intent that it is offered.
+        stride = joint_intents
+        for member in range(last):
+            span, stride, p_accept = stride, stride // intents, acceptance[env, member]
+            for block in range(0, joint_intents, span):
+                for at in range(block, block + stride, width(hint)):
+                    ignored = (1 - p_accept) * _average(hint, belief_if_ignored[env, member], advised, at, stride)
+                    for intent in range(intents):
+                        index = at + intent * stride
+                        store(advised, index, p_accept * load(hint, advised, index) + ignored)
+        p_accept, tops = acceptance[env, last], load(hint, advised, 0) + -np.inf
+        for block in range(0, joint_intents, intents):
+            own = (1 - p_accept) * expectation(hint, belief_if_ignored[env, last], advised[block:])
+            for at in range(block, block + intents, width(hint)):
+                offered = p_accept * load(hint, advised, at) + own
+                store(advised, at, offered)
+                tops = maximum(tops, offered)
+
+        top = largest(tops)
+        gain[env] = top - silent
         for member in range(members):
             advice[env, member] = NONE
-        if top - silent[0] <= margin and not needs_gain:  # Not even the best joint intent would pay.
-            continue
-        # One member at a time, its axis turns from its intent into the intent that it is offered.
-        stride, blocks = joint_intents, 1
-        for member in range(members):
-            stride //= intents
-            p_accept = acceptance[env, member]
-            for rest in range(stride):
-                for block in range(blocks):
-                    base = block * stride * intents + rest
-                    ignored = _expected(belief_if_ignored[env, member], advised, base, stride, intents)
-                    for intent in range(intents):
-                        index = unsigned(base + intent * stride)
-                        advised[index] = p_accept * advised[index] + (1 - p_accept) * ignored
-            blocks *= intents
-        best, top = 0, advised[0]
-        for index in range(joint_intents):
-            best, top = (index, advised[index]) if advised[index] > top + TIE else (best, top)
-        gain[env] = top - silent[0]
         if gain[env] > margin + _ROUNDING:
-            for member in range(members - 1, -1, -1):
+            best = 0
+            while advised[unsigned(best)] < top - TIE:
+                best += 1
+            for member in range(last, -1, -1):
                 advice[env, member] = best % intents if advisable[member] else NONE
                 best //= intents
 
@@ -215,9 +238,9 @@ def _stored_row(layer_rows: np.ndarray, steps_left: int, row: int) -> int:
 
 
 @subkernel
-def _expected(belief: np.ndarray, values: np.ndarray, start: int, stride: int, intents: int) -> float:
+def _average(hint: Hint, belief: np.ndarray, values: np.ndarray, start: int, stride: int) -> Lanes:
     """Average over one member's axis of the flat `values[Y]`."""
-    total = 0.0
-    for intent in range(intents):
-        total += belief[intent] * values[unsigned(start + intent * stride)]
-    return total
+    found = belief[0] * load(hint, values, start)
+    for intent in range(1, length(hint, belief)):
+        found = found + belief[intent] * load(hint, values, start + intent * stride)
+    return found

@@ -18,7 +18,6 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Without reference counting (_nrt) a kernel cannot allocate, but slices cost nothing and calls are cheaper.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-_LONGEST_UNROLLED = 6
 
 # Numba tests every signed index for being negative, and no unsigned one. That matters in the hottest loops.
 unsigned: Callable[[Any], int] = np.uint32  # type: ignore[assignment]
@@ -44,17 +43,3 @@ def copy_state(source: np.ndarray, target: np.ndarray) -> None:
         target[field] = source[field]
         if source[field] < 0:
             break
-
-
-def unrolled(length: int) -> tuple[int, ...]:
-    """Return a hint that lets a kernel unroll its loops over a short axis, and so compiles it once for each length.
-
-    Numba knows a tuple's length as it compiles. After `check_length(hint, length)`, it knows that length too.
-    """
-    return (0,) * length if length <= _LONGEST_UNROLLED else ()
-
-
-@subkernel
-def check_length(hint: tuple[int, ...], length: int) -> None:
-    if len(hint) > 0 and len(hint) != length:
-        raise ValueError("an axis is not as long as its hint")

@@ -5,6 +5,7 @@ so are the checks of NUMBA_BOUNDSCHECK.
 """
 
 import hashlib
+import inspect
 import pickle
 import warnings
 from collections.abc import Iterator
@@ -14,6 +15,10 @@ from typing import Any
 import numpy as np
 from numba.core import config
 from numba.core.caching import FunctionCache
+
+from teamenvs._core import simd
+
+_SIMD_SOURCE = inspect.getsource(simd)  # Its functions are compiled from other code than their bodies.
 
 
 class KernelCache(FunctionCache):
@@ -32,7 +37,7 @@ class KernelCache(FunctionCache):
             return None
 
     def _index_key(self, sig: Any, codegen: Any) -> Any:
-        parts = [*_definition(self._py_func, set()), *_field_names(sig), config.BOUNDSCHECK]
+        parts = [*_definition(self._py_func, set()), *_field_names(sig), config.BOUNDSCHECK, _SIMD_SOURCE]
         return super()._index_key(sig, codegen), hashlib.sha256(repr(parts).encode()).hexdigest()
 
 

@@ -10,6 +10,7 @@ from pettingzoo.utils import BaseParallelWrapper
 from teamenvs._core.arrays import checked_indices
 from teamenvs._core.errors import InputError, check_count
 from teamenvs._core.fixed import FixedSettings
+from teamenvs._core.jit import kernel, unsigned
 from teamenvs.envs.base import BaseEnv
 from teamenvs.envs.external import external_world_of, foreign_env_error
 from teamenvs.envs.world import World
@@ -26,10 +27,19 @@ def stacked(infos: Mapping[str, Any], key: str, agents: list[str]) -> np.ndarray
 def write_intents(task: Task, block: str, states: np.ndarray, intents: np.ndarray, obs: np.ndarray) -> None:
     """Write `intents[N, A]`, as they are shown in `states[N, F]`, into a block of `obs[N, A, D]`."""
     columns = task.blocks[block]
-    envs, agents = np.divmod(np.flatnonzero(intents != NONE), intents.shape[1])  # Faster than nonzero.
-    obs[envs, agents, columns.start + intents[envs, agents]] = 1
+    if obs.ndim != 3 or obs.shape[:2] != intents.shape or obs.shape[2] < columns.stop:
+        raise InputError(f"observations of shape {obs.shape} have no {block} block: change them in an outer wrapper")
+    _mark(intents, columns.start, np.asarray(obs))
     if task.intent_hint_size:
         obs[..., columns.stop - task.intent_hint_size : columns.stop] = task.intent_hints(states, intents)
+
+
+@kernel
+def _mark(intents: np.ndarray, start: int, obs: np.ndarray) -> None:
+    for env in range(len(intents)):
+        for agent in range(intents.shape[1]):
+            if intents[env, agent] != NONE:
+                obs[env, agent, unsigned(start + intents[env, agent])] = 1
 
 
 def _fixed_inside(env: Any) -> tuple[str, ...]:

@@ -1,0 +1,209 @@
+"""SIMD for axes as short as the intents, which LLVM would unroll into scalar code.
+
+`load` takes `width(hint)` numbers from an array into a register. Kernels compute with those as NumPy would, to the bit,
+and `store` the result. The Python bodies say what each function does, and run under NUMBA_DISABLE_JIT.
+"""
+
+import operator
+from collections.abc import Callable
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+Hint = tuple[int, ...]
+Lanes = Any
+
+_LONGEST_UNROLLED = 8
+_CACHE_LINE = 64
+AHEAD = 8  # How many episodes early a loop over a batch starts to `prefetch`.
+_INT = ir.IntType(32)
+
+
+def unrolled(length: int) -> Hint:
+    """Return a hint that an axis is short, and how long. Numba knows a tuple's length, and compiles once for each."""
+    return (0,) * length if length <= _LONGEST_UNROLLED else ()
+
+
+def check_shapes(hints: tuple[Hint, ...], arrays: tuple[np.ndarray, ...]) -> None:
+    """Check the last axes of `arrays` against `hints`. From there on, LLVM knows their lengths and strides too."""
+
+
+def length(hint: Hint, array: np.ndarray) -> int:
+    """Return `len(array)`, as a constant if there is a hint of it."""
+    return len(hint) or len(array)
+
+
+def width(hint: Hint) -> int:
+    """A short axis is taken whole, and a long one a number at a time."""
+    return len(hint) or 1
+
+
+def load(hint: Hint, array: np.ndarray, start: int) -> Lanes:
+    """Read `width(hint)` numbers from `start` on, as float64."""
+    return array[start : start + width(hint)].astype(np.float64)
+
+
+def store(array: np.ndarray, start: int, lanes: Lanes) -> None:
+    """Write into a contiguous float64 array, from `start` on."""
+    array[start : start + len(lanes)] = lanes
+
+
+def total(lanes: Lanes) -> float:
+    """Add from left to right, as a plain loop would."""
+    return reduce(operator.add, lanes)
+
+
+def largest(lanes: Lanes) -> float:
+    return lanes.max()
+
+
+def maximum(lanes: Lanes, others: Lanes) -> Lanes:
+    return np.maximum(lanes, others)
+
+
+def prefetch(array: np.ndarray) -> None:
+    """Start bringing a contiguous array into the processor's cache."""
+
+
+class _Lanes(types.Type):
+    def __init__(self, count: int) -> None:
+        super().__init__(f"Lanes({count})")
+        self.count = count
+
+
+@register_model(_Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: _Lanes) -> None:
+        super().__init__(manager, kind, ir.VectorType(ir.DoubleType(), kind.count))
+
+
+def _lanes_type(count: int) -> Any:
+    """One lane is a plain float, so that LLVM may vectorize a long loop in its own way."""
+    return _Lanes(count) if count > 1 else types.float64
+
+
+def _implements(function: Any, typer: Callable[..., Any], *kinds: Any) -> Callable[[Any], Any]:
+    """Register the code of `function` for arguments of `kinds`. `typer` gives the type of its result."""
+    type_callable(function)(lambda context: typer)
+    return lower_builtin(function, *kinds)
+
+
+def _pointers(context: Any, builder: Any, kind: Any, array: Any, start: Any, count: int) -> list[Any]:
+    array = context.make_array(kind)(context, builder, array)
+    at = partial(cgutils.get_item_pointer, context, builder, kind, array, boundscheck=context.enable_boundscheck)
+    return [at([builder.add(start, start.type(lane))]) for lane in range(count)]
+
+
+def _is_writable(array: Any) -> bool:
+    return array.is_contig and array.mutable and array.dtype == types.float64
+
+
+@_implements(check_shapes, lambda hints, arrays: types.none, types.BaseTuple, types.BaseTuple)
+def _check_shapes(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    hints, kinds = signature.args
+    for kind, array in zip(kinds, cgutils.unpack_tuple(builder, args[1], len(kinds)), strict=True):
+        shape = cgutils.unpack_tuple(builder, context.make_array(kind)(context, builder, array).shape)
+        for hint, found in zip(hints, shape[-len(hints) :], strict=True):
+            if len(hint):
+                with cgutils.if_unlikely(builder, builder.icmp_signed("!=", found, found.type(len(hint)))):
+                    context.call_conv.return_user_exc(builder, ValueError, ("an axis is not as long as its hint",))
+    return context.get_dummy_value()
+
+
+@_implements(length, lambda hint, array: types.intp, types.BaseTuple, types.Array)
+def _length(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    hint, kind = signature.args
+    if len(hint):
+        return context.get_constant(types.intp, len(hint))
+    return builder.extract_value(context.make_array(kind)(context, builder, args[1]).shape, 0)
+
+
+@_implements(width, lambda hint: types.intp, types.BaseTuple)
+def _width(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return context.get_constant(types.intp, width(signature.args[0]))
+
+
+@_implements(load, lambda hint, array, start: _lanes_type(width(hint)), types.BaseTuple, types.Array, types.Integer)
+def _load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    hint, kind, index = signature.args
+    start = context.cast(builder, args[2], index, types.intp)
+    pointers = _pointers(context, builder, kind, args[1], start, width(hint))
+    if len(pointers) == 1:
+        lanes = builder.load(pointers[0])
+    elif kind.is_contig:
+        whole = ir.VectorType(context.get_data_type(kind.dtype), len(pointers))
+        lanes = builder.load(builder.bitcast(pointers[0], whole.as_pointer()), align=1)
+    else:
+        lanes = _packed(builder, [*map(builder.load, pointers)])
+    return builder.fpext(lanes, context.get_value_type(signature.return_type))
+
+
+@_implements(store, lambda array, start, lanes: types.none if _is_writable(array) else None, types.VarArg(types.Any))
+def _store(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    kind, index, lanes = signature.args
+    start = context.cast(builder, args[1], index, types.intp)
+    pointer = _pointers(context, builder, kind, args[0], start, getattr(lanes, "count", 1))[0]
+    builder.store(args[2], builder.bitcast(pointer, args[2].type.as_pointer()), align=1)
+    return context.get_dummy_value()
+
+
+@_implements(prefetch, lambda array: types.none if array.is_contig else None, types.Array)
+def _prefetch(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    array = context.make_array(signature.args[0])(context, builder, args[0])
+    start, size = builder.bitcast(array.data, cgutils.voidptr_t), builder.mul(array.nitems, array.itemsize)
+    kind = ir.FunctionType(ir.VoidType(), [start.type, _INT, _INT, _INT])
+    instruction = builder.module.declare_intrinsic("llvm.prefetch", [start.type], kind)
+    stop = builder.add(size, size.type(_CACHE_LINE // 2))  # An array that starts within a line may reach one more.
+    with cgutils.for_range_slice(builder, size.type(0), stop, size.type(_CACHE_LINE)) as (offset, _):
+        builder.call(instruction, [builder.gep(start, [offset]), _INT(0), _INT(3), _INT(1)])  # Read, keep, data.
+    return context.get_dummy_value()
+
+
+def _packed(builder: Any, numbers: list[Any]) -> Any:
+    lanes = ir.VectorType(numbers[0].type, len(numbers))(ir.Undefined)
+    for lane, number in enumerate(numbers):
+        lanes = builder.insert_element(lanes, number, _INT(lane))
+    return lanes
+
+
+def _larger(builder: Any, one: Any, other: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", one, other), one, other)
+
+
+def _reduce(combine: Any, context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    if not isinstance(signature.args[0], _Lanes):
+        return args[0]
+    numbers = (builder.extract_element(args[0], _INT(lane)) for lane in range(signature.args[0].count))
+    return reduce(partial(combine, builder), numbers)
+
+
+def _elementwise(combine: Any, context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def spread(kind: Any, value: Any) -> Any:
+        if kind == signature.return_type:
+            return value
+        return _packed(builder, [context.cast(builder, value, kind, types.float64)] * signature.return_type.count)
+
+    return combine(builder, *map(spread, signature.args, args))
+
+
+def _wider(one: Any, other: Any) -> Any:
+    return next((kind for kind in (one, other) if isinstance(kind, _Lanes)), None)
+
+
+for _function, _combine in (total, ir.IRBuilder.fadd), (largest, _larger):
+    _implements(_function, lambda lanes: types.float64, types.Any)(partial(_reduce, _combine))
+_implements(maximum, lambda one, other: one if one == other else None, types.Any, types.Any)(
+    partial(_elementwise, _larger)
+)
+for _function, _combine in (
+    (operator.add, ir.IRBuilder.fadd),
+    (operator.mul, ir.IRBuilder.fmul),
+    (operator.truediv, ir.IRBuilder.fdiv),
+):
+    _implements(_function, _wider, _Lanes, _Lanes)(partial(_elementwise, _combine))
+    for _kinds in (_Lanes, types.Number), (types.Number, _Lanes):
+        lower_builtin(_function, *_kinds)(partial(_elementwise, _combine))
