@@ -67,19 +67,23 @@ def follow_types(
     for kind in range(len(joint)):
         for at in range(0, length(hint, scratch), width(hint)):
             own = load(hint, joint[kind], at)
-            store(scratch, at, own * load(hint, likelihoods, at) * scale if prob > 0 else own)
+            store(scratch, at, own * (load(hint, likelihoods, at) * scale) if prob > 0 else own)
         predict(hint, scratch, dynamics, joint[kind])
 
 
 @subkernel
-def next_advice(hint: Hint, joint: np.ndarray, rates: np.ndarray, belief_if_ignored: np.ndarray) -> float:
-    """Return the probability that advice would be taken, and write the belief [X] that holds if it is not."""
-    intents, taken, ignored = length(hint, belief_if_ignored), 0.0, 0.0
+def marginalize(
+    hint: Hint, joint: np.ndarray, rates: np.ndarray, belief: np.ndarray, belief_if_ignored: np.ndarray
+) -> float:
+    """Write the `belief[X]`, and the one that holds if advice is ignored. Return the probability that it is taken."""
+    intents, taken, ignored = length(hint, belief), 0.0, 0.0
     for at in range(0, intents, width(hint)):
-        takers = others = 0.0 * load(hint, joint[0], at)
-        for kind in range(len(joint)):
+        either = load(hint, joint[0], at)
+        takers, others = rates[0] * either, (1 - rates[0]) * either
+        for kind in range(1, len(joint)):
             own = load(hint, joint[kind], at)
-            takers, others = takers + rates[kind] * own, others + (1 - rates[kind]) * own
+            either, takers, others = either + own, takers + rates[kind] * own, others + (1 - rates[kind]) * own
+        store(belief, at, either)
         store(belief_if_ignored, at, others)
         taken, ignored = taken + total(takers), ignored + total(others)
     for at in range(0, intents, width(hint)):

@@ -9,9 +9,15 @@ import numpy as np
 from teamenvs import Episodes, Features, InputError
 from teamenvs._core.cache import Recomputes
 
-# Beliefs [N, A, X] for the episodes that begin. For the others, the likelihoods [N, A, X] of their last actions,
-# intent transitions [D, A, ...], and the index [N] of each one's transitions.
-Terms = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+# Beliefs [N, A, X] for the episodes that begin. For the others, likelihoods [any, X], and the index [N, A] of those of
+# each last action; then intent transitions [any, A, ...], and the index [N] of each episode's.
+Terms = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+
+
+def indexed(likelihoods: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return `likelihoods[N, A, X]` as `Terms` has them."""
+    size, members, intents = likelihoods.shape
+    return likelihoods.reshape(-1, intents), np.arange(size * members).reshape(size, members)
 
 
 class Reader(Protocol):

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from coach.learning.acceptance import AcceptancePrior, follow_types, next_advice
-from coach.learning.behaviour import Behaviour, Reader, Terms
-from coach.learning.beliefs import condition, copy, predict, take_advice
+from coach.learning.acceptance import AcceptancePrior, follow_types, marginalize
+from coach.learning.behaviour import Behaviour, Reader, Terms, indexed
+from coach.learning.beliefs import condition, copy, expectation, predict, take_advice
 from teamenvs._core.jit import kernel, unsigned
 from teamenvs._core.simd import AHEAD, Hint, check_shapes, prefetch, unrolled
 from teamenvs.task import NONE
@@ -29,7 +29,7 @@ class ModelReader:
             likelihoods[going] = model.action_likelihoods(before, taken)
             transitions = model.intent_transitions(before, taken, states[going])
         self._before = states.copy()
-        return initial, likelihoods, transitions, np.cumsum(~first) - 1
+        return initial, *indexed(likelihoods), transitions, np.cumsum(~first) - 1
 
 
 class BatchFilter:
@@ -42,7 +42,7 @@ class BatchFilter:
         belief: [N, A, X], advice included.
         belief_before_advice: [N, A, X].
         acceptance: the probability [N, A] that each member would take advice now.
-        belief_if_ignored: the belief [N, A, X] about a member who would not.
+        belief_if_ignored: the belief [N, A, X] about a member who would not. Advice leaves it as it is, if H > 1.
         action_probs: the probability [N, A] that the filter gave each member's last action.
         interventions: how often each episode [N] has been advised.
         is_advised: which episodes [N] the latest advice reached.
@@ -85,20 +85,23 @@ class BatchFilter:
 @kernel
 def _observe(
     members_hint: Hint, types_hint: Hint, hint: Hint,
-    initial: np.ndarray, likelihoods: np.ndarray, transitions: np.ndarray, transition_of: np.ndarray,
-    first: np.ndarray, rates: np.ndarray, means: np.ndarray,
+    initial: np.ndarray, likelihoods: np.ndarray, likelihood_of: np.ndarray,
+    transitions: np.ndarray, transition_of: np.ndarray, first: np.ndarray, rates: np.ndarray, means: np.ndarray,
     beliefs: np.ndarray, priors: np.ndarray, beliefs_if_ignored: np.ndarray, joints: np.ndarray, is_tested: np.ndarray,
     acceptance: np.ndarray, interventions: np.ndarray, action_probs: np.ndarray,
 ) -> None:  # fmt: skip
-    check_shapes((members_hint, hint), (initial, likelihoods, beliefs, priors, beliefs_if_ignored))
+    check_shapes((hint,), (likelihoods,))
+    check_shapes((members_hint, hint), (initial, beliefs, priors, beliefs_if_ignored))
     check_shapes((members_hint, types_hint, hint), (joints,))
     check_shapes((members_hint, types_hint), (rates,))
-    check_shapes((members_hint,), (is_tested, acceptance, action_probs))
+    check_shapes((members_hint,), (likelihood_of, is_tested, acceptance, action_probs))
     if transitions.ndim == 4:
         check_shapes((members_hint, hint, hint), (transitions,))
     for env in range(len(first)):
         if len(hint) and env + AHEAD < len(first):
             prefetch(transitions[unsigned(transition_of[env + AHEAD])])
+            for member in range(beliefs.shape[1]):
+                prefetch(likelihoods[unsigned(likelihood_of[env + AHEAD, member])])
         if first[env]:
             interventions[env] = 0
         for member in range(beliefs.shape[1]):
@@ -106,25 +109,23 @@ def _observe(
             if first[env]:
                 action_probs[env, member], is_tested[env, member], acceptance[env, member] = 1, False, means[member]
                 copy(hint, initial[env, member], prior)
+                continue
+            own = likelihoods[unsigned(likelihood_of[env, member])]
+            dynamics = transitions[unsigned(transition_of[env]), member]
+            if joints.shape[2] > 1 and is_tested[env, member]:
+                action_probs[env, member] = prob = expectation(hint, belief, own)
+                follow_types(hint, joints[env, member], own, prob, dynamics, belief)
             else:
-                action_probs[env, member] = condition(hint, belief, likelihoods[env, member])
-                predict(hint, belief, transitions[unsigned(transition_of[env]), member], prior)
-            copy(hint, prior, belief)
-    if joints.shape[2] > 1:  # In passes of their own, so that the processor overlaps the divisions of many members.
-        for env in range(len(first)):
-            for member in range(beliefs.shape[1]):
-                if is_tested[env, member]:
-                    follow_types(
-                        hint, joints[env, member], likelihoods[env, member], action_probs[env, member],
-                        transitions[unsigned(transition_of[env]), member], beliefs_if_ignored[env, member],
-                    )  # fmt: skip
-        for env in range(len(first)):
-            for member in range(beliefs.shape[1]):
-                if_ignored = beliefs_if_ignored[env, member]
-                if is_tested[env, member]:
-                    acceptance[env, member] = next_advice(hint, joints[env, member], rates[member], if_ignored)
-                else:
-                    copy(hint, beliefs[env, member], if_ignored)
+                action_probs[env, member] = condition(hint, belief, own)
+                predict(hint, belief, dynamics, prior)
+    for env in range(len(first)):  # A pass of its own lets the processor overlap the divisions of more members.
+        for member in range(beliefs.shape[1]):
+            prior, if_ignored = priors[env, member], beliefs_if_ignored[env, member]
+            if joints.shape[2] > 1 and is_tested[env, member]:
+                acceptance[env, member] = marginalize(hint, joints[env, member], rates[member], prior, if_ignored)
+            elif joints.shape[2] > 1:
+                copy(hint, prior, if_ignored)
+            copy(hint, prior, beliefs[env, member])
 
 
 @kernel
@@ -155,7 +156,6 @@ def _advise(
                             joint[kind, intent] = weights[member, kind] * priors[env, member, intent]
                     take_advice(hint, joint[kind], offer, rates[member, kind])
                 is_tested[env, member] = True
-                acceptance[env, member] = next_advice(hint, joint, rates[member], if_ignored)
         is_advised[env] = is_reached
         interventions[env] += is_reached
         count += is_reached

@@ -53,9 +53,11 @@ def _terms(model: Behaviour, episodes: Episodes) -> Parameters:
     steps = [starts[lengths > step] + step for step in range(lengths[0])]
     likelihoods, dynamics = [], []
     for rows in steps:
-        terms = reader.read(episodes.states[rows + 1], episodes.actions[rows], np.zeros(len(rows), bool))
-        likelihoods.append(terms[1][..., None].copy())
-        dynamics.append(terms[2][terms[3]])
+        _, own, likelihood_of, transitions, transition_of = reader.read(
+            episodes.states[rows + 1], episodes.actions[rows], np.zeros(len(rows), bool)
+        )
+        likelihoods.append(own[likelihood_of, :, None])
+        dynamics.append(transitions[transition_of])
     place = np.zeros(len(episodes.states), np.int64)
     place[np.concatenate(steps)] = np.arange(lengths.sum())
     tables = first, np.concatenate(likelihoods)[place], np.concatenate(dynamics)[place]

@@ -7,13 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from coach.learning.behaviour import Behaviour, Terms, checked_dynamics, checked_policy
-from coach.learning.beliefs import copy
 from coach.learning.keys import factorize, row_keys
 from teamenvs import Table, tabulate
 from teamenvs._core.cache import Recomputes, per_object
 from teamenvs._core.jit import kernel, unsigned
 from teamenvs._core.limits import check_memory
-from teamenvs._core.simd import Hint, check_shapes, unrolled
 from teamenvs.tabular import joint_actions, state_code
 from teamenvs.task import NONE, with_rules
 
@@ -72,20 +70,27 @@ class TableReader(Recomputes):
     def __init__(self, model: Behaviour, size: int) -> None:
         self._model = model
         self.rows, self._contexts = np.zeros((2, size), np.int64)
-        self._likelihoods = np.zeros((size, *model.first_intents.shape))
+        self._likelihood_of = np.zeros((size, model.task.num_agents), np.int64)
         self._initial = np.tile(model.first_intents, (size, 1, 1))
 
     def read(self, states: np.ndarray, actions: np.ndarray, first: np.ndarray) -> Terms:
-        arrays, dynamics = self._tables
-        _look_up(*arrays, states, actions, first, self.rows, self._contexts, self._likelihoods)
-        return self._initial, self._likelihoods, dynamics, self._contexts
+        arguments, terms = self._tables
+        _look_up(states, actions, first, *arguments)
+        return terms
 
     @cached_property
-    def _tables(self) -> tuple[tuple[np.ndarray, ...], np.ndarray]:
+    def _tables(self) -> tuple[tuple[np.ndarray | int, ...], Terms]:
         model = tabulated(self._model)
-        table = model.table
-        hint, by_action = unrolled(model.policy.shape[2]), model.policy.swapaxes(2, 3)
-        return (hint, table.strides, table.index_of_code, table.successors, model.context_of, by_action), model.dynamics
+        table, (intents, num_actions) = model.table, model.policy.shape[2:]
+        likelihoods = model.policy.swapaxes(2, 3).reshape(-1, intents)
+        is_alone = np.bincount(model.context_states)[model.context_states] == 1
+        only_context = np.full(len(table.states), NONE, np.int32)
+        only_context[model.context_states[is_alone]] = np.flatnonzero(is_alone)
+        return (
+            (only_context, table.strides, table.index_of_code, table.successors, model.context_of, num_actions)
+            + (self.rows, self._likelihood_of, self._contexts),
+            (self._initial, likelihoods, self._likelihood_of, model.dynamics, self._contexts),
+        )
 
 
 def can_be_cached(model: Behaviour) -> bool:
@@ -156,12 +161,11 @@ def _number_contexts(
 
 @kernel
 def _look_up(
-    hint: Hint, strides: np.ndarray, index_of_code: np.ndarray, successors: np.ndarray, context_of: np.ndarray,
-    by_action: np.ndarray, states: np.ndarray, actions: np.ndarray, first: np.ndarray,
-    rows: np.ndarray, contexts: np.ndarray, likelihoods: np.ndarray,
+    states: np.ndarray, actions: np.ndarray, first: np.ndarray,
+    only_context: np.ndarray, strides: np.ndarray, index_of_code: np.ndarray, successors: np.ndarray, context_of: np.ndarray, num_actions: int,
+    rows: np.ndarray, likelihood_of: np.ndarray, contexts: np.ndarray,
 ) -> None:  # fmt: skip
-    members, num_actions = by_action.shape[1:3]
-    check_shapes((hint,), (by_action, likelihoods))
+    members = likelihood_of.shape[1]
     for env in range(len(states)):
         before = unsigned(rows[env])
         rows[env] = index_of_code[unsigned(state_code(states[env], strides))]
@@ -170,8 +174,10 @@ def _look_up(
             for member in range(members):
                 action = unsigned(actions[env, member])
                 joint = joint * num_actions + action
-                copy(hint, by_action[before, member, action], likelihoods[env, member])
-            found = NONE
+                likelihood_of[env, member] = (before * members + member) * num_actions + action
+            found = contexts[env] = only_context[unsigned(rows[env])]
+            if found != NONE:
+                continue
             for outcome in range(successors.shape[2]):  # Most steps have one outcome, and need not read its successor.
                 context = context_of[before, unsigned(joint), outcome]
                 if context != NONE and (found == NONE or successors[before, joint, outcome] == rows[env]):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from coach.learning.behaviour import Behaviour
-from coach.learning.beliefs import TIE, expectation
+from coach.learning.beliefs import TIE
 from coach.learning.tabulated import tabulated
 from coach.values.backup import LANES, backup_of, sweep_parts
 from coach.values.interface import Values, View
@@ -18,18 +18,17 @@ from teamenvs._core.cache import Recent, per_object
 from teamenvs._core.jit import kernel, subkernel, unsigned
 from teamenvs._core.limits import check_memory, memory_limit
 from teamenvs._core.simd import (
-    AHEAD,
     Hint,
     Lanes,
+    aligned,
     check_shapes,
-    largest,
+    gather,
     length,
     load,
     maximum,
     prefetch,
     store,
     unrolled,
-    width,
 )
 from teamenvs._core.threads import in_threads
 from teamenvs.tabular import joint_choices
@@ -37,6 +36,8 @@ from teamenvs.task import NONE
 
 _SETTLED = 1e-3  # A state's values are stored again only when they have moved by more.
 _ROUNDING = 1e-5  # Values are stored as float32, whose noise must not pass for a gain.
+_BLOCK = 8  # Episodes that are decided at once, one in each lane.
+_ACROSS = unrolled(_BLOCK)
 
 
 class _Layers(NamedTuple):
@@ -56,20 +57,26 @@ class ExactValues(Values):
 
     notice = 1.0  # The probability, in each later step, that the coach sees the need for advice in time to give it.
     p_slow, pace = 0.0, 1.0  # The probability that the team is slower than its model, and its speed if so.
+    _blocks = np.empty((0, 3, 0), np.int64)
 
     def best_advice(self, margin: float, view: View) -> tuple[np.ndarray, np.ndarray]:
-        layers = self._layers
-        advice, gain = np.empty(view.belief.shape[:2], np.int64), np.zeros(len(view.belief))
+        size = len(view.belief)
+        advice, gain = np.empty((size, len(self.advisable)), np.int64), np.empty(size)
+        if size > self._blocks.size // 3:
+            self._blocks = np.empty((-(-size // _BLOCK), 3, _BLOCK), np.int64)
         _decide(
-            *self._hints, *layers, self.p_slow, self.pace, view.row, view.steps_left, view.belief,
-            view.belief_if_ignored, self.acceptance(view), self.advisable, margin,
-            np.empty((2, layers.values.shape[1])), advice, gain,
+            *self._hints, *self._layers, self.p_slow, self.pace, view.row, view.steps_left, view.belief,
+            view.belief_if_ignored, self.acceptance(view), self.advisable, margin, self._blocks, self._scratch, advice, gain,
         )  # fmt: skip
         return advice, gain
 
     @cached_property
-    def _hints(self) -> list[tuple[int, ...]]:
+    def _hints(self) -> list[Hint]:
         return [*map(unrolled, self.model.first_intents.shape)]
+
+    @cached_property
+    def _scratch(self) -> np.ndarray:
+        return aligned(3, self._layers.values.shape[1], _BLOCK)
 
     @cached_property
     def _layers(self) -> _Layers:
@@ -176,71 +183,81 @@ def _decide(
     members_hint: Hint, hint: Hint,
     layer_rows: np.ndarray, stored: np.ndarray, p_slow: float, pace: float, rows: np.ndarray, steps_left: np.ndarray,
     belief: np.ndarray, belief_if_ignored: np.ndarray, acceptance: np.ndarray, advisable: np.ndarray, margin: float,
-    scratch: np.ndarray, advice: np.ndarray, gain: np.ndarray,
+    blocks: np.ndarray, scratch: np.ndarray, advice: np.ndarray, gain: np.ndarray,
 ) -> None:  # fmt: skip
+    check_shapes((_ACROSS,), (blocks, scratch))
     check_shapes((members_hint, hint), (belief, belief_if_ignored))
-    check_shapes((members_hint,), (acceptance, advice))
-    members, intents = length(members_hint, advisable), length(hint, belief[0, 0])
-    advised, averaged, last, joint_intents = scratch[0], scratch[1], members - 1, 1
+    size, members, intents = len(belief), length(members_hint, advisable), length(hint, belief[0, 0])
+    joint_intents, count = 1, (size + _BLOCK - 1) // _BLOCK
     for _ in range(members):
         joint_intents *= intents
-    for env in range(len(rows)):
-        if env + AHEAD < len(rows):
-            prefetch(stored[_stored_row(layer_rows, steps_left[env + AHEAD], rows[env + AHEAD])])
-            prefetch(stored[_stored_row(layer_rows, int(steps_left[env + AHEAD] * pace + 0.5), rows[env + AHEAD])])
-        values = stored[_stored_row(layer_rows, steps_left[env], rows[env])]
-        if_slow = stored[_stored_row(layer_rows, int(steps_left[env] * pace + 0.5), rows[env])]
-        for at in range(0, joint_intents, width(hint)):
-            store(advised, at, (1 - p_slow) * load(hint, values, at) + p_slow * load(hint, if_slow, at))
+    values, averaged, probs = scratch[0], scratch[1], scratch[2]
+    for block in range(count):
+        for lane in range(_BLOCK):
+            env = blocks[block, 0, lane] = unsigned(min(block * _BLOCK + lane, size - 1))
+            blocks[block, 1, lane] = _stored_row(layer_rows, steps_left[env], rows[env])
+            blocks[block, 2, lane] = _stored_row(layer_rows, int(steps_left[env] * pace + 0.5), rows[env])
 
-        left, stride = advised, joint_intents
-        for member in range(last):
+    for block in range(count):
+        envs, in_time, if_slow = blocks[block, 0], blocks[block, 1], blocks[block, 2]
+        if block + 1 < count:
+            for lane in range(_BLOCK):
+                prefetch(stored[unsigned(blocks[block + 1, 1, lane])])
+                prefetch(stored[unsigned(blocks[block + 1, 2, lane])])
+        for at in range(joint_intents):
+            own, slower = gather(_ACROSS, stored, in_time, (at,)), gather(_ACROSS, stored, if_slow, (at,))
+            store(values[at], 0, (1 - p_slow) * own + p_slow * slower)
+
+        left, stride = values, joint_intents
+        for member in range(members):
             stride //= intents
-            for at in range(0, stride, width(hint)):
-                store(averaged, at, _average(hint, belief[env, member], left, at, stride))
+            for intent in range(intents):
+                store(probs[intent], 0, gather(_ACROSS, belief, envs, (member, intent)))
+            for at in range(stride):
+                store(averaged[at], 0, _average(probs, intents, left, at, stride))
             left = averaged
-        silent = expectation(hint, belief[env, last], left)
 
         # One member at a time, its axis turns from its intent into the intent that it is offered.
         stride = joint_intents
-        for member in range(last):
-            span, stride, p_accept = stride, stride // intents, acceptance[env, member]
-            for block in range(0, joint_intents, span):
-                for at in range(block, block + stride, width(hint)):
-                    ignored = (1 - p_accept) * _average(hint, belief_if_ignored[env, member], advised, at, stride)
-                    for intent in range(intents):
-                        index = at + intent * stride
-                        store(advised, index, p_accept * load(hint, advised, index) + ignored)
-        p_accept, tops = acceptance[env, last], load(hint, advised, 0) + -np.inf
-        for block in range(0, joint_intents, intents):
-            own = (1 - p_accept) * expectation(hint, belief_if_ignored[env, last], advised[block:])
-            for at in range(block, block + intents, width(hint)):
-                offered = p_accept * load(hint, advised, at) + own
-                store(advised, at, offered)
-                tops = maximum(tops, offered)
-
-        top = largest(tops)
-        gain[env] = top - silent
         for member in range(members):
-            advice[env, member] = NONE
-        if gain[env] > margin + _ROUNDING:
-            best = 0
-            while advised[unsigned(best)] < top - TIE:
-                best += 1
-            for member in range(last, -1, -1):
-                advice[env, member] = best % intents if advisable[member] else NONE
-                best //= intents
+            span, stride = stride, stride // intents
+            p_accept = gather(_ACROSS, acceptance, envs, (member,))
+            for intent in range(intents):
+                store(probs[intent], 0, gather(_ACROSS, belief_if_ignored, envs, (member, intent)))
+            for start in range(0, joint_intents, span):
+                for at in range(start, start + stride):
+                    ignored = (1 - p_accept) * _average(probs, intents, values, at, stride)
+                    for intent in range(intents):
+                        offered = values[unsigned(at + intent * stride)]
+                        store(offered, 0, p_accept * load(_ACROSS, offered, 0) + ignored)
+
+        tops = load(_ACROSS, values[0], 0)
+        for at in range(1, joint_intents):
+            tops = maximum(tops, load(_ACROSS, values[at], 0))
+        store(probs[0], 0, tops)
+        for lane in range(_BLOCK):
+            env, top = unsigned(envs[lane]), probs[0, lane]
+            gain[env] = top - averaged[0, lane]
+            for member in range(members):
+                advice[env, member] = NONE
+            if gain[env] > margin + _ROUNDING:
+                best = 0
+                while values[unsigned(best), lane] < top - TIE:
+                    best += 1
+                for member in range(members - 1, -1, -1):
+                    advice[env, member] = best % intents if advisable[member] else NONE
+                    best //= intents
 
 
 @subkernel
 def _stored_row(layer_rows: np.ndarray, steps_left: int, row: int) -> int:
-    return unsigned(layer_rows[unsigned(min(max(steps_left, 1), len(layer_rows)) - 1), unsigned(row)])
+    return layer_rows[unsigned(min(max(steps_left, 1), len(layer_rows)) - 1), unsigned(row)]
 
 
 @subkernel
-def _average(hint: Hint, belief: np.ndarray, values: np.ndarray, start: int, stride: int) -> Lanes:
-    """Average over one member's axis of the flat `values[Y]`."""
-    found = belief[0] * load(hint, values, start)
-    for intent in range(1, length(hint, belief)):
-        found = found + belief[intent] * load(hint, values, start + intent * stride)
+def _average(probs: np.ndarray, intents: int, values: np.ndarray, start: int, stride: int) -> Lanes:
+    """Average over one member's axis of the flat `values[Y, lanes]`, by `probs[X, lanes]`."""
+    found = load(_ACROSS, probs[0], 0) * load(_ACROSS, values[unsigned(start)], 0)
+    for intent in range(1, intents):
+        found = found + load(_ACROSS, probs[intent], 0) * load(_ACROSS, values[unsigned(start + intent * stride)], 0)
     return found

@@ -1,9 +1,11 @@
 """SIMD for axes as short as the intents, which LLVM would unroll into scalar code.
 
-`load` takes `width(hint)` numbers from an array into a register. Kernels compute with those as NumPy would, to the bit,
-and `store` the result. The Python bodies say what each function does, and run under NUMBA_DISABLE_JIT.
+`load` takes `width(hint)` numbers from an array into a register, and `gather` one number from each of several rows.
+Kernels compute with those as NumPy would, to the bit, and `store` the result. The Python bodies say what each function
+does, and run under NUMBA_DISABLE_JIT.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from functools import partial, reduce
@@ -11,7 +13,8 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba import types
+from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 Hint = tuple[int, ...]
@@ -26,6 +29,12 @@ _INT = ir.IntType(32)
 def unrolled(length: int) -> Hint:
     """Return a hint that an axis is short, and how long. Numba knows a tuple's length, and compiles once for each."""
     return (0,) * length if length <= _LONGEST_UNROLLED else ()
+
+
+def aligned(*shape: int) -> np.ndarray:
+    """Return an empty float64 array that starts on a cache line, so that no register straddles two."""
+    padded = np.empty(math.prod(shape) + _CACHE_LINE // 8)
+    return padded[-padded.ctypes.data % _CACHE_LINE // 8 :][: math.prod(shape)].reshape(shape)
 
 
 def check_shapes(hints: tuple[Hint, ...], arrays: tuple[np.ndarray, ...]) -> None:
@@ -47,6 +56,11 @@ def load(hint: Hint, array: np.ndarray, start: int) -> Lanes:
     return array[start : start + width(hint)].astype(np.float64)
 
 
+def gather(hint: Hint, array: np.ndarray, rows: np.ndarray, index: tuple[int, ...]) -> Lanes:
+    """Read the same place in `width(hint)` rows, as float64."""
+    return array[rows[: width(hint)], *index].astype(np.float64)
+
+
 def store(array: np.ndarray, start: int, lanes: Lanes) -> None:
     """Write into a contiguous float64 array, from `start` on."""
     array[start : start + len(lanes)] = lanes
@@ -55,10 +69,6 @@ def store(array: np.ndarray, start: int, lanes: Lanes) -> None:
 def total(lanes: Lanes) -> float:
     """Add from left to right, as a plain loop would."""
     return reduce(operator.add, lanes)
-
-
-def largest(lanes: Lanes) -> float:
-    return lanes.max()
 
 
 def maximum(lanes: Lanes, others: Lanes) -> Lanes:
@@ -92,10 +102,13 @@ def _implements(function: Any, typer: Callable[..., Any], *kinds: Any) -> Callab
     return lower_builtin(function, *kinds)
 
 
-def _pointers(context: Any, builder: Any, kind: Any, array: Any, start: Any, count: int) -> list[Any]:
+def _pointer(context: Any, builder: Any, kind: Any, array: Any, *indices: Any) -> Any:
     array = context.make_array(kind)(context, builder, array)
-    at = partial(cgutils.get_item_pointer, context, builder, kind, array, boundscheck=context.enable_boundscheck)
-    return [at([builder.add(start, start.type(lane))]) for lane in range(count)]
+    return cgutils.get_item_pointer(context, builder, kind, array, indices, boundscheck=context.enable_boundscheck)
+
+
+def _pointers(context: Any, builder: Any, kind: Any, array: Any, start: Any, count: int) -> list[Any]:
+    return [_pointer(context, builder, kind, array, builder.add(start, start.type(lane))) for lane in range(count)]
 
 
 def _is_writable(array: Any) -> bool:
@@ -142,6 +155,17 @@ def _load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return builder.fpext(lanes, context.get_value_type(signature.return_type))
 
 
+@_implements(gather, lambda hint, array, rows, index: _Lanes(width(hint)), types.VarArg(types.Any))
+def _gather(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """Not the processor's own gather, which is several times slower on some than these plain loads."""
+    hint, kind, rows_kind, index_kind = signature.args
+    rows = _pointers(context, builder, rows_kind, args[2], cgutils.intp_t(0), width(hint))
+    index = context.cast(builder, args[3], index_kind, types.UniTuple(types.intp, len(index_kind)))
+    at = partial(_pointer, context, builder, kind, args[1])
+    numbers = [builder.load(at(builder.load(row), *cgutils.unpack_tuple(builder, index))) for row in rows]
+    return builder.fpext(_packed(builder, numbers), context.get_value_type(signature.return_type))
+
+
 @_implements(store, lambda array, start, lanes: types.none if _is_writable(array) else None, types.VarArg(types.Any))
 def _store(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     kind, index, lanes = signature.args
@@ -174,11 +198,11 @@ def _larger(builder: Any, one: Any, other: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", one, other), one, other)
 
 
-def _reduce(combine: Any, context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    if not isinstance(signature.args[0], _Lanes):
+@_implements(total, lambda lanes: types.float64, types.Any)
+def _total(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    if not isinstance(lanes := signature.args[0], _Lanes):
         return args[0]
-    numbers = (builder.extract_element(args[0], _INT(lane)) for lane in range(signature.args[0].count))
-    return reduce(partial(combine, builder), numbers)
+    return reduce(builder.fadd, (builder.extract_element(args[0], _INT(lane)) for lane in range(lanes.count)))
 
 
 def _elementwise(combine: Any, context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -194,13 +218,10 @@ def _wider(one: Any, other: Any) -> Any:
     return next((kind for kind in (one, other) if isinstance(kind, _Lanes)), None)
 
 
-for _function, _combine in (total, ir.IRBuilder.fadd), (largest, _larger):
-    _implements(_function, lambda lanes: types.float64, types.Any)(partial(_reduce, _combine))
-_implements(maximum, lambda one, other: one if one == other else None, types.Any, types.Any)(
-    partial(_elementwise, _larger)
-)
 for _function, _combine in (
     (operator.add, ir.IRBuilder.fadd),
+    (operator.sub, ir.IRBuilder.fsub),
+    (maximum, _larger),
     (operator.mul, ir.IRBuilder.fmul),
     (operator.truediv, ir.IRBuilder.fdiv),
 ):

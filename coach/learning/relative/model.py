@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from coach.learning.behaviour import Learned, Reader, Terms
+from coach.learning.behaviour import Learned, Reader, Terms, indexed
 from coach.learning.beliefs import unfactored
 from coach.learning.relative import probs
 from coach.learning.relative.em import fit_tallies
@@ -95,7 +95,7 @@ class _RelativeReader:
         self._latest = seen, effects
         likelihoods = _likelihoods(weights, before, effects_before, actions)
         initial = _first_intents(weights, seen) if first.any() else likelihoods
-        return initial, likelihoods, _transitions(weights, before, seen), np.arange(size)
+        return initial, *indexed(likelihoods), _transitions(weights, before, seen), np.arange(size)
 
 
 def _first_intents(weights: Tables, seen: Situations) -> np.ndarray:
