@@ -177,13 +177,19 @@ def _store(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 @_implements(prefetch, lambda array: types.none if array.is_contig else None, types.Array)
 def _prefetch(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    array = context.make_array(signature.args[0])(context, builder, args[0])
-    start, size = builder.bitcast(array.data, cgutils.voidptr_t), builder.mul(array.nitems, array.itemsize)
-    kind = ir.FunctionType(ir.VoidType(), [start.type, _INT, _INT, _INT])
-    instruction = builder.module.declare_intrinsic("llvm.prefetch", [start.type], kind)
-    stop = builder.add(size, size.type(_CACHE_LINE // 2))  # An array that starts within a line may reach one more.
-    with cgutils.for_range_slice(builder, size.type(0), stop, size.type(_CACHE_LINE)) as (offset, _):
+    kind = signature.args[0]
+    array = context.make_array(kind)(context, builder, args[0])
+    item_size = cgutils.intp_t(kind.dtype.bitwidth // 8)
+    start, size = builder.bitcast(array.data, cgutils.voidptr_t), builder.mul(array.nitems, item_size)
+    declared = ir.FunctionType(ir.VoidType(), [start.type, _INT, _INT, _INT])
+    instruction = builder.module.declare_intrinsic("llvm.prefetch", [start.type], declared)
+
+    def fetch(offset: Any) -> None:
         builder.call(instruction, [builder.gep(start, [offset]), _INT(0), _INT(3), _INT(1)])  # Read, keep, data.
+
+    with cgutils.for_range_slice(builder, size.type(0), size, size.type(_CACHE_LINE)) as (offset, _):
+        fetch(offset)
+    fetch(builder.sub(size, item_size))  # An array that starts within a line may reach one more.
     return context.get_dummy_value()
 
 
