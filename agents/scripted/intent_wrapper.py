@@ -9,7 +9,8 @@ from agents.scripted.team import PerMember
 from teamenvs._core.arrays import checked_array, checked_indices
 from teamenvs._core.errors import check_number
 from teamenvs._core.jit import kernel
-from teamenvs.envs.wrapper import Wrapper, stacked, write_intents
+from teamenvs.envs.outputs import write_intents
+from teamenvs.envs.wrapper import Wrapper, stacked
 from teamenvs.task import NONE
 
 

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from coach.advising.adviser import Adviser
 from coach.advising.contract import Settings, Strategy
-from coach.advising.strategies import default_strategy, make_decider, make_settings
-from coach.advising.tracker import Tracker
+from coach.advising.strategies import default_strategy, make_settings
 from coach.learning.acceptance import PAccept, acceptance_prior
 from coach.learning.behaviour import task_of
 from coach.model import Model, model_for
@@ -17,7 +17,6 @@ from teamenvs._core.threads import is_built_in
 from teamenvs.envs.external import ExternalEnv, external_world_of
 from teamenvs.envs.vector import VecEnv
 from teamenvs.envs.wrapper import Wrapper
-from teamenvs.task import NONE
 
 
 class Decision(NamedTuple):
@@ -84,84 +83,62 @@ class CoachWrapper(Wrapper):
             env = ExternalEnv(env, task)
         super().__init__(env)
         self.claim("advice", "intent")
-        self._model = model = model_for(model, self.task, self.max_cycles)
+        model = model_for(model, self.task, self.max_cycles)
         strategy = default_strategy(model) if strategy is None else strategy
         expected = acceptance_prior(model, p_accept).likeliest.tolist()
-        self._settings = make_settings(
-            self.task, strategy, cost, expected, delta, theta, certainty, first_step, advisable
-        )
-        self._strategy, self._planned_cycles = strategy, self.max_cycles
-        self._decide = make_decider(model, strategy, self.settings)
-        self._tracker, self._p_accept = Tracker(model, self.world, p_accept), copy.copy(p_accept)
+        settings = make_settings(self.task, strategy, cost, expected, delta, theta, certainty, first_step, advisable)
+        self._adviser, self._p_accept = Adviser(model, self.world, strategy, settings, p_accept), copy.copy(p_accept)
         self._costs = np.full(self.world.size, self.cost)
 
     @property
     def model(self) -> Model:
         """The model. Like the settings, it is fixed: for another, make another wrapper."""
-        return self._model
+        return self._adviser.model
 
     @property
     def settings(self) -> Settings:
         """The arguments, checked, with the task's defaults filled in."""
-        return self._settings
+        return self._adviser.settings
 
     @property
     def cost(self) -> float:
         """What an intervention costs."""
-        return self._settings.cost
+        return self._adviser.settings.cost
 
     @property
     def belief(self) -> np.ndarray:
         """The filter, advice included: [A, X], or [N, A, X] for a batch."""
-        return self._copy(self._tracker.belief)
+        return self._copy(self._adviser.belief)
 
     @property
     def acceptance(self) -> np.ndarray:
         """The probability that each member would take advice now: [A], or [N, A] for a batch."""
-        return self._copy(self._tracker.acceptance)
+        return self._copy(self._adviser.acceptance)
 
     @property
     def decision(self) -> Decision:
         """The latest decision."""
-        return Decision(*map(self._copy, (self._tracker.belief_before_advice, *self._tracker.latest)))
+        return Decision(*map(self._copy, (self._adviser.belief_before_advice, *self._adviser.latest)))
 
     def after_reset(self, seed: int | None, obs: Any, infos: Any) -> None:
-        self._consider(obs, infos)
+        self._announce(self._adviser.take_turn(True), obs, infos)
 
     def after_step(self, obs: Any, infos: Any) -> np.ndarray | None:
-        charge = -self.cost * self._tracker.is_advised if self._tracker.advised_count else None
-        if self.batched or self.env.agents:
-            self._consider(obs, infos)
-        else:
-            self._tracker.watch()
-            self._announce(np.full(self.world.actions.shape, NONE), np.zeros(1), obs, infos)
+        adviser = self._adviser
+        charge = adviser.charge()
+        self._announce(adviser.take_turn(self.batched or bool(self.env.agents)), obs, infos)
         return charge
 
     def _twin(self, size: int) -> "CoachWrapper | None":
         """Return another like it, for a thread of `record`."""
-        is_known = type(self.env) is VecEnv and isinstance(self._strategy, str) and is_built_in(self._model)
+        model, strategy, settings = self.model, self._adviser.strategy, self.settings
+        is_known = type(self.env) is VecEnv and isinstance(strategy, str) and is_built_in(model)
         if not (is_known and (env := self.env._twin(size))):
             return None
-        settings: dict[str, Any] = {"p_accept": self._p_accept, "advisable": np.flatnonzero(self._settings.advisable)}
-        return CoachWrapper(env, self._model, self._strategy, **(vars(self._settings) | settings))
+        as_given: dict[str, Any] = {"p_accept": self._p_accept, "advisable": np.flatnonzero(settings.advisable)}
+        return CoachWrapper(env, model, strategy, **(vars(settings) | as_given))
 
-    def _consider(self, obs: Any, infos: Any) -> None:
-        world, tracker, first_step = self.world, self._tracker, self._settings.first_step
-        tracker.watch()
-        if world.max_cycles != self._planned_cycles:
-            self._plan_again()
-        advice, gain = self._decide(tracker.view)
-        if first_step:
-            advice[world.steps < first_step] = NONE
-        self._announce(advice, gain, obs, infos)
-
-    def _plan_again(self) -> None:
-        self._planned_cycles = self.max_cycles
-        if (model := model_for(self._model, self.task, self.max_cycles)).task.horizon != self._model.task.horizon:
-            self._model, self._decide = model, make_decider(model, self._strategy, self.settings)
-
-    def _announce(self, advice: np.ndarray, gain: np.ndarray, obs: Any, infos: Any) -> None:
-        self._tracker.decide(advice, gain)
+    def _announce(self, advice: np.ndarray, obs: Any, infos: Any) -> None:
         self.show("advice", advice, obs, infos)
         self.report("intervention_cost", self._costs, infos)
 

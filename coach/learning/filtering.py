@@ -1,11 +1,13 @@
 """The one filter: the forward algorithm over each member's intent and acceptance, a step at a time, for N episodes."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from coach.learning.acceptance import AcceptancePrior, follow_types, marginalize
-from coach.learning.behaviour import Behaviour, Reader, Terms, indexed
+from coach.learning.behaviour import Behaviour, Terms, indexed
 from coach.learning.beliefs import condition, copy, expectation, predict, take_advice
-from teamenvs._core.jit import kernel, unsigned
+from teamenvs._core.jit import bound, kernel, unsigned
 from teamenvs._core.simd import AHEAD, Hint, check_shapes, prefetch, unrolled
 from teamenvs.task import NONE
 
@@ -33,7 +35,7 @@ class ModelReader:
 
 
 class BatchFilter:
-    """Follows `size` episodes. It needs only a model; a `reader` may stand in for that with a cache.
+    """Follows `size` episodes. It needs only a model.
 
     Call `observe` with the first states and after every step, and `advise` with any advice. Neither checks its
     arrays. Given fewer than `size` rows, they leave the later episodes as they are. These change in place:
@@ -50,31 +52,33 @@ class BatchFilter:
             Only advice tells types apart, so it is kept from a member's first advice on, and only if H > 1.
     """
 
-    def __init__(self, model: Behaviour, size: int, prior: AcceptancePrior, reader: Reader | None = None) -> None:
+    def __init__(self, model: Behaviour, size: int, prior: AcceptancePrior) -> None:
         self.prior = prior
         self.belief = np.tile(model.first_intents, (size, 1, 1))
         self.belief_before_advice = self.belief.copy()
         self.action_probs = np.ones(self.belief.shape[:2])
         self.interventions, self.is_advised = np.zeros(size, np.int64), np.zeros(size, bool)
-        self._reader = reader or model.filter_reader() or ModelReader(model)
-        self._means = prior.mean
-        self.acceptance, self.is_tested = np.tile(self._means, (size, 1)), np.zeros(self.belief.shape[:2], bool)
+        self._reader = model.filter_reader() or ModelReader(model)
+        self.acceptance, self.is_tested = np.tile(prior.mean, (size, 1)), np.zeros(self.belief.shape[:2], bool)
         self.joint = prior.weights[..., None] * self.belief[:, :, None]
         self.belief_if_ignored = self.belief.copy() if prior.rates.shape[1] > 1 else self.belief
-        self._hints = tuple(map(unrolled, self.joint.shape[1:]))
         self._held = (
-            self.belief, self.belief_before_advice, self.belief_if_ignored, self.joint, self.is_tested,
-            self.acceptance, self.interventions,
+            *map(unrolled, self.joint.shape[1:]), self.belief, self.belief_before_advice, self.belief_if_ignored,
+            self.joint, self.is_tested, self.acceptance, self.interventions, prior.rates,
         )  # fmt: skip
+        self._held_to_observe = *self._held, prior.mean, self.action_probs
 
     def observe(self, states: np.ndarray, actions: np.ndarray, first: np.ndarray) -> None:
         """Move on to `states[N, F]`, which followed `actions[N, A]`, or begin an episode where `first[N]`."""
-        terms = self._reader.read(states, actions, first)
-        _observe(*self._hints, *terms, first, self.prior.rates, self._means, *self._held, self.action_probs)
+        _observe(*self._held_to_observe, first, *self._reader.read(states, actions, first))
+
+    def observer(self, first: np.ndarray, terms: Terms) -> Callable[[], None]:
+        """Return a quicker `observe`, for a cache of the model's `terms` that changes in place, as `first` does."""
+        return bound(_observe, *self._held_to_observe, first, *terms)
 
     def advise(self, advice: np.ndarray) -> int:
         """Take in `advice[N, A]`, of int64 intents or -1. Return how many episodes were advised."""
-        return _advise(*self._hints, advice, *self.prior, *self._held, self.is_advised)
+        return _advise(*self._held, self.prior.weights, self.is_advised, advice)
 
     def types(self) -> np.ndarray:
         """Return the probability [N, A, H] that each member is of each of the prior's types."""
@@ -85,10 +89,10 @@ class BatchFilter:
 @kernel
 def _observe(
     members_hint: Hint, types_hint: Hint, hint: Hint,
-    initial: np.ndarray, likelihoods: np.ndarray, likelihood_of: np.ndarray,
-    transitions: np.ndarray, transition_of: np.ndarray, first: np.ndarray, rates: np.ndarray, means: np.ndarray,
     beliefs: np.ndarray, priors: np.ndarray, beliefs_if_ignored: np.ndarray, joints: np.ndarray, is_tested: np.ndarray,
-    acceptance: np.ndarray, interventions: np.ndarray, action_probs: np.ndarray,
+    acceptance: np.ndarray, interventions: np.ndarray, rates: np.ndarray,
+    means: np.ndarray, action_probs: np.ndarray, first: np.ndarray, initial: np.ndarray,
+    likelihoods: np.ndarray, likelihood_of: np.ndarray, transitions: np.ndarray, transition_of: np.ndarray,
 ) -> None:  # fmt: skip
     check_shapes((hint,), (likelihoods,))
     check_shapes((members_hint, hint), (initial, beliefs, priors, beliefs_if_ignored))
@@ -130,9 +134,10 @@ def _observe(
 
 @kernel
 def _advise(
-    members_hint: Hint, types_hint: Hint, hint: Hint, advice: np.ndarray, rates: np.ndarray, weights: np.ndarray,
+    members_hint: Hint, types_hint: Hint, hint: Hint,
     beliefs: np.ndarray, priors: np.ndarray, beliefs_if_ignored: np.ndarray, joints: np.ndarray, is_tested: np.ndarray,
-    acceptance: np.ndarray, interventions: np.ndarray, is_advised: np.ndarray,
+    acceptance: np.ndarray, interventions: np.ndarray, rates: np.ndarray,
+    weights: np.ndarray, is_advised: np.ndarray, advice: np.ndarray,
 ) -> int:  # fmt: skip
     members, types, intents = joints.shape[1:]
     check_shapes((members_hint, hint), (beliefs, priors, beliefs_if_ignored))

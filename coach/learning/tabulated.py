@@ -2,16 +2,16 @@
 
 import math
 from collections.abc import Callable
-from functools import cached_property
 
 import numpy as np
 
 from coach.learning.behaviour import Behaviour, Terms, checked_dynamics, checked_policy
 from coach.learning.keys import factorize, row_keys
 from teamenvs import Table, tabulate
-from teamenvs._core.cache import Recomputes, per_object
-from teamenvs._core.jit import kernel, unsigned
+from teamenvs._core.cache import per_object
+from teamenvs._core.jit import bound, kernel, unsigned
 from teamenvs._core.limits import check_memory
+from teamenvs.envs.world import World
 from teamenvs.tabular import joint_actions, state_code
 from teamenvs.task import NONE, with_rules
 
@@ -64,37 +64,28 @@ class TabulatedModel:
 tabulated = per_object(TabulatedModel)
 
 
-class TableReader(Recomputes):
-    """Gives the filter the terms that `ModelReader` would, but faster. `rows[N]` are the states' indices."""
+def cached_terms(model: Behaviour, world: World, rows: np.ndarray) -> tuple[Terms, Callable[[], None]]:
+    """Return the terms that the filter would read from the model, and a call that updates them after a reset or step.
 
-    def __init__(self, model: Behaviour, size: int) -> None:
-        self._model = model
-        self.rows, self._contexts = np.zeros((2, size), np.int64)
-        self._likelihood_of = np.zeros((size, model.task.num_agents), np.int64)
-        self._initial = np.tile(model.first_intents, (size, 1, 1))
-
-    def read(self, states: np.ndarray, actions: np.ndarray, first: np.ndarray) -> Terms:
-        arguments, terms = self._tables
-        _look_up(states, actions, first, *arguments)
-        return terms
-
-    @cached_property
-    def _tables(self) -> tuple[tuple[np.ndarray | int, ...], Terms]:
-        model = tabulated(self._model)
-        table, (intents, num_actions) = model.table, model.policy.shape[2:]
-        likelihoods = model.policy.swapaxes(2, 3).reshape(-1, intents)
-        is_alone = np.bincount(model.context_states)[model.context_states] == 1
-        only_context = np.full(len(table.states), NONE, np.int32)
-        only_context[model.context_states[is_alone]] = np.flatnonzero(is_alone)
-        return (
-            (only_context, table.strides, table.index_of_code, table.successors, model.context_of, num_actions)
-            + (self.rows, self._likelihood_of, self._contexts),
-            (self._initial, likelihoods, self._likelihood_of, model.dynamics, self._contexts),
-        )
+    That also writes each state's index into `rows[N]`.
+    """
+    laid = tabulated(model)
+    table, (members, intents, actions) = laid.table, laid.policy.shape[1:]
+    likelihood_of, contexts = np.zeros((world.size, members), np.int64), np.zeros(world.size, np.int64)
+    # Most states have one context, and this table is far likelier than `context_of` to be in the processor's cache.
+    only_context = np.full(len(table.states), NONE, np.int32)
+    alone = np.flatnonzero(np.bincount(laid.context_states)[laid.context_states] == 1)
+    only_context[laid.context_states[alone]] = alone
+    update = bound(
+        _look_up, world.states, world.actions, world.first, table.strides, table.index_of_code, table.successors,
+        laid.context_of, only_context, actions, rows, likelihood_of, contexts,
+    )  # fmt: skip
+    initial, likelihoods = np.tile(model.first_intents, (world.size, 1, 1)), laid.policy.swapaxes(2, 3)
+    return (initial, likelihoods.reshape(-1, intents), likelihood_of, laid.dynamics, contexts), update
 
 
 def can_be_cached(model: Behaviour) -> bool:
-    """Whether a `TableReader` may stand in for a model: it makes its promises, and its first intents are fixed."""
+    """Whether `cached_terms` may stand in for a model: it makes its promises, and its first intents are fixed."""
     if model.action_contexts() is None:
         return False
     starts = with_rules(model.task, "the table").starts()[0]
@@ -161,8 +152,8 @@ def _number_contexts(
 
 @kernel
 def _look_up(
-    states: np.ndarray, actions: np.ndarray, first: np.ndarray,
-    only_context: np.ndarray, strides: np.ndarray, index_of_code: np.ndarray, successors: np.ndarray, context_of: np.ndarray, num_actions: int,
+    states: np.ndarray, actions: np.ndarray, first: np.ndarray, strides: np.ndarray, index_of_code: np.ndarray,
+    successors: np.ndarray, context_of: np.ndarray, only_context: np.ndarray, num_actions: int,
     rows: np.ndarray, likelihood_of: np.ndarray, contexts: np.ndarray,
 ) -> None:  # fmt: skip
     members = likelihood_of.shape[1]
@@ -175,11 +166,10 @@ def _look_up(
                 action = unsigned(actions[env, member])
                 joint = joint * num_actions + action
                 likelihood_of[env, member] = (before * members + member) * num_actions + action
-            found = contexts[env] = only_context[unsigned(rows[env])]
-            if found != NONE:
-                continue
-            for outcome in range(successors.shape[2]):  # Most steps have one outcome, and need not read its successor.
-                context = context_of[before, unsigned(joint), outcome]
-                if context != NONE and (found == NONE or successors[before, joint, outcome] == rows[env]):
-                    found = context
+            found = only_context[unsigned(rows[env])]
+            if found == NONE:
+                for outcome in range(successors.shape[2]):  # Where there is one outcome, its successor is not read.
+                    context = context_of[before, unsigned(joint), outcome]
+                    if context != NONE and (found == NONE or successors[before, joint, outcome] == rows[env]):
+                        found = context
             contexts[env] = found

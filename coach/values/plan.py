@@ -5,7 +5,7 @@ W_k = max(Q_k, the best expected Q_k after advice - price).
 """
 
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -60,23 +60,20 @@ class ExactValues(Values):
     _blocks = np.empty((0, 3, 0), np.int64)
 
     def best_advice(self, margin: float, view: View) -> tuple[np.ndarray, np.ndarray]:
-        size = len(view.belief)
-        advice, gain = np.empty((size, len(self.advisable)), np.int64), np.empty(size)
+        size, members, _ = view.belief.shape
+        advice, gain = np.empty((size, members), np.int64), np.empty(size)
         if size > self._blocks.size // 3:
             self._blocks = np.empty((-(-size // _BLOCK), 3, _BLOCK), np.int64)
         _decide(
-            *self._hints, *self._layers, self.p_slow, self.pace, view.row, view.steps_left, view.belief,
-            view.belief_if_ignored, self.acceptance(view), self.advisable, margin, self._blocks, self._scratch, advice, gain,
+            *self._held, self._blocks, margin, view.row, view.steps_left, view.belief, view.belief_if_ignored,
+            self.acceptance(view), advice, gain,
         )  # fmt: skip
         return advice, gain
 
     @cached_property
-    def _hints(self) -> list[Hint]:
-        return [*map(unrolled, self.model.first_intents.shape)]
-
-    @cached_property
-    def _scratch(self) -> np.ndarray:
-        return aligned(3, self._layers.values.shape[1], _BLOCK)
+    def _held(self) -> tuple[Any, ...]:
+        hints, scratch = map(unrolled, self.model.first_intents.shape), aligned(3, self._layers.values.shape[1], _BLOCK)
+        return *hints, *self._layers, self.p_slow, self.pace, self.advisable, scratch
 
     @cached_property
     def _layers(self) -> _Layers:
@@ -180,10 +177,10 @@ def _advise_where_it_pays(
 
 @kernel
 def _decide(
-    members_hint: Hint, hint: Hint,
-    layer_rows: np.ndarray, stored: np.ndarray, p_slow: float, pace: float, rows: np.ndarray, steps_left: np.ndarray,
-    belief: np.ndarray, belief_if_ignored: np.ndarray, acceptance: np.ndarray, advisable: np.ndarray, margin: float,
-    blocks: np.ndarray, scratch: np.ndarray, advice: np.ndarray, gain: np.ndarray,
+    members_hint: Hint, hint: Hint, layer_rows: np.ndarray, stored: np.ndarray, p_slow: float, pace: float,
+    advisable: np.ndarray, scratch: np.ndarray, blocks: np.ndarray, margin: float, rows: np.ndarray,
+    steps_left: np.ndarray, belief: np.ndarray, belief_if_ignored: np.ndarray, acceptance: np.ndarray,
+    advice: np.ndarray, gain: np.ndarray,
 ) -> None:  # fmt: skip
     check_shapes((_ACROSS,), (blocks, scratch))
     check_shapes((members_hint, hint), (belief, belief_if_ignored))

@@ -6,6 +6,7 @@ Python first.
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any, TypeVar
 
 import numba
@@ -29,6 +30,16 @@ def kernel(function: Callable[..., Result]) -> Callable[..., Result]:
     with suppress(RuntimeError):  # Numba found no writable folder for a cache.
         compiled._cache = KernelCache(function)
     return compiled
+
+
+def bound(compiled: Any, *arguments: Any) -> Callable[[], Any]:
+    """Return a call of a kernel on arrays that only change in place. It cannot be pickled.
+
+    It skips Numba's look at each argument's type, which for a single env takes longer than the kernel does.
+    """
+    if not numba.config.DISABLE_JIT:
+        compiled = compiled.compile(tuple(map(compiled.typeof_pyval, arguments)))
+    return partial(compiled, *arguments)
 
 
 def subkernel(function: Function) -> Function:

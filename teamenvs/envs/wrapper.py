@@ -10,11 +10,11 @@ from pettingzoo.utils import BaseParallelWrapper
 from teamenvs._core.arrays import checked_indices
 from teamenvs._core.errors import InputError, check_count
 from teamenvs._core.fixed import FixedSettings
-from teamenvs._core.jit import kernel, unsigned
 from teamenvs.envs.base import BaseEnv
 from teamenvs.envs.external import external_world_of, foreign_env_error
+from teamenvs.envs.outputs import BatchOutputs, ExternalOutputs, SingleOutputs
 from teamenvs.envs.world import World
-from teamenvs.task import NONE, Task
+from teamenvs.task import NONE
 
 
 def stacked(infos: Mapping[str, Any], key: str, agents: list[str]) -> np.ndarray | None:
@@ -22,24 +22,6 @@ def stacked(infos: Mapping[str, Any], key: str, agents: list[str]) -> np.ndarray
     if agents[0] not in infos:
         return infos.get(key)
     return np.array([[infos[agent][key] for agent in agents]]) if key in infos[agents[0]] else None
-
-
-def write_intents(task: Task, block: str, states: np.ndarray, intents: np.ndarray, obs: np.ndarray) -> None:
-    """Write `intents[N, A]`, as they are shown in `states[N, F]`, into a block of `obs[N, A, D]`."""
-    columns = task.blocks[block]
-    if obs.ndim != 3 or obs.shape[:2] != intents.shape or obs.shape[2] < columns.stop:
-        raise InputError(f"observations of shape {obs.shape} have no {block} block: change them in an outer wrapper")
-    _mark(intents, columns.start, np.asarray(obs))
-    if task.intent_hint_size:
-        obs[..., columns.stop - task.intent_hint_size : columns.stop] = task.intent_hints(states, intents)
-
-
-@kernel
-def _mark(intents: np.ndarray, start: int, obs: np.ndarray) -> None:
-    for env in range(len(intents)):
-        for agent in range(intents.shape[1]):
-            if intents[env, agent] != NONE:
-                obs[env, agent, unsigned(start + intents[env, agent])] = 1
 
 
 def _fixed_inside(env: Any) -> tuple[str, ...]:
@@ -81,6 +63,11 @@ class Wrapper(FixedSettings, BaseParallelWrapper):
         self.task = self.world.task
         self.batched = self.world.restarts
         self._names = [] if self._external else env.unwrapped.possible_agents
+        self._outputs: ExternalOutputs | BatchOutputs | SingleOutputs
+        if self._external:
+            self._outputs = ExternalOutputs(self._external)
+        else:
+            self._outputs = BatchOutputs(self.world) if self.batched else SingleOutputs(self.world, self._names)
 
     def __setattr__(self, name: str, value: Any) -> None:
         """Reading an attribute falls through to the env inside, so in the suite's own wrappers writing one does too."""
@@ -116,20 +103,18 @@ class Wrapper(FixedSettings, BaseParallelWrapper):
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, Any]:
         """Play `actions` in the env inside, call `after_step`, and return its results with any extra reward."""
-        steps = self.world.steps.sum() if self._counts_steps and self.world.is_reset else 0
-        obs, rewards, terminated, truncated, infos = self.env.step(actions)
-        if self._counts_steps and self.world.steps.sum() > steps + 1:
-            raise InputError(f"{type(self).__name__} must see every step: put a frame skip outside it, not inside")
+        obs, rewards, terminated, truncated, infos = (self._step_once if self._counts_steps else self.env.step)(actions)
         extra = self.after_step(obs, infos)
         if extra is not None:
-            if self.batched:
-                rewards += extra
-            else:
-                # Our agents each get the team's reward. Those of another env have their own, which are summed.
-                share = extra.item() / (max(len(rewards), 1) if self._external else 1)
-                for agent in rewards:
-                    rewards[agent] = rewards[agent] + share
+            rewards = self._outputs.pay(extra, rewards)
         return obs, rewards, terminated, truncated, infos
+
+    def _step_once(self, actions: Any) -> tuple[Any, Any, Any, Any, Any]:
+        steps = self.world.steps.sum() if self.world.is_reset else 0
+        results = self.env.step(actions)
+        if self.world.steps.sum() > steps + 1:
+            raise InputError(f"{type(self).__name__} must see every step: put a frame skip outside it, not inside")
+        return results
 
     def render(self, *mode: Any, **options: Any) -> Any:
         """Render the env inside. A batch takes the `options` of `VecEnv.render`."""
@@ -173,27 +158,8 @@ class Wrapper(FixedSettings, BaseParallelWrapper):
         """
         if not self._is_built_in:
             intents = checked_indices(block, intents, self.world.actions.shape, len(self.task.intents), NONE)
-        if self._external:
-            return self._external.post(block, intents, infos)
-        task, start = self.task, self.task.blocks[block].start
-        if self.batched:
-            infos[block] = intents.copy()
-            write_intents(task, block, self.world.states, intents, obs)
-        else:
-            for agent, intent in zip(self._names, intents.tolist()[0], strict=True):
-                infos[agent][block] = intent
-                if intent != NONE:
-                    obs[agent][start + intent] = 1
-            if task.intent_hint_size:
-                for agent, hints in zip(self._names, task.intent_hints(self.world.states, intents)[0], strict=True):
-                    obs[agent][start + len(task.intents) : task.blocks[block].stop] = hints
+        self._outputs.show(block, intents, obs, infos)
 
     def report(self, key: str, values: np.ndarray, infos: Any) -> None:
         """Write `values[N]` or `values[N, A]` into `infos`, under `key`."""
-        if self._external:
-            self._external.post(key, values, infos)
-        elif self.batched:
-            infos[key] = values.copy()
-        else:
-            for index, agent in enumerate(self._names):
-                infos[agent][key] = values.item(index if values.ndim == 2 else 0)
+        self._outputs.report(key, values, infos)
