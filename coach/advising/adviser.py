@@ -37,9 +37,7 @@ class Adviser(Tracker):
         """Call it after every reset and step. Return `advice[N, A]`."""
         self.watch()
         advice, _ = self.latest = self._consider() if may_advise else self._silence
-        if (
-            self._advised or advice.tobytes() != self._no_advice
-        ):  # Most turns are silent, and this test is the cheapest.
+        if self._advised or advice.tobytes() != self._no_advice:  # The cheapest test for silence.
             self._advised = self.advise(advice)
         return advice
 

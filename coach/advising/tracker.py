@@ -11,7 +11,7 @@ from coach.learning.acceptance import PAccept, acceptance_prior
 from coach.learning.behaviour import Behaviour
 from coach.learning.filtering import BatchFilter
 from coach.learning.tabulated import cached_terms, can_be_cached, tabulated
-from coach.values.interface import View
+from coach.values.interface import LiveView, View
 from teamenvs import TooBigError
 from teamenvs._core.cache import Recomputes
 from teamenvs.envs.world import World
@@ -25,7 +25,7 @@ class Tracker(Recomputes, BatchFilter):
         super().__init__(model, world.size, acceptance_prior(model, p_accept))
         self._model, self._world, self._steps_left = model, world, np.zeros(world.size, np.int64)
         self._rows = np.zeros(world.size, np.int64) if _has_table(model) else None
-        self.view = View(
+        self.view = (View if self._rows is None else LiveView)(
             world.states, self.belief, self._steps_left, self.interventions, self._rows, first=world.first,
             task=model.task, acceptance=self.acceptance, belief_if_ignored=self.belief_if_ignored,
         )  # fmt: skip

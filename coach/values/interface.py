@@ -85,6 +85,10 @@ class View(Sequence[np.ndarray]):
         return {name: array for name, array in given.items() if array is not None}
 
 
+class LiveView(View):
+    """Has all of its arrays, the rows too, and they change in place. So one view serves for every step."""
+
+
 class Values(Recomputes, ABC):
     """Knows what a team's intents are worth, and so what the best advice would gain over silence.
 

@@ -4,8 +4,9 @@ With k steps left, Q_k is the learned team's value if the coach says nothing now
 W_k = max(Q_k, the best expected Q_k after advice - price).
 """
 
+from collections.abc import Callable
 from functools import cached_property, partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,9 +14,9 @@ from coach.learning.behaviour import Behaviour
 from coach.learning.beliefs import TIE
 from coach.learning.tabulated import tabulated
 from coach.values.backup import LANES, backup_of, sweep_parts
-from coach.values.interface import Values, View
+from coach.values.interface import LiveView, Values, View
 from teamenvs._core.cache import Recent, per_object
-from teamenvs._core.jit import kernel, subkernel, unsigned
+from teamenvs._core.jit import bound, kernel, subkernel, unsigned
 from teamenvs._core.limits import check_memory, memory_limit
 from teamenvs._core.simd import (
     Hint,
@@ -39,6 +40,8 @@ _ROUNDING = 1e-5  # Values are stored as float32, whose noise must not pass for 
 _BLOCK = 8  # Episodes that are decided at once, one in each lane.
 _ACROSS = unrolled(_BLOCK)
 
+_Call = tuple[Callable[[], None], np.ndarray, np.ndarray]  # With the advice and gain that it writes.
+
 
 class _Layers(NamedTuple):
     """Q_k(s) is `values[rows[k - 1, s]]`. The last layer holds for any more steps."""
@@ -57,23 +60,31 @@ class ExactValues(Values):
 
     notice = 1.0  # The probability, in each later step, that the coach sees the need for advice in time to give it.
     p_slow, pace = 0.0, 1.0  # The probability that the team is slower than its model, and its speed if so.
-    _blocks = np.empty((0, 3, 0), np.int64)
 
     def best_advice(self, margin: float, view: View) -> tuple[np.ndarray, np.ndarray]:
-        size, members, _ = view.belief.shape
+        decide, advice, gain = self._bound.get((margin, view)) or self._prepare(margin, view)
+        decide()
+        return advice.copy(), gain.copy()
+
+    def _prepare(self, margin: float, view: View) -> _Call:
+        size, members, intents = view.belief.shape
         advice, gain = np.empty((size, members), np.int64), np.empty(size)
-        if size > self._blocks.size // 3:
-            self._blocks = np.empty((-(-size // _BLOCK), 3, _BLOCK), np.int64)
-        _decide(
-            *self._held, self._blocks, margin, view.row, view.steps_left, view.belief, view.belief_if_ignored,
-            self.acceptance(view), advice, gain,
+        arguments = (
+            unrolled(members), unrolled(intents), *self._layers, self.p_slow, self.pace, view.row, view.steps_left,
+            view.belief, view.belief_if_ignored, self.acceptance(view) if view.acceptance is None else view.acceptance,
+            self.advisable, margin, np.empty((-(-size // _BLOCK), 3, _BLOCK), np.int64), self._scratch, advice, gain,
         )  # fmt: skip
-        return advice, gain
+        if not isinstance(view, LiveView):
+            return partial(_decide, *arguments), advice, gain
+        return self._bound.setdefault((margin, view), (bound(_decide, *arguments), advice, gain))
 
     @cached_property
-    def _held(self) -> tuple[Any, ...]:
-        hints, scratch = map(unrolled, self.model.first_intents.shape), aligned(3, self._layers.values.shape[1], _BLOCK)
-        return *hints, *self._layers, self.p_slow, self.pace, self.advisable, scratch
+    def _bound(self) -> dict[tuple[float, View], _Call]:
+        return {}
+
+    @cached_property
+    def _scratch(self) -> np.ndarray:
+        return aligned(3, self._layers.values.shape[1], _BLOCK)
 
     @cached_property
     def _layers(self) -> _Layers:
@@ -178,9 +189,8 @@ def _advise_where_it_pays(
 @kernel
 def _decide(
     members_hint: Hint, hint: Hint, layer_rows: np.ndarray, stored: np.ndarray, p_slow: float, pace: float,
-    advisable: np.ndarray, scratch: np.ndarray, blocks: np.ndarray, margin: float, rows: np.ndarray,
-    steps_left: np.ndarray, belief: np.ndarray, belief_if_ignored: np.ndarray, acceptance: np.ndarray,
-    advice: np.ndarray, gain: np.ndarray,
+    rows: np.ndarray, steps_left: np.ndarray, belief: np.ndarray, belief_if_ignored: np.ndarray, acceptance: np.ndarray,
+    advisable: np.ndarray, margin: float, blocks: np.ndarray, scratch: np.ndarray, advice: np.ndarray, gain: np.ndarray,
 ) -> None:  # fmt: skip
     check_shapes((_ACROSS,), (blocks, scratch))
     check_shapes((members_hint, hint), (belief, belief_if_ignored))
@@ -218,7 +228,7 @@ def _decide(
         stride = joint_intents
         for member in range(members):
             span, stride = stride, stride // intents
-            p_accept = gather(_ACROSS, acceptance, envs, (member,))
+            p_accept = gather(_ACROSS, acceptance, envs, (member,)) * int(advisable[member])
             for intent in range(intents):
                 store(probs[intent], 0, gather(_ACROSS, belief_if_ignored, envs, (member, intent)))
             for start in range(0, joint_intents, span):
