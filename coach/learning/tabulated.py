@@ -78,7 +78,7 @@ def cached_terms(model: Behaviour, world: World, rows: np.ndarray) -> tuple[Term
     only_context[laid.context_states[alone]] = alone
     update = bound(
         _look_up, world.states, world.actions, world.first, table.strides, table.index_of_code, table.successors,
-        laid.context_of, only_context, actions, rows, likelihood_of, contexts,
+        laid.context_of, only_context, actions, rows.copy(), rows, likelihood_of, contexts,
     )  # fmt: skip
     initial, likelihoods = np.tile(model.first_intents, (world.size, 1, 1)), laid.policy.swapaxes(2, 3)
     return (initial, likelihoods.reshape(-1, intents), likelihood_of, laid.dynamics, contexts), update
@@ -154,22 +154,22 @@ def _number_contexts(
 def _look_up(
     states: np.ndarray, actions: np.ndarray, first: np.ndarray, strides: np.ndarray, index_of_code: np.ndarray,
     successors: np.ndarray, context_of: np.ndarray, only_context: np.ndarray, num_actions: int,
-    rows: np.ndarray, likelihood_of: np.ndarray, contexts: np.ndarray,
+    rows_before: np.ndarray, rows: np.ndarray, likelihood_of: np.ndarray, contexts: np.ndarray,
 ) -> None:  # fmt: skip
     members = likelihood_of.shape[1]
+    for env in range(len(states)):  # With no branch, so that the processor waits for many of these reads at once.
+        rows_before[env], rows[env] = rows[env], index_of_code[unsigned(state_code(states[env], strides))]
+        contexts[env] = only_context[unsigned(rows[env])]
     for env in range(len(states)):
-        before = unsigned(rows[env])
-        rows[env] = index_of_code[unsigned(state_code(states[env], strides))]
-        if not first[env]:
-            joint = 0
-            for member in range(members):
-                action = unsigned(actions[env, member])
-                joint = joint * num_actions + action
-                likelihood_of[env, member] = (before * members + member) * num_actions + action
-            found = only_context[unsigned(rows[env])]
-            if found == NONE:
-                for outcome in range(successors.shape[2]):  # Where there is one outcome, its successor is not read.
-                    context = context_of[before, unsigned(joint), outcome]
-                    if context != NONE and (found == NONE or successors[before, joint, outcome] == rows[env]):
-                        found = context
-            contexts[env] = found
+        if first[env]:
+            contexts[env] = 0
+            continue
+        before, joint = unsigned(rows_before[env]), 0
+        for member in range(members):
+            joint = joint * num_actions + actions[env, member]
+            likelihood_of[env, member] = (before * members + member) * num_actions + actions[env, member]
+        if contexts[env] == NONE:
+            for outcome in range(successors.shape[2]):  # Where there is one outcome, its successor is not read.
+                context = context_of[before, unsigned(joint), outcome]
+                if context != NONE and (contexts[env] == NONE or successors[before, joint, outcome] == rows[env]):
+                    contexts[env] = context
