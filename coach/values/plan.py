@@ -249,11 +249,11 @@ def _decide(
                 advice[env, member] = NONE
             if gain[env] > margin + _ROUNDING:
                 best = 0
-                while values[unsigned(best), lane] < top - TIE:
-                    best += 1
+                for at in range(joint_intents - 1, -1, -1):  # The first of the best, with no branch to mispredict.
+                    best = at if values[at, lane] >= top - TIE else best
                 for member in range(members - 1, -1, -1):
-                    advice[env, member] = best % intents if advisable[member] else NONE
-                    best //= intents
+                    advice[env, member] = unsigned(best) % unsigned(intents) if advisable[member] else NONE
+                    best = unsigned(best) // unsigned(intents)
 
 
 @subkernel
