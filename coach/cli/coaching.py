@@ -28,12 +28,14 @@ def demo(
 ) -> None:
     """Record a scripted team, learn its habits and coach it. Print the comparison and save a replay."""
     from coach.experiments.demo import LABELLED, TRAINING_EPISODES, run_demo
+    from coach.experiments.rehearsal import compiling_ahead
 
     world = teamenvs.load_task(task)
     output = output or Path(f"{Path(task).stem}.gif")
     check_writable(output, task)
     episodes = episodes or (2000 if is_small(world) else 500)
-    result = run_demo(world, episodes, seed, output, progress_bar)
+    with compiling_ahead(task):
+        result = run_demo(world, episodes, seed, output, progress_bar)
     if json:
         print_json({"task": world.name, "accuracy": result.accuracy, **result.scores, "replay": str(output)})
         return

@@ -44,7 +44,10 @@ def bound(compiled: Any, *arguments: Any) -> Callable[[], Any]:
 
 def subkernel(function: Function) -> Function:
     """Compile a function that only kernels call."""
-    return numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+    compiled: Any = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+    if resolve := getattr(compiled, "get_call_template", None):  # Or Numba compiles it again for each constant given.
+        compiled.get_call_template = lambda kinds, named: resolve(tuple(map(numba.types.unliteral, kinds)), named)
+    return compiled
 
 
 @subkernel

@@ -14,15 +14,31 @@ from typing import Any
 
 import numpy as np
 from numba.core import config
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 
 from teamenvs._core import simd
 
 _SIMD_SOURCE = inspect.getsource(simd)  # Its functions are compiled from other code than their bodies.
 
 
+class _LabelledFiles(IndexDataCacheFile):
+    """Numba lists a file before writing it, and reuses names. So another process may meet other code under a name."""
+
+    def save(self, key: Any, data: Any) -> None:
+        super().save(key, (self._version, self._source_stamp, key, data))
+
+    def load(self, key: Any) -> Any:
+        *label, data = super().load(key) or [None]
+        return data if label == [self._version, self._source_stamp, key] else None
+
+
 class KernelCache(FunctionCache):
     """Keys a kernel on all that is compiled into it, and drops an entry that is damaged."""
+
+    def __init__(self, function: Any) -> None:
+        super().__init__(function)
+        stamp = self._impl.locator.get_source_stamp()
+        self._cache_file = _LabelledFiles(self.cache_path, self._impl.filename_base, stamp)
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:

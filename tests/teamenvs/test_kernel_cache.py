@@ -27,7 +27,8 @@ def scaled(value):
 
 
 def run(folder, *inner):
-    (folder / "outer.py").write_text(OUTER)
+    if not (folder / "outer.py").exists():  # A new time stamp alone would empty its cache.
+        (folder / "outer.py").write_text(OUTER)
     (folder / "inner.py").write_text(INNER.format(*inner))
     environment = os.environ | {"NUMBA_CACHE_DIR": str(folder / "cache"), "PYTHONPATH": str(ROOT)}
     return subprocess.run(
@@ -51,3 +52,11 @@ def test_a_damaged_cache_is_named_and_mended(tmp_path):
         done = run(tmp_path, 0, "left right", 10)
         assert done.stdout == "10 0\n"
         assert str(path.parent) in done.stderr
+
+
+def test_code_that_another_process_has_yet_to_replace_is_not_loaded(tmp_path):
+    run(tmp_path, 0, "left right", 10)
+    run(tmp_path, 0, "left right", 30)
+    older, newer = sorted(tmp_path.glob("cache/*/*.nbc"), key=lambda path: path.stat().st_mtime)
+    newer.write_bytes(older.read_bytes())
+    assert run(tmp_path, 0, "left right", 30).stdout == "30 0\n"
