@@ -10,6 +10,7 @@ import teamenvs
 from coach.advising.strategies import default_strategy
 from coach.cli import options
 from coach.cli.output import print_json, print_scores, progress_bar
+from coach.cli.rehearsal import compiling_ahead
 from coach.cli.scripted import team_from_options
 from teamenvs._core.files import check_writable
 from teamenvs.data.sharing import batch_size
@@ -28,7 +29,6 @@ def demo(
 ) -> None:
     """Record a scripted team, learn its habits and coach it. Print the comparison and save a replay."""
     from coach.experiments.demo import LABELLED, TRAINING_EPISODES, run_demo
-    from coach.experiments.rehearsal import compiling_ahead
 
     world = teamenvs.load_task(task)
     output = output or Path(f"{Path(task).stem}.gif")

@@ -70,9 +70,10 @@ class _Aimless(coach.Model):
 
 
 def rehearse(task: teamenvs.Task) -> None:
-    """Call the kernels of the demo's two coaches, which the demo needs last."""
+    """Call the kernels of the demo's two coaches, which are about half of all and the last that it needs."""
     if is_small(task):
-        task.horizon = 2
+        teamenvs.tabulate(task)
+        task.horizon = 2  # So that there is little to solve.
         model = _Aimless(task, np.full((task.num_agents, len(task.intents)), 1 / len(task.intents)))
         for strategy in None, "once":
             coach.CoachWrapper(teamenvs.make_vec(task, 1), model, strategy).reset(seed=0)
