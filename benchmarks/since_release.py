@@ -2,7 +2,8 @@
 
     python benchmarks/since_release.py [--commit 0e8c6a6] [--rounds 15] [--cold]
 
-Each side runs in its own process, and they take turns. `--cold` also times a first `demo`, with nothing compiled.
+Each side runs in its own process, and they take turns. `--cold` also times a first `demo`, with nothing compiled,
+and a second one. The difference is the wait for the compiler.
 """
 
 import argparse
@@ -30,7 +31,7 @@ JOBS = (
     "coached batch",
     "evaluate",
 )
-ENVS, EPISODES = 1024, 8192
+ENVS, EPISODES, DEMOS = 1024, 8192, 5
 
 
 class Jobs:
@@ -129,6 +130,13 @@ def seconds(tree, folder, *arguments, **more):
     return time.perf_counter() - start
 
 
+def demos(tree, folder):
+    """Return the seconds of a first demo, of a second, and their difference."""
+    cache = tempfile.mkdtemp(dir=folder)
+    first, second = (seconds(tree, folder, "demo", NUMBA_CACHE_DIR=cache) for _ in range(2))
+    return first, second, first - second
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--commit", default="0e8c6a6")
@@ -147,12 +155,12 @@ def main():
             print(f"{name:9}{job:16}{before:12,.0f}{now:12,.0f} steps/s {ratio:6.2f}x", flush=True)
     with tempfile.TemporaryDirectory() as folder:
         helps = [[seconds(tree, folder, "--help") for tree in trees] for _ in range(1 + options.rounds)]
-        figures["help"] = np.median(helps[1:], axis=0)
+        times = {"help": np.median(helps[1:], axis=0)}
         if options.cold:
-            caches = (tempfile.mkdtemp(dir=folder) for _ in trees)
-            figures["first demo"] = [seconds(tree, folder, "demo", NUMBA_CACHE_DIR=next(caches)) for tree in trees]
-    for name in figures.keys() & {"help", "first demo"}:
-        figures[name] = before, now, ratio = with_ratio(np.array(figures[name]))
+            found = np.median([[demos(tree, folder) for tree in trees] for _ in range(DEMOS)], axis=0)
+            times |= zip(("first demo", "second demo", "compiling"), found.T, strict=True)
+    for name, pair in times.items():
+        figures[name] = before, now, ratio = with_ratio(pair)
         print(f"{name:25}{before:12.2f}{now:12.2f} seconds {ratio:6.2f}x")
     if options.cold and tuple(options.tasks) == TASKS:
         save_results("since_release", figures)
