@@ -1,6 +1,7 @@
-"""Keeping a benchmark's figures, so that the manual can be checked against them."""
+"""Taking a benchmark's figures and keeping them, so that the manual can be checked against them."""
 
 import json
+import os
 import platform
 import re
 import subprocess
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 FOLDER = Path(__file__).parent / "results"
+_CORES = sorted(os.sched_getaffinity(0)) if sys.platform == "linux" else []
 _printed: list[str] = []
 
 
@@ -40,6 +42,12 @@ def print_table(header: Iterable[str], rows: Iterable[Iterable[object]] = ()) ->
 def save_tables(name: str) -> None:
     """Save the rows that were printed, for a benchmark whose tables the manual shows as they are."""
     save_results(name, {"rows": _printed})
+
+
+def use_cores(count: int | None) -> None:
+    """Pin this thread to its first `count` cores, or free it. macOS cannot."""
+    if sys.platform == "linux":
+        os.sched_setaffinity(0, _CORES[:count])
 
 
 def megabytes(max_rss: int) -> float:

@@ -2,8 +2,9 @@
 
     python benchmarks/since_release.py [--commit 0e8c6a6] [--rounds 15] [--cold]
 
-Each side runs in its own process, and they take turns. `--cold` also times a first `demo`, with nothing compiled,
-and a second one. The difference is the wait for the compiler.
+Each side runs in its own process. They take short turns on one core, so that both meet the same drift in its speed;
+`--commit HEAD` shows what noise is left. `--cold` also times a first `demo`, with nothing compiled, and a second one.
+The difference is the wait for the compiler.
 """
 
 import argparse
@@ -14,72 +15,65 @@ import sys
 import tarfile
 import tempfile
 import time
+from itertools import count, cycle
 from pathlib import Path
 
 import numpy as np
-from results import save_results
+from results import save_results, use_cores
 
 ROOT = Path(__file__).parents[1]
 TASKS = ("movers", "cleanup", "flood", "blackout")
-JOBS = (
-    "one env",
-    "one env, plan",
-    "one coached env",
-    "batch",
-    "scripted batch",
-    "batch, plan",
-    "coached batch",
-    "evaluate",
-)
+STEPPING = ("one env", "one env, plan", "one coached env", "batch", "scripted batch", "batch, plan", "coached batch")
 ENVS, EPISODES, DEMOS = 1024, 8192, 5
+TURNS = 8  # Of each stepping job, in a round.
 
 
 class Jobs:
-    """Each returns env steps a second. They use only what every release has."""
+    """They use only what every release has."""
 
     def __init__(self, name):
         import agents
         import coach
         import teamenvs
 
-        self.team, self.evaluate = agents.scripted_team(name), coach.evaluate
-        model = coach.fit(teamenvs.record(name, self.team, 500, labelled=0.3))
-        self.envs = {}
-        for job in JOBS:
+        team, task = agents.scripted_team(name), teamenvs.load_task(name)
+        model = coach.fit(teamenvs.record(name, team, 500, labelled=0.3))
+        self.actions = np.random.default_rng(0).integers(len(task.actions), size=(600, ENVS, task.num_agents))
+        self.turns = {}
+        for job in STEPPING:
             env = teamenvs.TeamEnv(name) if job.startswith("one") else teamenvs.make_vec(name, ENVS)
             if job.endswith("plan"):  # The same work in every release, whatever its defaults.
                 env = coach.CoachWrapper(env, model, "plan", p_accept=1.0)
-            elif "coached" in job or job == "evaluate":
+            elif "coached" in job:
                 env = coach.CoachWrapper(env, model)
-            self.envs[job] = env
-        task = teamenvs.load_task(name)
-        self.actions = np.random.default_rng(0).integers(len(task.actions), size=(600, ENVS, task.num_agents))
+            own_team = agents.scripted_team(name) if "scripted" in job else None
+            self.turns[job] = self.play_one(env) if job.startswith("one") else self.play_many(env, own_team)
+        coached = coach.CoachWrapper(teamenvs.make_vec(name, ENVS), model)
+        self.turns["evaluate"] = (coach.evaluate(coached, team, EPISODES, 1).episodes.lengths.sum() for _ in count())
 
     def run(self, job):
-        env, start = self.envs[job], time.perf_counter()
-        if job == "evaluate":
-            steps = self.evaluate(env, self.team, EPISODES, seed=1).episodes.lengths.sum()
-        elif job.startswith("one"):
-            steps = self.play_one(env)
-        else:
-            steps = self.play_many(env, "scripted" in job)
-        return steps / (time.perf_counter() - start)
+        """Play one turn, and return its env steps a second."""
+        use_cores(None if job == "evaluate" else 1)
+        start = time.perf_counter()
+        return next(self.turns[job]) / (time.perf_counter() - start)
 
     def play_one(self, env):
         env.reset(seed=0)
-        joints = self.actions[:10].reshape(-1, len(env.possible_agents)).tolist()
-        for joint in joints:
-            if not env.agents:
-                env.reset()
-            env.step(dict(zip(env.agents, joint, strict=True)))
-        return len(joints)
+        for joints in cycle(self.actions[:10].tolist()):
+            for joint in joints:
+                if not env.agents:
+                    env.reset()
+                env.step(dict(zip(env.agents, joint, strict=True)))
+            yield len(joints)
 
-    def play_many(self, env, is_scripted):
+    def play_many(self, env, team):
         obs, infos = env.reset(seed=0)
-        self.team.reset(0)
-        for actions in self.actions:
-            obs, *_, infos = env.step(self.team.act(obs, infos) if is_scripted else actions)
-        return len(self.actions) * ENVS
+        if team:
+            team.reset(0)
+        for turn in cycle(np.split(self.actions, 4)):
+            for actions in turn:
+                obs, *_, infos = env.step(team.act(obs, infos) if team else actions)
+            yield len(turn) * ENVS
 
 
 def serve(name):
@@ -116,11 +110,15 @@ def rates(trees, name, rounds):
         print(job, file=side.stdin)
         return float(side.stdout.readline())
 
-    # The first round compiles, and solves for values.
-    found = np.array([[[ask(side, job) for side in sides] for job in JOBS] for _ in range(1 + rounds)])[1:]
+    def medians(jobs, turns):
+        """The first turn compiles, and solves for values."""
+        found = [[[ask(side, job) for side in sides] for job in jobs] for _ in range(1 + turns)]
+        return dict(zip(jobs, with_ratio(np.median(found[1:], axis=0)).tolist(), strict=True))
+
+    found = medians(STEPPING, TURNS * rounds) | medians(["evaluate"], rounds)
     for side in sides:
         side.communicate()
-    return dict(zip(JOBS, with_ratio(np.median(found, axis=0)).tolist(), strict=True))
+    return found
 
 
 def seconds(tree, folder, *arguments, **more):

@@ -3,7 +3,6 @@
 Run: pip install -r benchmarks/peers.txt; python benchmarks/speed.py, or with --yard for the yard's figures alone.
 """
 
-import os
 import statistics
 import sys
 import time
@@ -13,7 +12,7 @@ from contextlib import redirect_stdout
 from typing import Any
 
 import numpy as np
-from results import save_results
+from results import save_results, use_cores
 
 import agents
 import coach
@@ -22,7 +21,6 @@ from teamenvs.catalog import ENVIRONMENTS
 
 BATCH, BIG_BATCH, ROUNDS = 1024, 16_384, 9
 Run = Callable[[], int]  # Plays for a while, and returns how many joint steps that was.
-CORES = sorted(os.sched_getaffinity(0)) if sys.platform == "linux" else []
 
 
 def lbforaging_run(players: int = 2) -> Run:
@@ -118,11 +116,6 @@ def beside(peer: Run, run: Run, clock: Callable[[], float] = time.perf_counter) 
     rates = [(rate(peer, clock), rate(run, clock)) for _ in range(ROUNDS)]
     theirs, ours = map(statistics.median, zip(*rates, strict=True))
     return theirs, ours, ours / theirs
-
-
-def use_cores(count: int) -> None:
-    if sys.platform == "linux":  # macOS cannot pin a process.
-        os.sched_setaffinity(0, CORES[:count])
 
 
 def yard(overcooked: Run) -> None:
