@@ -64,6 +64,16 @@ def follow_types(
 ) -> None:
     """Take each type through an action of probability `prob`, and through the dynamics."""
     scale = 1 / prob
+    if dynamics.ndim == 2 and len(hint) and len(joint) == 3 and prob > 0:  # The usual case fits in registers.
+        row = likelihoods[0] * load(hint, dynamics[0], 0)
+        never, sometimes, always = joint[0, 0] * row, joint[1, 0] * row, joint[2, 0] * row
+        for before in range(1, len(hint)):
+            row, own = likelihoods[before] * load(hint, dynamics[before], 0), joint[:, before]
+            never, sometimes, always = never + own[0] * row, sometimes + own[1] * row, always + own[2] * row
+        store(joint[0], 0, never * scale)
+        store(joint[1], 0, sometimes * scale)
+        store(joint[2], 0, always * scale)
+        return
     for kind in range(len(joint)):
         for at in range(0, length(hint, scratch), width(hint)):
             own = load(hint, joint[kind], at)

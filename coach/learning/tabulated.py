@@ -157,8 +157,10 @@ def _look_up(
     rows_before: np.ndarray, rows: np.ndarray, likelihood_of: np.ndarray, contexts: np.ndarray,
 ) -> None:  # fmt: skip
     members = likelihood_of.shape[1]
-    for env in range(len(states)):  # With no branch, so that the processor waits for many of these reads at once.
-        rows_before[env], rows[env] = rows[env], index_of_code[unsigned(state_code(states[env], strides))]
+    for env in range(len(states)):
+        rows_before[env], rows[env] = rows[env], state_code(states[env], strides)
+    for env in range(len(states)):  # In a loop this short, the processor waits for many of these reads at once.
+        rows[env] = index_of_code[unsigned(rows[env])]
         contexts[env] = only_context[unsigned(rows[env])]
     for env in range(len(states)):
         if first[env]:

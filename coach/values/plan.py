@@ -22,6 +22,7 @@ from teamenvs._core.simd import (
     Hint,
     Lanes,
     aligned,
+    as_tuple,
     check_shapes,
     gather,
     length,
@@ -198,6 +199,8 @@ def _decide(
     joint_intents, count = 1, (size + _BLOCK - 1) // _BLOCK
     for _ in range(members):
         joint_intents *= intents
+    if stored.shape[1] != joint_intents:  # From here on, LLVM knows the length of a row.
+        raise ValueError("the values are of another team")
     values, averaged, probs = scratch[0], scratch[1], scratch[2]
     for block in range(count):
         for lane in range(_BLOCK):
@@ -206,20 +209,21 @@ def _decide(
             blocks[block, 2, lane] = _stored_row(layer_rows, int(steps_left[env] * pace + 0.5), rows[env])
 
     for block in range(count):
-        envs, in_time, if_slow = blocks[block, 0], blocks[block, 1], blocks[block, 2]
+        envs = as_tuple(_ACROSS, blocks[block, 0])
+        in_time, if_slow = as_tuple(_ACROSS, blocks[block, 1]), as_tuple(_ACROSS, blocks[block, 2])
         if block + 1 < count:
             for lane in range(_BLOCK):
                 prefetch(stored[unsigned(blocks[block + 1, 1, lane])])
                 prefetch(stored[unsigned(blocks[block + 1, 2, lane])])
         for at in range(joint_intents):
-            own, slower = gather(_ACROSS, stored, in_time, (at,)), gather(_ACROSS, stored, if_slow, (at,))
+            own, slower = gather(stored, in_time, (at,)), gather(stored, if_slow, (at,))
             store(values[at], 0, (1 - p_slow) * own + p_slow * slower)
 
         left, stride = values, joint_intents
         for member in range(members):
             stride //= intents
             for intent in range(intents):
-                store(probs[intent], 0, gather(_ACROSS, belief, envs, (member, intent)))
+                store(probs[intent], 0, gather(belief, envs, (member, intent)))
             for at in range(stride):
                 store(averaged[at], 0, _average(probs, intents, left, at, stride))
             left = averaged
@@ -228,9 +232,9 @@ def _decide(
         stride = joint_intents
         for member in range(members):
             span, stride = stride, stride // intents
-            p_accept = gather(_ACROSS, acceptance, envs, (member,)) * int(advisable[member])
+            p_accept = gather(acceptance, envs, (member,)) * int(advisable[member])
             for intent in range(intents):
-                store(probs[intent], 0, gather(_ACROSS, belief_if_ignored, envs, (member, intent)))
+                store(probs[intent], 0, gather(belief_if_ignored, envs, (member, intent)))
             for start in range(0, joint_intents, span):
                 for at in range(start, start + stride):
                     ignored = (1 - p_accept) * _average(probs, intents, values, at, stride)
@@ -243,7 +247,7 @@ def _decide(
             tops = maximum(tops, load(_ACROSS, values[at], 0))
         store(probs[0], 0, tops)
         for lane in range(_BLOCK):
-            env, top = unsigned(envs[lane]), probs[0, lane]
+            env, top = unsigned(blocks[block, 0, lane]), probs[0, lane]
             gain[env] = top - averaged[0, lane]
             for member in range(members):
                 advice[env, member] = NONE

@@ -56,9 +56,14 @@ def load(hint: Hint, array: np.ndarray, start: int) -> Lanes:
     return array[start : start + width(hint)].astype(np.float64)
 
 
-def gather(hint: Hint, array: np.ndarray, rows: np.ndarray, index: tuple[int, ...]) -> Lanes:
-    """Read the same place in `width(hint)` rows, as float64."""
-    return array[rows[: width(hint)], *index].astype(np.float64)
+def gather(array: np.ndarray, rows: tuple[int, ...], index: tuple[int, ...]) -> Lanes:
+    """Read the same place in several rows, as float64. No store can change a tuple, so a loop finds the rows once."""
+    return array[list(rows), *index].astype(np.float64)
+
+
+def as_tuple(hint: Hint, rows: np.ndarray) -> tuple[int, ...]:
+    """Return the first `width(hint)` of `rows`, for `gather`."""
+    return tuple(rows[: width(hint)])
 
 
 def store(array: np.ndarray, start: int, lanes: Lanes) -> None:
@@ -155,15 +160,22 @@ def _load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return builder.fpext(lanes, context.get_value_type(signature.return_type))
 
 
-@_implements(gather, lambda hint, array, rows, index: _Lanes(width(hint)), types.VarArg(types.Any))
+@_implements(gather, lambda array, rows, index: _Lanes(len(rows)), types.VarArg(types.Any))
 def _gather(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     """Not the processor's own gather, which is several times slower on some than these plain loads."""
-    hint, kind, rows_kind, index_kind = signature.args
-    rows = _pointers(context, builder, rows_kind, args[2], cgutils.intp_t(0), width(hint))
-    index = context.cast(builder, args[3], index_kind, types.UniTuple(types.intp, len(index_kind)))
-    at = partial(_pointer, context, builder, kind, args[1])
-    numbers = [builder.load(at(builder.load(row), *cgutils.unpack_tuple(builder, index))) for row in rows]
+    rows, index = (
+        cgutils.unpack_tuple(builder, context.cast(builder, value, kind, types.UniTuple(types.intp, len(kind))))
+        for kind, value in zip(signature.args[1:], args[1:], strict=True)
+    )
+    numbers = [builder.load(_pointer(context, builder, signature.args[0], args[0], row, *index)) for row in rows]
     return builder.fpext(_packed(builder, numbers), context.get_value_type(signature.return_type))
+
+
+@_implements(as_tuple, lambda hint, rows: types.UniTuple(rows.dtype, width(hint)), types.BaseTuple, types.Array)
+def _as_tuple(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    hint, kind = signature.args
+    pointers = _pointers(context, builder, kind, args[1], cgutils.intp_t(0), width(hint))
+    return context.make_tuple(builder, signature.return_type, [*map(builder.load, pointers)])
 
 
 @_implements(store, lambda array, start, lanes: types.none if _is_writable(array) else None, types.VarArg(types.Any))

@@ -32,7 +32,8 @@ def test_lanes_compute_as_numpy_does_to_the_bit(size):
 
 
 def larger(hint, table, rows, found):
-    simd.store(found, 0, simd.maximum(simd.gather(hint, table, rows, (0, 1)), simd.gather(hint, table, rows, (2, 0))))
+    chosen = simd.as_tuple(hint, rows)
+    simd.store(found, 0, simd.maximum(simd.gather(table, chosen, (0, 1)), simd.gather(table, chosen, (2, 0))))
 
 
 def test_a_bound_gather_reads_the_rows_as_they_are_now():
