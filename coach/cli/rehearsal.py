@@ -14,6 +14,7 @@ from contextlib import contextmanager, suppress
 import numpy as np
 from numba.core.event import Event, Listener, install_listener
 
+import agents
 import coach
 import teamenvs
 from teamenvs._core.threads import cores
@@ -70,15 +71,17 @@ class _Aimless(coach.Model):
 
 
 def rehearse(task: teamenvs.Task) -> None:
-    """Call the kernels of the demo's two coaches, which are about half of all and the last that it needs."""
+    """Call the kernels of the demo's coaches and centralized team, which are the last half of all, in that order."""
     if is_small(task):
         teamenvs.tabulate(task)
         task.horizon = 2  # So that there is little to solve.
         model = _Aimless(task, np.full((task.num_agents, len(task.intents)), 1 / len(task.intents)))
+        env = teamenvs.make_vec(task, 1)
         for strategy in None, "once":
-            coach.CoachWrapper(teamenvs.make_vec(task, 1), model, strategy).reset(seed=0)
+            coach.CoachWrapper(env, model, strategy, cost=0, delta=-1).reset(seed=0)  # So that it advises.
+        teamenvs.record(env, agents.CentralizedTeam(env), 1)
 
 
 if __name__ == "__main__":
-    gc.set_threshold(50_000)
+    gc.disable()  # It lives for seconds.
     rehearse(teamenvs.load_task(sys.argv[1]))

@@ -15,7 +15,7 @@ from teamenvs._core.rng import EPISODE, STEP
 from teamenvs._core.threads import in_threads
 from teamenvs.data.episodes import Episodes
 from teamenvs.data.rollout import Progress, Rows, posted, rollout
-from teamenvs.data.sharing import batch_size, play_shares, shares_of
+from teamenvs.data.sharing import batch_size, has_twins, play_shares, shares_of
 from teamenvs.envs.base import BaseEnv
 from teamenvs.envs.external import ExternalEnv, external_world_of, foreign_env_error
 from teamenvs.envs.external_team import ExternalTeam
@@ -68,7 +68,9 @@ def play(env_or_task: Any, team: Team, episodes: int, seed: int | None, progress
         check_team(team, world)
         with world.seeding_episodes():
             return _play(env_or_task, world, ExternalTeam(team, world), count, seed, progress)
-    env = env_or_task if hasattr(env_or_task, "unwrapped") else make_vec(env_or_task, batch_size(env_or_task, count))
+    if not hasattr(env := env_or_task, "unwrapped"):
+        env = make_vec(env_or_task, batch_size(env_or_task, count))
+        env._shows_finals = not has_twins(team)  # Such a team reads no final observations.
     if not isinstance(env.unwrapped, BaseEnv):
         raise foreign_env_error("record takes a task, or", env)
     check_team(team, env.unwrapped.world)

@@ -33,9 +33,14 @@ def batch_size(task: TaskLike, episodes: int) -> int:
     return max(min(episodes, BATCH_SIZE, _BATCH_BYTES // bytes_per_env(load_task(task))), 1)
 
 
+def has_twins(env_or_team: Any) -> bool:
+    """A subclass may add anything, so it inherits none."""
+    return "_twin" in vars(type(env_or_team))
+
+
 def shares_of(env: Any, team: Any, count: int) -> list[Share]:
     """Return twins to play `count` episodes between them, or none if they cannot or it would not pay."""
-    if not ("_twin" in vars(type(env)) and "_twin" in vars(type(team))):  # A subclass may add anything.
+    if not (has_twins(env) and has_twins(team)):
         return []
     work = env.task.num_agents * len(env.task.intents)
     threads = min(cores(), count, count * work // _LEAST_WORK, max(count * work // _BEST_WORK, 2))
