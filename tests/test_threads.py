@@ -94,3 +94,18 @@ def test_a_wrapper_that_plays_steps_by_itself_is_refused():
 
     with pytest.raises(teamenvs.InputError, match="must see every step"):
         teamenvs.record(Twice(teamenvs.make_vec("movers", 4)), agents.scripted_team("movers"), 8)
+
+
+def test_a_users_team_gets_the_final_observations_that_the_scripted_team_is_spared():
+    scripted, seen = agents.scripted_team("flood"), []
+
+    class Own:
+        reset = scripted.reset
+
+        def act(self, obs, infos):
+            seen.append(infos["final_obs"].any())
+            return scripted.act(obs, infos)
+
+    own, spared = (teamenvs.record("flood", team, sharing.BATCH_SIZE + 1) for team in (Own(), scripted))
+    assert np.array_equal(own.states, spared.states)
+    assert any(seen)
