@@ -58,6 +58,7 @@ class BatchFilter:
         self.belief_before_advice = self.belief.copy()
         self.action_probs = np.ones(self.belief.shape[:2])
         self.interventions, self.is_advised = np.zeros(size, np.int64), np.zeros(size, bool)
+        self._reached = np.empty(size, np.int64)
         self._reader = model.filter_reader() or ModelReader(model)
         self.acceptance, self.is_tested = np.tile(prior.mean, (size, 1)), np.zeros(self.belief.shape[:2], bool)
         self.joint = prior.weights[..., None] * self.belief[:, :, None]
@@ -78,7 +79,7 @@ class BatchFilter:
 
     def advise(self, advice: np.ndarray) -> int:
         """Take in `advice[N, A]`, of int64 intents or -1. Return how many episodes were advised."""
-        return _advise(*self._held, self.prior.weights, self.is_advised, advice)
+        return _advise(*self._held, self.prior.weights, self.is_advised, self._reached, advice)
 
     def types(self) -> np.ndarray:
         """Return the probability [N, A, H] that each member is of each of the prior's types."""
@@ -137,7 +138,7 @@ def _advise(
     members_hint: Hint, types_hint: Hint, hint: Hint,
     beliefs: np.ndarray, priors: np.ndarray, beliefs_if_ignored: np.ndarray, joints: np.ndarray, is_tested: np.ndarray,
     acceptance: np.ndarray, interventions: np.ndarray, rates: np.ndarray,
-    weights: np.ndarray, is_advised: np.ndarray, advice: np.ndarray,
+    weights: np.ndarray, is_advised: np.ndarray, reached: np.ndarray, advice: np.ndarray,
 ) -> int:  # fmt: skip
     members, types, intents = joints.shape[1:]
     check_shapes((members_hint, hint), (beliefs, priors, beliefs_if_ignored))
@@ -145,23 +146,27 @@ def _advise(
     check_shapes((members_hint, types_hint), (rates, weights))
     check_shapes((members_hint,), (is_tested, acceptance, advice))
     count = 0
-    for env in range(len(advice)):
+    for env in range(len(advice)):  # Listing them first saves a branch that the processor cannot predict.
         is_reached = False
+        for member in range(members):
+            is_reached |= advice[env, member] != NONE
+        is_advised[env], reached[unsigned(count)] = is_reached, env
+        count += is_reached
+    for at in range(count):
+        env = unsigned(reached[at])
+        interventions[env] += 1
         for member in range(members):
             offer, joint, if_ignored = advice[env, member], joints[env, member], beliefs_if_ignored[env, member]
             if offer == NONE:
                 continue
-            is_reached = True
             copy(hint, if_ignored, beliefs[env, member])
             take_advice(hint, beliefs[env, member], offer, acceptance[env, member])
             if types > 1:
-                for kind in range(types):
-                    if not is_tested[env, member]:
+                if not is_tested[env, member]:
+                    for kind in range(types):
                         for intent in range(intents):
                             joint[kind, intent] = weights[member, kind] * priors[env, member, intent]
+                for kind in range(types):
                     take_advice(hint, joint[kind], offer, rates[member, kind])
                 is_tested[env, member] = True
-        is_advised[env] = is_reached
-        interventions[env] += is_reached
-        count += is_reached
     return count
