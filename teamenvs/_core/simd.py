@@ -58,7 +58,7 @@ def load(hint: Hint, array: np.ndarray, start: int) -> Lanes:
 
 def gather(array: np.ndarray, rows: tuple[int, ...], index: tuple[int, ...]) -> Lanes:
     """Read the same place in several rows, as float64. No store can change a tuple, so a loop finds the rows once."""
-    return array[list(rows), *index].astype(np.float64)
+    return np.array([array[row][index] for row in rows], np.float64)
 
 
 def as_tuple(hint: Hint, rows: np.ndarray) -> tuple[int, ...]:
