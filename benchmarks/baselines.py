@@ -19,7 +19,7 @@ from ppo_runs import Settings, coaching, measure_yardsticks, train
 from results import save_tables
 
 import teamenvs
-from teamenvs._core.files import replacing
+from teamenvs.common.files import replacing
 
 TASKS = ("movers", "cleanup", "flood", "blackout")
 GRIDS = {

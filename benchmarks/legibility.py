@@ -21,7 +21,7 @@ import agents
 import coach
 import teamenvs
 from agents import legibility as irl
-from teamenvs._core.files import replacing
+from teamenvs.common.files import replacing
 from teamenvs.legibility_v0 import gridworld
 from teamenvs.tabular import tabulate_everything
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from results import print_table
 
-from teamenvs._core.errors import import_extra
-from teamenvs._core.files import replacing
+from teamenvs.common.errors import import_extra
+from teamenvs.common.files import replacing
 
 Yardsticks = dict[str, dict[str, float]]
 Runs = dict[tuple[str, str], list[dict[str, Any]]]

@@ -21,7 +21,7 @@ import teamenvs
 from coach.experiments import plots
 from coach.experiments.leaderboard import MEASURES, interval
 from coach.experiments.workers import DEFAULT_JOBS, run_all
-from teamenvs._core.files import replacing
+from teamenvs.common.files import replacing
 
 HAULING_DELTAS, RESCUE_DELTAS = (0, 1, 2, 5, 10, 20, 50), (0, 0.05, 0.1, 0.3, 0.5, 1, 2)
 DELTAS = {"movers": HAULING_DELTAS, "cleanup": HAULING_DELTAS, "flood": RESCUE_DELTAS, "blackout": RESCUE_DELTAS}

@@ -18,9 +18,9 @@ import coach
 import teamenvs
 from agents import triage
 from teamenvs import triage_v0
-from teamenvs._core.errors import import_extra
-from teamenvs._core.files import check_writable, replacing
-from teamenvs._core.threads import in_threads
+from teamenvs.common.errors import import_extra
+from teamenvs.common.files import check_writable, replacing
+from teamenvs.common.threads import in_threads
 from teamenvs.drawing.scene import BLUE, GREEN, GREY, INK, ORANGE, VERMILION
 
 TEAMS = {"GG": ("generalist", "generalist"), "SG": ("specialist", "generalist"), "SS": ("specialist", "specialist")}

@@ -16,8 +16,8 @@ from coach.values.backup import uncoached_values
 from coach.values.critic import Critic
 from coach.values.interface import table_rows
 from teamenvs import Episodes, Features, InputError, load_task
-from teamenvs._core.files import PathLike
 from teamenvs.catalog import TaskLike
+from teamenvs.common.files import PathLike
 from teamenvs.task.arguments import checks_arguments
 
 _FURTHEST_LOOK = 1000  # A huge max_cycles means no deadline, and planning for all of it would never end.

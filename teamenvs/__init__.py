@@ -1,7 +1,7 @@
 """The worlds: rules, layouts, environments and episodes."""
 
-from teamenvs._core.errors import InputError, TooBigError, UnsupportedError
 from teamenvs.catalog import load_task, task_names
+from teamenvs.common.errors import InputError, TooBigError, UnsupportedError
 from teamenvs.data.episode_files import read_episodes, write_episodes
 from teamenvs.data.episodes import Episodes
 from teamenvs.data.recording import record

@@ -7,9 +7,9 @@ import pkgutil
 from importlib import resources
 from pathlib import Path
 
-from teamenvs._core.errors import InputError, unknown
-from teamenvs._core.files import PathLike, read_text
-from teamenvs._core.settings import Section
+from teamenvs.common.errors import InputError, unknown
+from teamenvs.common.files import PathLike, read_text
+from teamenvs.common.settings import Section
 from teamenvs.task import Features, Task, with_rules
 from teamenvs.task.checks import check_declaration
 

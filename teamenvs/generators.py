@@ -4,7 +4,7 @@ import inspect
 import pkgutil
 from typing import Any
 
-from teamenvs._core.errors import check_choice, check_count
+from teamenvs.common.errors import check_choice, check_count
 
 # Each is `(seed, **options) -> TOML`, and checks its own options.
 GENERATORS = {

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from teamenvs._core.arrays import as_array
-from teamenvs._core.errors import InputError
+from teamenvs.common.arrays import as_array
+from teamenvs.common.errors import InputError
 from teamenvs.envs.wrapper import stacked
 from teamenvs.task import NONE
 from teamenvs.teams import Team, check_is_team, in_seat_order, intents_of, seat_actions

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from teamenvs._core.arrays import as_array
-from teamenvs._core.errors import InputError, check_choice, check_count, import_extra
-from teamenvs._core.rng import Purpose
+from teamenvs.common.arrays import as_array
+from teamenvs.common.errors import InputError, check_choice, check_count, import_extra
+from teamenvs.common.rng import Purpose
 from teamenvs.envs.renderer import Renderer
 from teamenvs.envs.vector import VecEnv
 from teamenvs.single_agent import SingleAgentVectorEnv

@@ -7,8 +7,8 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from teamenvs._core.arrays import as_array
-from teamenvs._core.errors import InputError, check_choice, check_count
+from teamenvs.common.arrays import as_array
+from teamenvs.common.errors import InputError, check_choice, check_count
 from teamenvs.envs.renderer import RENDER_MODES, Renderer
 from teamenvs.task import NONE
 

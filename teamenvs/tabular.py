@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from teamenvs._core.arrays import checked_array
-from teamenvs._core.cache import per_task
-from teamenvs._core.errors import InputError
-from teamenvs._core.jit import kernel, subkernel
-from teamenvs._core.limits import check_memory, readable
 from teamenvs.catalog import TaskLike, load_task
+from teamenvs.common.arrays import checked_array
+from teamenvs.common.cache import per_task
+from teamenvs.common.errors import InputError
+from teamenvs.common.jit import kernel, subkernel
+from teamenvs.common.limits import check_memory, readable
 from teamenvs.task import NONE, Outcomes, Task, TeamSpec
 
 if TYPE_CHECKING:

@@ -6,10 +6,10 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from teamenvs._core.arrays import checked_array, checked_indices
-from teamenvs._core.errors import InputError
-from teamenvs._core.fixed import FixedSettings
-from teamenvs._core.rng import CounterRNG
+from teamenvs.common.arrays import checked_array, checked_indices
+from teamenvs.common.errors import InputError
+from teamenvs.common.fixed import FixedSettings
+from teamenvs.common.rng import CounterRNG
 from teamenvs.envs.base import BaseEnv
 from teamenvs.envs.external import ExternalWorld
 from teamenvs.envs.world import World

@@ -11,8 +11,8 @@
 import json
 from collections.abc import Sequence
 
-from teamenvs._core.errors import InputError
 from teamenvs.catalog import TaskLike, parse_layout
+from teamenvs.common.errors import InputError
 from teamenvs.envs.aec import TeamAECEnv
 from teamenvs.envs.parallel import TeamEnv
 

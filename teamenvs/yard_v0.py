@@ -11,8 +11,8 @@
 from collections.abc import Iterable
 from typing import Any
 
-from teamenvs._core.errors import InputError
 from teamenvs.catalog import TaskLike, parse_layout
+from teamenvs.common.errors import InputError
 from teamenvs.envs.aec import TeamAECEnv
 from teamenvs.envs.parallel import TeamEnv
 from teamenvs.families.yard.layouts import seeded_layout

@@ -47,7 +47,7 @@ def test_pettingzoos_tests(name, coached, monkeypatch):
     official.render_test(module.env)
     # This one needs an unseeded episode to last four random steps. Most Triage actions close the case at once,
     # and a gridworld start must not be near a goal.
-    monkeypatch.setattr("teamenvs._core.rng.secrets.randbits", lambda bits: 0)
+    monkeypatch.setattr("teamenvs.common.rng.secrets.randbits", lambda bits: 0)
     if name != "triage":
         official.max_cycles_test(module)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from agents.legibility.process import Process, process_of
 from teamenvs import Episodes
-from teamenvs._core.errors import InputError, check_choice, check_count, unknown
+from teamenvs.common.errors import InputError, check_choice, check_count, unknown
 from teamenvs.families.legibility.grid import Grid
 from teamenvs.families.legibility.layouts import GridLike
 from teamenvs.families.legibility.task import LegibilityTask

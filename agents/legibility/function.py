@@ -3,7 +3,7 @@
 import numpy as np
 
 from agents.legibility.process import process_of
-from teamenvs._core.errors import InputError, check_number
+from teamenvs.common.errors import InputError, check_number
 from teamenvs.families.legibility.layouts import GridLike, LegibilityLike, cell_values
 from teamenvs.families.legibility.task import LegibilityTask
 

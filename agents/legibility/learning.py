@@ -7,9 +7,9 @@ import numpy as np
 from agents.legibility.function import Legibility, check_legibility
 from agents.legibility.process import first_best
 from agents.planning.solvers import value_iteration
-from teamenvs._core.errors import check_count, check_number
-from teamenvs._core.jit import kernel, subkernel
-from teamenvs._core.rng import CounterRNG, Purpose, pick, uniform
+from teamenvs.common.errors import check_count, check_number
+from teamenvs.common.jit import kernel, subkernel
+from teamenvs.common.rng import CounterRNG, Purpose, pick, uniform
 
 _START, _OUTCOME, _ACTION = int(Purpose.START), int(Purpose.OUTCOME), int(Purpose.ACTION)
 _STEP_SIZE_DECAY = 0.6

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from teamenvs import InputError, Task, UnsupportedError, load_task, tabulate
-from teamenvs._core.arrays import as_array
-from teamenvs._core.cache import Recent
+from teamenvs.common.arrays import as_array
+from teamenvs.common.cache import Recent
 from teamenvs.families.legibility.layouts import GridLike, gridworld
 from teamenvs.families.legibility.task import LegibilityTask
 from teamenvs.tabular import tabulate_everything

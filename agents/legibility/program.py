@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 
 from agents.legibility.function import DEFAULT_DISCOUNT, MAX_DISCOUNT, Legibility
 from agents.legibility.process import Process, process_of
-from teamenvs._core.errors import InputError, check_choice, check_number
+from teamenvs.common.errors import InputError, check_choice, check_number
 from teamenvs.families.legibility.layouts import GridLike
 from teamenvs.task import NONE
 

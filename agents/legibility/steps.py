@@ -3,7 +3,7 @@
 import numpy as np
 
 from agents.legibility.process import process_of
-from teamenvs._core.cache import per_task
+from teamenvs.common.cache import per_task
 from teamenvs.families.legibility.grid import FREE
 from teamenvs.families.legibility.layouts import gridworld
 from teamenvs.families.legibility.task import LegibilityTask

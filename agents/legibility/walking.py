@@ -9,7 +9,7 @@ from agents.legibility.function import Legibility
 from agents.legibility.process import first_best, process_of
 from agents.legibility.steps import step_values
 from teamenvs import Team, policy_team
-from teamenvs._core.errors import check_count
+from teamenvs.common.errors import check_count
 from teamenvs.families.legibility import render
 from teamenvs.families.legibility.layouts import GridLike, LegibilityLike, cell_values, gridworld
 from teamenvs.families.legibility.rules import COLUMN, FORWARD, LEFT, RIGHT

@@ -4,9 +4,9 @@ import numpy as np
 
 from agents.planning.solvers import backward_induction
 from teamenvs import InputError, load_task, tabulate
-from teamenvs._core.arrays import checked_array
-from teamenvs._core.errors import check_count
 from teamenvs.catalog import TaskLike
+from teamenvs.common.arrays import checked_array
+from teamenvs.common.errors import check_count
 from teamenvs.task import NONE
 
 

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from teamenvs import InputError, Table
-from teamenvs._core.errors import check_count, check_number
-from teamenvs._core.jit import kernel
-from teamenvs._core.limits import check_memory
-from teamenvs._core.threads import in_threads
+from teamenvs.common.errors import check_count, check_number
+from teamenvs.common.jit import kernel
+from teamenvs.common.limits import check_memory
+from teamenvs.common.threads import in_threads
 from teamenvs.tabular import joint_actions
 
 SOLO_DISCOUNT = 0.95

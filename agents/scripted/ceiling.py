@@ -5,7 +5,7 @@ import numpy as np
 from agents.scripted.estimating import EstimatingMind
 from agents.scripted.team import DEFAULT_TEMPERATURE, PerMember, ScriptedTeam, scripted_team
 from teamenvs import Episodes, InputError, UnsupportedError
-from teamenvs._core.limits import check_memory
+from teamenvs.common.limits import check_memory
 from teamenvs.data.episodes import check_episodes
 from teamenvs.task import NONE, with_rules
 

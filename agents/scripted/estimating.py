@@ -10,10 +10,10 @@ from agents.planning.solvers import solo_action_values
 from agents.scripted.mind import Mind, MindFactory, mind_factory
 from agents.scripted.walking import default_planning
 from teamenvs import Task, UnsupportedError
-from teamenvs._core.cache import Recent, Recomputes
-from teamenvs._core.errors import check_choice
-from teamenvs._core.jit import kernel, unsigned
-from teamenvs._core.limits import check_memory
+from teamenvs.common.cache import Recent, Recomputes
+from teamenvs.common.errors import check_choice
+from teamenvs.common.jit import kernel, unsigned
+from teamenvs.common.limits import check_memory
 from teamenvs.families.layout_task import PLANNINGS
 from teamenvs.tabular import check_size, state_code, table_bytes, tabulate_everything
 

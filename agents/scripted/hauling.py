@@ -7,7 +7,7 @@ import numpy as np
 from agents.scripted.estimating import EstimatingMind
 from agents.scripted.hauling_routes import CarrierRoutes
 from agents.scripted.mind import SET, unreadable
-from teamenvs._core.jit import kernel, subkernel, unsigned
+from teamenvs.common.jit import kernel, subkernel, unsigned
 from teamenvs.families.hauling.rules import (
     COLUMN,
     DELIVERED,

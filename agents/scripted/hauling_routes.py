@@ -3,7 +3,7 @@
 import numpy as np
 
 from agents.scripted.walking import walking_value
-from teamenvs._core.jit import kernel, subkernel
+from teamenvs.common.jit import kernel, subkernel
 from teamenvs.families.graphs import UNREACHABLE
 from teamenvs.families.hauling.rules import HANDLE, HOME, ITEMS, STAY, destination, load_of
 from teamenvs.families.hauling.task import HaulingTask

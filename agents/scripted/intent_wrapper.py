@@ -6,9 +6,9 @@ import numpy as np
 
 from agents.scripted.intents import IntentKeeper
 from agents.scripted.team import PerMember
-from teamenvs._core.arrays import checked_array, checked_indices
-from teamenvs._core.errors import check_number
-from teamenvs._core.jit import kernel
+from teamenvs.common.arrays import checked_array, checked_indices
+from teamenvs.common.errors import check_number
+from teamenvs.common.jit import kernel
 from teamenvs.envs.outputs import write_intents
 from teamenvs.envs.wrapper import Wrapper, stacked
 from teamenvs.task import NONE

@@ -6,9 +6,9 @@ import numpy as np
 
 from agents.scripted.mind import Mind, MindFactory, mind_factory
 from teamenvs import InputError, Task
-from teamenvs._core.arrays import checked_array
-from teamenvs._core.errors import check_per_member
-from teamenvs._core.rng import CounterRNG, Purpose
+from teamenvs.common.arrays import checked_array
+from teamenvs.common.errors import check_per_member
+from teamenvs.common.rng import CounterRNG, Purpose
 from teamenvs.task import NONE
 from teamenvs.teams import checked_advice
 

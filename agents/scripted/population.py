@@ -9,9 +9,9 @@ from agents.scripted.conventions import ConventionalMind, Conventions
 from agents.scripted.mind import Mind, mind_factory
 from agents.scripted.team import DEFAULT_TEMPERATURE, PerMember, ScriptedTeam
 from teamenvs import Task, Team, load_task, make_vec
-from teamenvs._core.errors import check_choice
-from teamenvs._core.rng import EPISODE
 from teamenvs.catalog import TaskLike
+from teamenvs.common.errors import check_choice
+from teamenvs.common.rng import EPISODE
 
 SPLITS = ("train", "test", "all")
 _STARTS = 3  # How many different targets each role may put first.

@@ -5,7 +5,7 @@ import numpy as np
 from agents.scripted.estimating import EstimatingMind
 from agents.scripted.mind import SET, unreadable
 from agents.scripted.walking import walking_value
-from teamenvs._core.jit import kernel, unsigned
+from teamenvs.common.jit import kernel, unsigned
 from teamenvs.families.rescue.rules import CELL, EXITS, LANDMARK, MAX_EXITS, NEEDS, OPEN, RESCUE, SITE, is_saved
 from teamenvs.families.rescue.task import RescueTask
 from teamenvs.task import NONE

@@ -7,9 +7,9 @@ import numpy as np
 
 from agents.scripted.team import PerMember, ScriptedTeam
 from teamenvs import Team
-from teamenvs._core.errors import InputError, check_count, check_per_member
-from teamenvs._core.rng import EPISODE, Purpose
 from teamenvs.catalog import TaskLike
+from teamenvs.common.errors import InputError, check_count, check_per_member
+from teamenvs.common.rng import EPISODE, Purpose
 from teamenvs.task import NONE
 from teamenvs.teams import check_is_team, checked_advice, intents_of, seat_actions
 

@@ -9,12 +9,12 @@ from agents.scripted.estimating import planning_minds
 from agents.scripted.intents import IntentKeeper
 from agents.scripted.mind import MindFactory
 from teamenvs import InputError, load_task
-from teamenvs._core.arrays import checked_array, checked_indices
-from teamenvs._core.errors import check_per_member
-from teamenvs._core.jit import kernel
-from teamenvs._core.rng import Purpose
-from teamenvs._core.threads import is_built_in
 from teamenvs.catalog import TaskLike
+from teamenvs.common.arrays import checked_array, checked_indices
+from teamenvs.common.errors import check_per_member
+from teamenvs.common.jit import kernel
+from teamenvs.common.rng import Purpose
+from teamenvs.common.threads import is_built_in
 from teamenvs.teams import ArrayTeam
 
 PerMember = float | Sequence[float] | np.ndarray

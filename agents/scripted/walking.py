@@ -4,7 +4,7 @@ import numpy as np
 
 from agents.planning.solvers import SOLO_DISCOUNT
 from teamenvs import Task
-from teamenvs._core.jit import subkernel
+from teamenvs.common.jit import subkernel
 from teamenvs.tabular import is_small
 
 # Discounting makes all actions look alike to a member who is much farther than this from its target.

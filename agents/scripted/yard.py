@@ -4,7 +4,7 @@ import numpy as np
 
 from agents.scripted.mind import SET, Mind
 from agents.scripted.walking import walking_value
-from teamenvs._core.jit import kernel
+from teamenvs.common.jit import kernel
 from teamenvs.families.graphs import UNREACHABLE
 from teamenvs.families.yard import paths
 from teamenvs.families.yard.observation import CHANNELS, ENTRY, LOADS, OFFSET, TEAMMATES, WALLS, counts

@@ -7,7 +7,7 @@ import numpy as np
 
 from agents.scripted.mind import SET, unreadable
 from teamenvs import InputError
-from teamenvs._core.jit import kernel, subkernel
+from teamenvs.common.jit import kernel, subkernel
 from teamenvs.families.triage.pomdp import CLOSED, Pomdp
 from teamenvs.families.triage.task import TriageTask
 from teamenvs.task import NONE

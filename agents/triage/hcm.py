@@ -24,9 +24,9 @@ from agents.triage.practice import (
     prepare,
     whim,
 )
-from teamenvs._core.errors import check_number
-from teamenvs._core.jit import kernel, subkernel
-from teamenvs._core.rng import Purpose, uniform
+from teamenvs.common.errors import check_number
+from teamenvs.common.jit import kernel, subkernel
+from teamenvs.common.rng import Purpose, uniform
 from teamenvs.families.triage.pomdp import CLOSED, Pomdp
 from teamenvs.families.triage.task import UNDECIDED, TriageTask
 from teamenvs.task import NONE

@@ -23,8 +23,8 @@ from agents.triage.practice import (
     prepare,
     triage_task,
 )
-from teamenvs._core.jit import kernel
 from teamenvs.catalog import TaskLike
+from teamenvs.common.jit import kernel
 from teamenvs.families.triage.pomdp import CLOSED, Pomdp
 from teamenvs.families.triage.task import UNDECIDED
 from teamenvs.task import NONE

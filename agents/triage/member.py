@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from teamenvs._core.errors import InputError, check_number
-from teamenvs._core.files import PathLike, is_gzipped, read_text, replacing
-from teamenvs._core.settings import Section
+from teamenvs.common.errors import InputError, check_number
+from teamenvs.common.files import PathLike, is_gzipped, read_text, replacing
+from teamenvs.common.settings import Section
 from teamenvs.families.triage.pomdp import ACTIONS, CONDITIONS, READINGS
 from teamenvs.families.triage.task import TriageTask
 

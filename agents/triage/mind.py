@@ -7,8 +7,8 @@ from agents.triage import hcm
 from agents.triage.beliefs import forget, heard
 from agents.triage.hcm import Maps, project, reconsider
 from agents.triage.member import HCMAgent
-from teamenvs._core.cache import per_task
-from teamenvs._core.jit import kernel
+from teamenvs.common.cache import per_task
+from teamenvs.common.jit import kernel
 from teamenvs.families.triage.pomdp import CLOSED, Pomdp
 from teamenvs.families.triage.task import UNDECIDED, TriageTask
 from teamenvs.task import NONE

@@ -10,11 +10,11 @@ import numpy as np
 
 from agents.triage.beliefs import heard
 from teamenvs import InputError, load_task, tabulate
-from teamenvs._core.cache import per_task
-from teamenvs._core.errors import check_count
-from teamenvs._core.jit import subkernel
-from teamenvs._core.rng import CounterRNG, Purpose, pick, uniform
 from teamenvs.catalog import TaskLike
+from teamenvs.common.cache import per_task
+from teamenvs.common.errors import check_count
+from teamenvs.common.jit import subkernel
+from teamenvs.common.rng import CounterRNG, Purpose, pick, uniform
 from teamenvs.families.triage.rules import CONDITION
 from teamenvs.families.triage.task import TriageTask
 from teamenvs.task import NONE

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from agents.triage.practice import triage_task
-from teamenvs._core.errors import InputError, check_count
 from teamenvs.catalog import TaskLike
+from teamenvs.common.errors import InputError, check_count
 from teamenvs.families.layout_task import MAX_HORIZON
 from teamenvs.families.triage.pomdp import ACTIONS, CLOSED, Pomdp
 

@@ -10,9 +10,9 @@ from coach.learning.beliefs import TIE
 from coach.model import Model
 from coach.values.interface import View
 from teamenvs import InputError
-from teamenvs._core.cache import Recomputes
-from teamenvs._core.jit import kernel, subkernel
-from teamenvs._core.limits import check_memory
+from teamenvs.common.cache import Recomputes
+from teamenvs.common.jit import kernel, subkernel
+from teamenvs.common.limits import check_memory
 from teamenvs.tabular import joint_choices
 from teamenvs.task import NONE, with_rules
 

@@ -17,7 +17,7 @@ from coach.values.plan import ExactValues, HedgedValues
 from coach.values.search.subtasks import described, describes_subtasks
 from coach.values.search.values import SearchValues
 from teamenvs import ExternalTask, Features, InputError, Task, TeamSpec
-from teamenvs._core.errors import check_choice, check_count, check_number
+from teamenvs.common.errors import check_choice, check_count, check_number
 from teamenvs.tabular import check_size, is_small
 from teamenvs.task import NONE, with_rules
 

@@ -13,7 +13,7 @@ from coach.learning.filtering import BatchFilter
 from coach.learning.tabulated import cached_terms, can_be_cached, tabulated
 from coach.values.interface import LiveView, View
 from teamenvs import TooBigError
-from teamenvs._core.cache import Recomputes
+from teamenvs.common.cache import Recomputes
 from teamenvs.envs.world import World
 from teamenvs.tabular import is_small
 

@@ -25,7 +25,7 @@ from coach.values.critic_fitting import CriticFitter
 from coach.values.critic_inputs import situation
 from coach.values.interface import View
 from teamenvs import Episodes, ExternalTask, InputError, Task, Team, make_vec
-from teamenvs._core.errors import check_count
+from teamenvs.common.errors import check_count
 from teamenvs.envs.external import ExternalBatch
 from teamenvs.task import NONE
 

@@ -13,7 +13,7 @@ from coach.learning.acceptance import PAccept, acceptance_prior
 from coach.learning.behaviour import task_of
 from coach.model import Model, model_for
 from teamenvs import ExternalTask
-from teamenvs._core.threads import is_built_in
+from teamenvs.common.threads import is_built_in
 from teamenvs.envs.external import ExternalEnv, external_world_of
 from teamenvs.envs.vector import VecEnv
 from teamenvs.envs.wrapper import Wrapper

@@ -9,8 +9,8 @@ from typer import Option
 
 from coach.cli.options import Json, Seed
 from coach.cli.output import print_json, progress_bar, say
-from teamenvs._core.errors import InputError, MissingExtraError
-from teamenvs._core.files import replacing
+from teamenvs.common.errors import InputError, MissingExtraError
+from teamenvs.common.files import replacing
 
 Jobs = Annotated[int | None, Option(min=1, help="How many local processes to use. [default: one a core, at most 4]")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster instead.")]

@@ -12,7 +12,7 @@ from coach.cli import options
 from coach.cli.output import print_json, print_scores, progress_bar
 from coach.cli.rehearsal import compiling_ahead
 from coach.cli.scripted import team_from_options
-from teamenvs._core.files import check_writable
+from teamenvs.common.files import check_writable
 from teamenvs.data.sharing import batch_size
 from teamenvs.tabular import is_small
 

@@ -10,8 +10,8 @@ import teamenvs
 from coach.cli import options
 from coach.cli.output import print_json, progress_bar, say
 from coach.cli.scripted import team_from_options
-from teamenvs._core.errors import InputError, check_number, unknown
-from teamenvs._core.files import check_writable
+from teamenvs.common.errors import InputError, check_number, unknown
+from teamenvs.common.files import check_writable
 from teamenvs.data.sharing import batch_size
 
 

@@ -8,7 +8,7 @@ from typer import Argument, Option
 import teamenvs
 from coach.cli import options
 from coach.cli.output import say
-from teamenvs._core.files import replacing
+from teamenvs.common.files import replacing
 from teamenvs.generators import GENERATORS
 
 Count = int | None

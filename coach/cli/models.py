@@ -12,8 +12,8 @@ from coach.cli import options
 from coach.cli.output import print_json, print_table, progress_bar, say
 from coach.learning.fitting import LEARNERS, default_learner
 from coach.learning.report import RUNS, STEPS, Report
-from teamenvs._core.errors import InputError, check_choice
-from teamenvs._core.files import check_writable, replacing
+from teamenvs.common.errors import InputError, check_choice
+from teamenvs.common.files import check_writable, replacing
 from teamenvs.data import spreadsheets
 from teamenvs.task import NONE
 

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from teamenvs import InputError
-from teamenvs._core.errors import check_per_member
+from teamenvs.common.errors import check_per_member
 
 TaskName = Annotated[str, Argument(metavar="TASK", help="A built-in task's name, or a layout file.")]
 EpisodeFile = Annotated[Path, Argument(metavar="FILE", help="An episode file: CSV, optionally gzipped.")]

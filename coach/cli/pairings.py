@@ -11,8 +11,8 @@ import teamenvs
 from agents.scripted.population import partners_in_turn
 from coach.cli import options
 from coach.cli.output import print_json, print_table, progress_bar, say
-from teamenvs._core.errors import InputError, import_extra
-from teamenvs._core.files import check_writable
+from teamenvs.common.errors import InputError, import_extra
+from teamenvs.common.files import check_writable
 
 _TRAINING_EPISODES, _LABELLED = 500, 0.3
 

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from coach.cli.options import Cost, Delta, StrategyName
 from coach.cli.output import progress_bar, say
-from teamenvs._core.errors import import_extra
+from teamenvs.common.errors import import_extra
 
 Port = Annotated[int, Option(min=0, max=65535, help="The port on 127.0.0.1; 0 takes any free one.")]
 

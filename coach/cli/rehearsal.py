@@ -17,7 +17,7 @@ from numba.core.event import Event, Listener, install_listener
 import agents
 import coach
 import teamenvs
-from teamenvs._core.threads import cores
+from teamenvs.common.threads import cores
 from teamenvs.tabular import is_small
 
 

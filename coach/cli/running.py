@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from numba.core.event import install_listener
 
 from coach.cli.output import CompilationNotice, say
-from teamenvs._core.errors import InputError, MissingExtraError
+from teamenvs.common.errors import InputError, MissingExtraError
 
 
 @contextmanager

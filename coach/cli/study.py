@@ -10,7 +10,7 @@ from typer import Argument, Option
 from coach.cli.options import Json
 from coach.cli.output import print_json, print_table, progress_bar, say
 from coach.cli.play import Port, need_web_extra
-from teamenvs._core.errors import MissingExtraError
+from teamenvs.common.errors import MissingExtraError
 
 app = typer.Typer(help="Run a study with people in the browser.", no_args_is_help=True, rich_markup_mode=None)
 

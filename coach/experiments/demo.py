@@ -12,7 +12,7 @@ import agents
 import coach
 import teamenvs
 from coach.experiments.replay import save_replay
-from teamenvs._core.files import PathLike
+from teamenvs.common.files import PathLike
 from teamenvs.data.sharing import batch_size
 from teamenvs.tabular import is_small
 

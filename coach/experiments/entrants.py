@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from coach.advising.strategies import STRATEGIES, is_searched
 from coach.learning.fitting import LEARNERS, default_learner
 from teamenvs import InputError, Task, TooBigError
-from teamenvs._core.errors import unknown
+from teamenvs.common.errors import unknown
 from teamenvs.tabular import check_size
 
 NOBODY, BRIEFING, DISPATCHER, FLAWLESS, CENTRALIZED = "none", "once", "dispatcher", "flawless", "centralized"

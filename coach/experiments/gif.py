@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from PIL import GifImagePlugin, Image, ImageChops
 
-from teamenvs._core.files import PathLike, replacing
+from teamenvs.common.files import PathLike, replacing
 
 _TRAILER = b";"
 

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import cloudpickle
 
 from teamenvs import TeamSpec
-from teamenvs._core.cache import per_object
+from teamenvs.common.cache import per_object
 
 _OUR_PACKAGES = ("teamenvs", "agents", "coach")
 # Everything of ours that can move a result.

@@ -11,7 +11,7 @@ from coach.experiments.plots import new_figure
 from coach.learning.acceptance import PAccept
 from coach.learning.behaviour import checked_policy, playable
 from teamenvs import Episodes, Task, UnsupportedError, tabulate
-from teamenvs._core.errors import check_count
+from teamenvs.common.errors import check_count
 from teamenvs.data.episodes import check_one_episode
 from teamenvs.drawing.scene import INK, VERMILION, YELLOW
 from teamenvs.tabular import is_small

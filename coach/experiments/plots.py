@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from coach.experiments.entrants import CENTRALIZED, REFERENCES
-from teamenvs._core.errors import import_extra
-from teamenvs._core.files import PathLike, replacing
+from teamenvs.common.errors import import_extra
+from teamenvs.common.files import PathLike, replacing
 from teamenvs.drawing.scene import BLUE, GREEN, INK, ORANGE, PURPLE, SKY, VERMILION
 
 COLOURS = (INK, ORANGE, BLUE, GREEN, VERMILION, PURPLE, SKY)

@@ -14,8 +14,8 @@ from coach.learning.acceptance import PAccept, acceptance_prior
 from coach.learning.following import follow
 from coach.model import model_for
 from teamenvs import Episodes
-from teamenvs._core.errors import check_count
-from teamenvs._core.files import PathLike
+from teamenvs.common.errors import check_count
+from teamenvs.common.files import PathLike
 from teamenvs.data.episodes import check_one_episode
 from teamenvs.task import NONE, with_rules
 

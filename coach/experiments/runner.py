@@ -15,8 +15,8 @@ from coach.experiments.identity import Identity, identify
 from coach.experiments.scenarios import SCENARIOS, Members, Partners, Scenario, Training, make_team, select
 from coach.experiments.workers import run_all, search_in
 from teamenvs import InputError, Task, load_task, make_vec
-from teamenvs._core.errors import check_count, check_number
-from teamenvs._core.files import PathLike, check_writable, replacing
+from teamenvs.common.errors import check_count, check_number
+from teamenvs.common.files import PathLike, check_writable, replacing
 from teamenvs.data.spreadsheets import quote
 from teamenvs.tabular import check_size
 from teamenvs.teams import check_team

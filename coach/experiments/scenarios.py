@@ -10,8 +10,8 @@ import agents
 from agents.scripted.population import partners_in_turn
 from agents.scripted.team import PerMember, ScriptedTeam
 from teamenvs import InputError, Task, Team, load_task
-from teamenvs._core.errors import unknown
 from teamenvs.catalog import TaskLike
+from teamenvs.common.errors import unknown
 from teamenvs.teams import AllSeeingTeam
 
 

@@ -17,7 +17,7 @@ from coach import CoachWrapper, Evaluation, LearnedTeam, Model, evaluate
 from coach.advising.strategies import default_strategy, make_decider, make_settings
 from coach.experiments.workers import run_all
 from teamenvs import InputError, make_vec
-from teamenvs._core.errors import check_choice, check_count
+from teamenvs.common.errors import check_choice, check_count
 from teamenvs.data.sharing import batch_size
 
 TUNABLE = ("value", "hedge", "plan", "search", "rule")

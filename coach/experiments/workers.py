@@ -16,7 +16,7 @@ from typing import Any
 import cloudpickle
 
 from teamenvs import InputError
-from teamenvs._core.errors import check_count, import_extra
+from teamenvs.common.errors import check_count, import_extra
 
 DEFAULT_JOBS = min(os.cpu_count() or 1, 4)  # Each may need over a gigabyte.
 _PATIENCE = 3.0  # Seconds without a result, before we ask whether the cluster has workers.

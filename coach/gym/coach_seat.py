@@ -15,9 +15,9 @@ from coach.gym.one_seat import OneSeat, are_actions, bare_env, count_choices, de
 from coach.learning.acceptance import PAccept
 from coach.model import model_for
 from teamenvs import InputError, Team
-from teamenvs._core.errors import check_count, check_number
-from teamenvs._core.files import PathLike
 from teamenvs.catalog import TaskLike
+from teamenvs.common.errors import check_count, check_number
+from teamenvs.common.files import PathLike
 from teamenvs.envs.world import World
 from teamenvs.single_agent import SingleAgentEnv, SingleAgentVectorEnv
 from teamenvs.task import with_rules

@@ -7,9 +7,9 @@ import numpy as np
 from coach import CoachWrapper, Model
 from coach.gym.one_seat import OneSeat, bare_env, team_model
 from teamenvs import InputError, Team
-from teamenvs._core.errors import check_count
-from teamenvs._core.files import PathLike
 from teamenvs.catalog import TaskLike
+from teamenvs.common.errors import check_count
+from teamenvs.common.files import PathLike
 from teamenvs.single_agent import SingleAgentEnv, SingleAgentVectorEnv
 
 _PER_AGENT = ("action_mask", "final_obs", "advice")

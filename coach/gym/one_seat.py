@@ -9,10 +9,10 @@ import numpy as np
 import agents
 from coach import Model, fit, load
 from teamenvs import InputError, Task, Team, TeamEnv, make_vec, record
-from teamenvs._core.arrays import as_array
-from teamenvs._core.cache import per_task
-from teamenvs._core.files import PathLike
 from teamenvs.catalog import TaskLike
+from teamenvs.common.arrays import as_array
+from teamenvs.common.cache import per_task
+from teamenvs.common.files import PathLike
 from teamenvs.envs.wrapper import Wrapper
 from teamenvs.teams import check_team
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from coach.learning.behaviour import Behaviour, check_distributions
 from coach.learning.beliefs import predict
-from teamenvs._core.errors import InputError, check_per_member
-from teamenvs._core.jit import subkernel
-from teamenvs._core.simd import Hint, length, load, store, total, width
+from teamenvs.common.errors import InputError, check_per_member
+from teamenvs.common.jit import subkernel
+from teamenvs.common.simd import Hint, length, load, store, total, width
 
 # One probability, or one for each member. None, for the team or for a member, is to be inferred.
 PAccept = float | Sequence[float | None] | np.ndarray | None

@@ -8,9 +8,9 @@ import numpy as np
 from coach.learning.behaviour import check_distributions
 from coach.learning.keys import KeyIndex, factorize, multiplier
 from teamenvs import Context, InputError
-from teamenvs._core.arrays import checked_array
-from teamenvs._core.errors import check_number
-from teamenvs._core.jit import kernel
+from teamenvs.common.arrays import checked_array
+from teamenvs.common.errors import check_number
+from teamenvs.common.jit import kernel
 from teamenvs.task import NONE
 
 _STEP, _WEAKEST, _STRONGEST = 3.0, 0.5, 2000.0  # How strengths are searched.

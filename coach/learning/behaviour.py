@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Protocol, Self
 import numpy as np
 
 from teamenvs import Episodes, Features, InputError
-from teamenvs._core.cache import Recomputes
+from teamenvs.common.cache import Recomputes
 
 # Beliefs [N, A, X] for the episodes that begin. For the others, likelihoods [any, X], and the index [N, A] of those of
 # each last action; then intent transitions [any, A, ...], and the index [N] of each episode's.

@@ -7,8 +7,8 @@ form that it is given.
 
 import numpy as np
 
-from teamenvs._core.jit import subkernel, unsigned
-from teamenvs._core.simd import Hint, length, load, store, total, width
+from teamenvs.common.jit import subkernel, unsigned
+from teamenvs.common.simd import Hint, length, load, store, total, width
 from teamenvs.task import NONE
 
 LEAVE, APPEAL = 0, 1  # The first axis of factored dynamics.

@@ -9,11 +9,11 @@ from coach.learning.behaviour import Learned, check_distributions
 from coach.learning.forward_backward import Evidence, NoLabelsError, Parameters, add_expected_counts, expected_counts
 from coach.learning.keys import KeyIndex, factorize, row_keys
 from teamenvs import Episodes, Features, InputError
-from teamenvs._core.arrays import as_array
-from teamenvs._core.errors import check_count, check_number, check_per_member
-from teamenvs._core.jit import kernel, subkernel
-from teamenvs._core.limits import check_memory
-from teamenvs._core.threads import in_threads
+from teamenvs.common.arrays import as_array
+from teamenvs.common.errors import check_count, check_number, check_per_member
+from teamenvs.common.jit import kernel, subkernel
+from teamenvs.common.limits import check_memory
+from teamenvs.common.threads import in_threads
 from teamenvs.task import NONE
 
 PRIOR = 0.01

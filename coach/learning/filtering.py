@@ -7,8 +7,8 @@ import numpy as np
 from coach.learning.acceptance import AcceptancePrior, follow_types, marginalize
 from coach.learning.behaviour import Behaviour, Terms, indexed
 from coach.learning.beliefs import condition, copy, expectation, predict, take_advice
-from teamenvs._core.jit import bound, kernel, unsigned
-from teamenvs._core.simd import AHEAD, Hint, check_shapes, prefetch, unrolled
+from teamenvs.common.jit import bound, kernel, unsigned
+from teamenvs.common.simd import AHEAD, Hint, check_shapes, prefetch, unrolled
 from teamenvs.task import NONE
 
 

@@ -16,7 +16,7 @@ from coach.learning.pooled import Pooled
 from coach.learning.relative.model import Relative
 from coach.learning.relative.situations import describes_targets
 from teamenvs import Episodes, Features, InputError, UnsupportedError
-from teamenvs._core.errors import check_choice
+from teamenvs.common.errors import check_choice
 from teamenvs.data.episodes import check_episodes
 from teamenvs.tabular import is_small
 from teamenvs.task.floats import FloatFeatures

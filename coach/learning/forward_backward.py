@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from coach.learning.beliefs import APPEAL, LEAVE, condition, predict, stay_prob, take_advice
-from teamenvs._core.errors import InputError
-from teamenvs._core.jit import kernel, subkernel
-from teamenvs._core.simd import Hint, check_shapes, unrolled
-from teamenvs._core.threads import in_threads
+from teamenvs.common.errors import InputError
+from teamenvs.common.jit import kernel, subkernel
+from teamenvs.common.simd import Hint, check_shapes, unrolled
+from teamenvs.common.threads import in_threads
 from teamenvs.task import NONE
 
 

@@ -13,8 +13,8 @@ from coach.learning.beliefs import TIE
 from coach.learning.following import follow
 from coach.learning.smoothing import smooth
 from teamenvs import Episodes, InputError
-from teamenvs._core.arrays import checked_numbers
-from teamenvs._core.limits import check_memory
+from teamenvs.common.arrays import checked_numbers
+from teamenvs.common.limits import check_memory
 from teamenvs.data.episodes import check_episodes
 from teamenvs.task import NONE
 

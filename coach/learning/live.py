@@ -9,7 +9,7 @@ from coach.learning.acceptance import PAccept, acceptance_prior
 from coach.learning.behaviour import Behaviour, task_of
 from coach.learning.filtering import BatchFilter
 from teamenvs import ExternalTask, InputError
-from teamenvs._core.arrays import checked_array, checked_indices, checked_numbers
+from teamenvs.common.arrays import checked_array, checked_indices, checked_numbers
 from teamenvs.task import NONE
 from teamenvs.task.floats import FloatFeatures, has_continuous_actions
 

@@ -11,8 +11,8 @@ import numpy as np
 from coach.learning.behaviour import Learned, wrong_task
 from coach.learning.fitting import LEARNERS
 from teamenvs import Features, InputError, Task, load_task
-from teamenvs._core.files import PathLike, replacing
 from teamenvs.catalog import TaskLike, parse_layout
+from teamenvs.common.files import PathLike, replacing
 from teamenvs.task.floats import FloatFeatures
 
 # Version 2 adds the fingerprint of a task that no layout rebuilds, a pooled model's probes, the description of a

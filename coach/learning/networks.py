@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from teamenvs import InputError
-from teamenvs._core.errors import import_extra
+from teamenvs.common.errors import import_extra
 
 Array = Any  # Of NumPy or of torch.
 Weights = Mapping[str, Array]

@@ -14,9 +14,9 @@ from coach.learning.forward_backward import Evidence, Parameters, expected_count
 from coach.learning.keys import factorize, row_keys
 from coach.learning.pseudo_labels import pseudo_labels
 from teamenvs import Episodes, Features, InputError, Task
-from teamenvs._core.arrays import checked_array
-from teamenvs._core.errors import check_count, check_per_member
-from teamenvs._core.limits import check_memory
+from teamenvs.common.arrays import checked_array
+from teamenvs.common.errors import check_count, check_per_member
+from teamenvs.common.limits import check_memory
 from teamenvs.task import NONE
 
 KEEP = 0.9  # With no data, the intent is kept with this probability, and otherwise drawn anew.

@@ -7,7 +7,7 @@ import numpy as np
 
 from coach.learning.forward_backward import NoLabelsError
 from teamenvs import Episodes, UnsupportedError
-from teamenvs._core.arrays import checked_indices
+from teamenvs.common.arrays import checked_indices
 from teamenvs.task import NONE
 
 

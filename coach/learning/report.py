@@ -14,7 +14,7 @@ from coach.learning.relative.model import Relative
 from coach.learning.relative.tables import team_habits
 from coach.learning.simulation import action_probs
 from teamenvs import Episodes, InputError, UnsupportedError
-from teamenvs._core.rng import CounterRNG, Purpose
+from teamenvs.common.rng import CounterRNG, Purpose
 from teamenvs.data.episodes import check_episodes
 from teamenvs.task import NONE, with_rules
 

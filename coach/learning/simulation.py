@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from coach.learning.behaviour import Behaviour, check_same_world, playable
-from teamenvs._core.arrays import checked_array
-from teamenvs._core.errors import check_per_member
-from teamenvs._core.rng import Purpose
+from teamenvs.common.arrays import checked_array
+from teamenvs.common.errors import check_per_member
+from teamenvs.common.rng import Purpose
 from teamenvs.task import NONE
 from teamenvs.teams import AllSeeingTeam, checked_advice
 

@@ -8,9 +8,9 @@ import numpy as np
 from coach.learning.behaviour import Behaviour, Terms, checked_dynamics, checked_policy
 from coach.learning.keys import factorize, row_keys
 from teamenvs import Table, tabulate
-from teamenvs._core.cache import per_object
-from teamenvs._core.jit import bound, kernel, unsigned
-from teamenvs._core.limits import check_memory
+from teamenvs.common.cache import per_object
+from teamenvs.common.jit import bound, kernel, unsigned
+from teamenvs.common.limits import check_memory
 from teamenvs.envs.world import World
 from teamenvs.tabular import joint_actions, state_code
 from teamenvs.task import NONE, with_rules

@@ -5,7 +5,7 @@ from coach.learning.behaviour import Learned, check_same_world
 from coach.learning.fitting import learn, options_used
 from coach.learning.simulation import LearnedTeam
 from teamenvs import Episodes, InputError, Task, make_vec, record
-from teamenvs._core.errors import check_number
+from teamenvs.common.errors import check_number
 from teamenvs.data.episodes import check_episodes
 from teamenvs.data.sharing import batch_size
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from coach.learning.behaviour import Behaviour, playable
 from coach.learning.tabulated import tabulated
-from teamenvs._core.cache import per_object
-from teamenvs._core.jit import kernel
-from teamenvs._core.limits import check_memory
-from teamenvs._core.threads import cores, in_threads, parts
+from teamenvs.common.cache import per_object
+from teamenvs.common.jit import kernel
+from teamenvs.common.limits import check_memory
+from teamenvs.common.threads import cores, in_threads, parts
 from teamenvs.tabular import joint_actions
 from teamenvs.task import NONE
 

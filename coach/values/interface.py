@@ -8,7 +8,7 @@ import numpy as np
 
 from coach.learning.behaviour import Behaviour
 from teamenvs import Features, InputError, tabulate
-from teamenvs._core.cache import Recomputes
+from teamenvs.common.cache import Recomputes
 from teamenvs.task import with_rules
 
 

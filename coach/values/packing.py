@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from teamenvs._core.jit import kernel
+from teamenvs.common.jit import kernel
 
 
 def memberships(members: int) -> np.ndarray:

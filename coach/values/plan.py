@@ -15,10 +15,10 @@ from coach.learning.beliefs import TIE
 from coach.learning.tabulated import tabulated
 from coach.values.backup import LANES, backup_of, sweep_parts
 from coach.values.interface import LiveView, Values, View
-from teamenvs._core.cache import Recent, per_object
-from teamenvs._core.jit import bound, kernel, subkernel, unsigned
-from teamenvs._core.limits import check_memory, memory_limit
-from teamenvs._core.simd import (
+from teamenvs.common.cache import Recent, per_object
+from teamenvs.common.jit import bound, kernel, subkernel, unsigned
+from teamenvs.common.limits import check_memory, memory_limit
+from teamenvs.common.simd import (
     Hint,
     Lanes,
     aligned,
@@ -32,7 +32,7 @@ from teamenvs._core.simd import (
     store,
     unrolled,
 )
-from teamenvs._core.threads import in_threads
+from teamenvs.common.threads import in_threads
 from teamenvs.tabular import joint_choices
 from teamenvs.task import NONE
 

@@ -11,7 +11,7 @@ import teamenvs
 from coach.advising.contract import Decide, Settings, View
 from coach.advising.strategies import default_strategy, make_decider, make_settings
 from coach.web.presenters import presenter_for
-from teamenvs._core.errors import check_count, check_number
+from teamenvs.common.errors import check_count, check_number
 from teamenvs.task import NONE, Task
 
 _SCRIPTED_EPISODES = 500

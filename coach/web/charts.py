@@ -9,8 +9,8 @@ import numpy as np
 from coach.web.questions import SCALE
 from coach.web.report import participant_means
 from coach.web.results import Results
-from teamenvs._core.errors import import_extra
-from teamenvs._core.files import replacing
+from teamenvs.common.errors import import_extra
+from teamenvs.common.files import replacing
 from teamenvs.drawing.scene import BLUE, GREY, INK, SKY, VERMILION
 
 _RATING_COLOURS = (VERMILION, "#f0b48a", "#d9dce1", SKY, BLUE)

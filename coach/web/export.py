@@ -12,7 +12,7 @@ from coach.web.results import Results
 from coach.web.study_file import file_stem
 from coach.web.wordings import CONSENT, wordings
 from teamenvs import write_episodes
-from teamenvs._core.files import replacing
+from teamenvs.common.files import replacing
 from teamenvs.data import spreadsheets
 
 Columns = dict[str, list[Any]]

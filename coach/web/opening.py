@@ -16,8 +16,8 @@ from coach.web.site import Site, Version
 from coach.web.store import Store, readable
 from coach.web.study_file import CONSENT_PLACEHOLDER, DATABASE_SUFFIX, Block, Study, file_stem, parse_study
 from teamenvs import InputError, load_task, task_names
-from teamenvs._core.files import read_text
 from teamenvs.catalog import TaskLike, parse_layout
+from teamenvs.common.files import read_text
 
 
 def open_play(task: TaskLike, seat: int, model: Path | None, coaching: Coaching, seed: int | None) -> Site:

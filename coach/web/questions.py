@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from teamenvs import InputError
-from teamenvs._core.errors import check_choice, check_count, check_number
-from teamenvs._core.settings import Section
+from teamenvs.common.errors import check_choice, check_count, check_number
+from teamenvs.common.settings import Section
 
 SCALE = ("Strongly disagree", "Disagree", "Neutral", "Agree", "Strongly agree")
 MAX_ANSWER = 5000  # Characters.

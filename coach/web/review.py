@@ -5,7 +5,7 @@ from typing import Any
 from coach.web.records import Names, Step, Trial
 from coach.web.trial_runner import TrialRunner
 from teamenvs import InputError
-from teamenvs._core.errors import check_count
+from teamenvs.common.errors import check_count
 
 _UNDO_DEPTH = 100
 

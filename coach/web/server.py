@@ -19,7 +19,7 @@ from coach.web.app import MAX_BODY, PublicAddress, create_app
 from coach.web.site import Site
 from coach.web.study_file import DATABASE_SUFFIX
 from teamenvs import InputError
-from teamenvs._core.files import check_writable
+from teamenvs.common.files import check_writable
 
 _CONNECTIONS = 500  # A browser holds up to six while it loads the page.
 _SPARE_FILES = 64

@@ -15,7 +15,7 @@ from typing import Any, Self, TypeVar
 
 from coach.web.records import Participant, Step, Trial
 from teamenvs import InputError
-from teamenvs._core.files import check_writable
+from teamenvs.common.files import check_writable
 
 SCHEMA_VERSION = 2
 _APPLICATION_ID = int.from_bytes(b"TmCo")

@@ -10,9 +10,9 @@ from coach.advising.strategies import STRATEGIES
 from coach.web.arena import Coaching
 from coach.web.questions import Question, read_question
 from teamenvs import InputError
-from teamenvs._core.errors import check_choice
-from teamenvs._core.files import replacing
-from teamenvs._core.settings import Section
+from teamenvs.common.errors import check_choice
+from teamenvs.common.files import replacing
+from teamenvs.common.settings import Section
 
 KINDS = ("collection", "trial")
 MAX_TASKS = 4  # As many as scripted teams keep their plans for.

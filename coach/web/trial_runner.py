@@ -10,7 +10,7 @@ from coach.web.records import Step, Trial, state_codes, state_names, to_codes, t
 from coach.web.stages import TUTORIAL
 from coach.web.store import Store
 from teamenvs import InputError
-from teamenvs._core.errors import check_count
+from teamenvs.common.errors import check_count
 from teamenvs.task import NONE
 
 _KEPT_GAMES = 300

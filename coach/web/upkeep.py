@@ -9,7 +9,7 @@ from coach.web.store import Store, readable
 from coach.web.study_file import stored_study
 from coach.web.visitors import RELEASED
 from teamenvs import InputError
-from teamenvs._core.files import replacing
+from teamenvs.common.files import replacing
 
 
 def remove_participant(study: Path, name: str, is_number: bool) -> Participant:

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from teamenvs._core.errors import InputError
-from teamenvs._core.files import PathLike, replacing
+from teamenvs.common.errors import InputError
+from teamenvs.common.files import PathLike, replacing
 from teamenvs.data.episodes import Episodes
 from teamenvs.task.floats import FloatFeatures
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from teamenvs._core.arrays import as_array, checked_indices, checked_numbers
-from teamenvs._core.errors import InputError, check_count
+from teamenvs.common.arrays import as_array, checked_indices, checked_numbers
+from teamenvs.common.errors import InputError, check_count
 from teamenvs.task import NONE
 from teamenvs.task.floats import FloatFeatures
 

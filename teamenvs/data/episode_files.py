@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from teamenvs._core.errors import InputError, check_count, unknown
-from teamenvs._core.files import PathLike, replacing
 from teamenvs.catalog import TaskLike, load_task
+from teamenvs.common.errors import InputError, check_count, unknown
+from teamenvs.common.files import PathLike, replacing
 from teamenvs.data import spreadsheets
 from teamenvs.data.archives import is_archive, read_archive, write_archive
 from teamenvs.data.episodes import Episodes, check_episodes

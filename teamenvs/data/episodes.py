@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from teamenvs._core.arrays import checked_array, checked_indices, checked_numbers
-from teamenvs._core.errors import InputError, check_number
+from teamenvs.common.arrays import checked_array, checked_indices, checked_numbers
+from teamenvs.common.errors import InputError, check_number
 from teamenvs.data.arrays import columns_of
 from teamenvs.task import NONE, Features
 from teamenvs.task.floats import FloatFeatures, has_continuous_actions

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from pettingzoo import AECEnv
 
-from teamenvs._core.errors import InputError, check_count, check_number
-from teamenvs._core.jit import kernel, unsigned
-from teamenvs._core.limits import check_memory
-from teamenvs._core.rng import EPISODE, STEP
-from teamenvs._core.threads import in_threads
+from teamenvs.common.errors import InputError, check_count, check_number
+from teamenvs.common.jit import kernel, unsigned
+from teamenvs.common.limits import check_memory
+from teamenvs.common.rng import EPISODE, STEP
+from teamenvs.common.threads import in_threads
 from teamenvs.data.episodes import Episodes
 from teamenvs.data.rollout import Progress, Rows, posted, rollout
 from teamenvs.data.sharing import batch_size, has_twins, play_shares, shares_of

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from teamenvs._core.arrays import checked_indices
-from teamenvs._core.errors import InputError
-from teamenvs._core.rng import EPISODE, STEP
+from teamenvs.common.arrays import checked_indices
+from teamenvs.common.errors import InputError
+from teamenvs.common.rng import EPISODE, STEP
 from teamenvs.envs.external import ExternalWorld
 from teamenvs.envs.parallel import TeamEnv
 from teamenvs.envs.wrapper import stacked

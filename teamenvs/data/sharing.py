@@ -11,8 +11,8 @@ from queue import SimpleQueue
 from threading import Event
 from typing import Any, NamedTuple
 
-from teamenvs._core.threads import cores, in_threads, parts
 from teamenvs.catalog import TaskLike, load_task
+from teamenvs.common.threads import cores, in_threads, parts
 from teamenvs.data.rollout import Progress, Rows, rollout
 from teamenvs.envs.vector import bytes_per_env
 

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from teamenvs._core.errors import InputError, unknown
-from teamenvs._core.files import PathLike, is_gzipped, read_text
+from teamenvs.common.errors import InputError, unknown
+from teamenvs.common.files import PathLike, is_gzipped, read_text
 from teamenvs.task import NONE
 
 # Missing values, in lower case, as R, pandas, databases and spreadsheets write them.

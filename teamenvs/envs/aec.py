@@ -5,7 +5,7 @@ from typing import Any
 
 from pettingzoo.utils.conversions import parallel_to_aec_wrapper
 
-from teamenvs._core.errors import InputError, check_choice
+from teamenvs.common.errors import InputError, check_choice
 
 
 class TeamAECEnv(parallel_to_aec_wrapper):

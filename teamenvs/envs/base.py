@@ -3,8 +3,8 @@
 import numpy as np
 from gymnasium import spaces
 
-from teamenvs._core.errors import InputError, check_count
 from teamenvs.catalog import TaskLike, load_task
+from teamenvs.common.errors import InputError, check_count
 from teamenvs.envs.world import World
 from teamenvs.task import Task
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from pettingzoo.utils import BaseParallelWrapper
 
-from teamenvs._core.errors import InputError
-from teamenvs._core.rng import EPISODE, STEP, CounterRNG
+from teamenvs.common.errors import InputError
+from teamenvs.common.rng import EPISODE, STEP, CounterRNG
 from teamenvs.envs.world import Clocked
 from teamenvs.task import NONE
 from teamenvs.task.external import ExternalTask

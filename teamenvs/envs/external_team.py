@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from teamenvs._core.errors import InputError, check_choice, check_count
+from teamenvs.common.errors import InputError, check_choice, check_count
 from teamenvs.envs.external import TEAM, ExternalWorld
 from teamenvs.task import NONE
 

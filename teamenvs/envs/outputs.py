@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from teamenvs._core.errors import InputError
-from teamenvs._core.jit import kernel, unsigned
+from teamenvs.common.errors import InputError
+from teamenvs.common.jit import kernel, unsigned
 from teamenvs.envs.external import ExternalWorld
 from teamenvs.envs.world import World
 from teamenvs.task import NONE, Task

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from pettingzoo import ParallelEnv
 
-from teamenvs._core.errors import InputError, check_choice, unknown
 from teamenvs.catalog import TaskLike
+from teamenvs.common.errors import InputError, check_choice, unknown
 from teamenvs.envs.base import BaseEnv
 from teamenvs.envs.renderer import RENDER_MODES, Renderer
 

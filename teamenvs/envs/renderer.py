@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from teamenvs._core.errors import import_extra
+from teamenvs.common.errors import import_extra
 from teamenvs.task import Task
 
 RENDER_MODES = ("human", "rgb_array", "ansi")

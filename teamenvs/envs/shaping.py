@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from teamenvs._core.errors import InputError, check_number
+from teamenvs.common.errors import InputError, check_number
 from teamenvs.envs.wrapper import Wrapper
 
 Potential = Callable[[np.ndarray, np.ndarray], Any]

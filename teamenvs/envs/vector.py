@@ -4,12 +4,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from teamenvs._core.arrays import as_array
-from teamenvs._core.errors import InputError, check_choice, check_count
-from teamenvs._core.jit import kernel
-from teamenvs._core.limits import check_memory
-from teamenvs._core.threads import is_built_in
 from teamenvs.catalog import TaskLike, load_task
+from teamenvs.common.arrays import as_array
+from teamenvs.common.errors import InputError, check_choice, check_count
+from teamenvs.common.jit import kernel
+from teamenvs.common.limits import check_memory
+from teamenvs.common.threads import is_built_in
 from teamenvs.envs.base import BaseEnv
 from teamenvs.envs.renderer import Renderer
 from teamenvs.task import Task

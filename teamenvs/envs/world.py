@@ -4,9 +4,9 @@ import sys
 
 import numpy as np
 
-from teamenvs._core.errors import check_count
-from teamenvs._core.jit import copy_state, kernel, subkernel, unsigned
-from teamenvs._core.rng import EPISODE, STEP, CounterRNG, Purpose, pick, uniform
+from teamenvs.common.errors import check_count
+from teamenvs.common.jit import copy_state, kernel, subkernel, unsigned
+from teamenvs.common.rng import EPISODE, STEP, CounterRNG, Purpose, pick, uniform
 from teamenvs.task import NONE, Task
 from teamenvs.task.encoding import StateEncoding
 from teamenvs.task.generated import GeneratedTask

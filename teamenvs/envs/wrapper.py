@@ -7,9 +7,9 @@ import numpy as np
 from pettingzoo import AECEnv
 from pettingzoo.utils import BaseParallelWrapper
 
-from teamenvs._core.arrays import checked_indices
-from teamenvs._core.errors import InputError, check_count
-from teamenvs._core.fixed import FixedSettings
+from teamenvs.common.arrays import checked_indices
+from teamenvs.common.errors import InputError, check_count
+from teamenvs.common.fixed import FixedSettings
 from teamenvs.envs.base import BaseEnv
 from teamenvs.envs.external import external_world_of, foreign_env_error
 from teamenvs.envs.outputs import BatchOutputs, ExternalOutputs, SingleOutputs

@@ -2,7 +2,7 @@
 
 from inspect import isfunction
 
-from teamenvs._core.settings import Section
+from teamenvs.common.settings import Section
 from teamenvs.task import Task
 from teamenvs.task.arguments import checks_arguments
 

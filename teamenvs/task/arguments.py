@@ -5,8 +5,8 @@ import inspect
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from teamenvs._core.arrays import checked_array
-from teamenvs._core.errors import InputError, check_count
+from teamenvs.common.arrays import checked_array
+from teamenvs.common.errors import InputError, check_count
 from teamenvs.task.features import Features
 
 Method = TypeVar("Method", bound=Callable[..., Any])

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from teamenvs._core.errors import InputError, check_count, check_number
+from teamenvs.common.errors import InputError, check_count, check_number
 from teamenvs.task.rules import Task
 
 _REQUIRED = ("name", "agent_names", "actions", "intents", "fields", "sight", "horizon", "advice_cost")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from teamenvs._core.jit import kernel, unsigned
+from teamenvs.common.jit import kernel, unsigned
 from teamenvs.task.features import Features
 from teamenvs.task.generated import GeneratedTask
 

@@ -7,8 +7,8 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
-from teamenvs._core.arrays import checked_array, checked_numbers
-from teamenvs._core.errors import InputError, check_count, check_number
+from teamenvs.common.arrays import checked_array, checked_numbers
+from teamenvs.common.errors import InputError, check_count, check_number
 from teamenvs.task.fingerprint import digest
 from teamenvs.task.floats import FloatFeatures
 from teamenvs.task.team import TeamSpec

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from teamenvs._core.arrays import checked_indices, checked_rows
+from teamenvs.common.arrays import checked_indices, checked_rows
 from teamenvs.task.subtasks import Subtasks
 from teamenvs.task.team import NONE, TeamSpec
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from teamenvs._core.arrays import checked_array, checked_numbers
-from teamenvs._core.errors import InputError
+from teamenvs.common.arrays import checked_array, checked_numbers
+from teamenvs.common.errors import InputError
 from teamenvs.task.features import Features
 from teamenvs.task.team import TeamSpec
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from teamenvs._core.arrays import checked_rows
-from teamenvs._core.errors import InputError, UnsupportedError
+from teamenvs.common.arrays import checked_rows
+from teamenvs.common.errors import InputError, UnsupportedError
 from teamenvs.drawing.scene import Point, Scene
 from teamenvs.task.features import Features
 from teamenvs.task.team import TeamSpec

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, Self
 
-from teamenvs._core.errors import UnsupportedError
+from teamenvs.common.errors import UnsupportedError
 from teamenvs.task.fingerprint import Fingerprint, digest
 
 NONE = -1  # No action, intent or advice.

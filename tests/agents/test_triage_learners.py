@@ -11,8 +11,8 @@ from agents.triage import HCMAgent, HCMTeam, JointTeam
 from agents.triage.hcm import Maps
 from agents.triage.mind import HCMMind
 from teamenvs import InputError, triage_v0
-from teamenvs._core.rng import CounterRNG, Purpose
 from teamenvs.catalog import parse_layout
+from teamenvs.common.rng import CounterRNG, Purpose
 
 G, S = "generalist", "specialist"
 TEAMS = {"GG": (G, G), "SG": (S, G), "SS": (S, S)}

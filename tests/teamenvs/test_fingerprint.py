@@ -12,9 +12,9 @@ import coach
 import teamenvs
 from examples.custom_task import Rendezvous
 from teamenvs import InputError
-from teamenvs._core.cache import per_object
-from teamenvs._core.settings import Section
 from teamenvs.catalog import parse_layout
+from teamenvs.common.cache import per_object
+from teamenvs.common.settings import Section
 from tests.support import VILLAGE, fitted, scripted_episodes
 
 FLOOD = teamenvs.load_task("flood")

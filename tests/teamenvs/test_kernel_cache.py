@@ -6,7 +6,7 @@ from tests.support import ROOT
 
 OUTER = """
 from inner import OFFSET, Pair, scaled
-from teamenvs._core.jit import kernel
+from teamenvs.common.jit import kernel
 
 @kernel
 def compute(pair):
@@ -16,7 +16,7 @@ print(compute(Pair(1, 2)), sum(compute.stats.cache_hits.values()))
 """
 INNER = """
 from collections import namedtuple
-from teamenvs._core.jit import subkernel
+from teamenvs.common.jit import subkernel
 
 OFFSET, Pair = {}, namedtuple("Pair", "{}")
 

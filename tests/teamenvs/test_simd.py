@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from numba.core import config
 
-from teamenvs._core import simd
-from teamenvs._core.jit import bound, kernel
+from teamenvs.common import simd
+from teamenvs.common.jit import bound, kernel
 
 
 def blend(hint, one, other, blended):

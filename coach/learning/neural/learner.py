@@ -13,9 +13,9 @@ from coach.learning.neural.likelihood import LONGEST_SEGMENT, Likelihood
 from coach.learning.neural.network import Network, transitions
 from coach.learning.neural.training import BATCH_ACTIONS, Trainer
 from teamenvs import Episodes, Features, UnsupportedError
-from teamenvs._core.cache import Recent
-from teamenvs._core.errors import check_count, check_per_member
-from teamenvs._core.limits import check_memory
+from teamenvs.common.cache import Recent
+from teamenvs.common.errors import check_count, check_per_member
+from teamenvs.common.limits import check_memory
 from teamenvs.task.floats import FloatFeatures
 
 _SCALING_ROWS = 20_000

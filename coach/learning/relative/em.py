@@ -10,8 +10,8 @@ from coach.learning.relative import probs
 from coach.learning.relative.situations import Situations, action_effects, changes_and_calls
 from coach.learning.relative.tables import SHARED, Tables, empty_tallies, estimate
 from teamenvs import Episodes
-from teamenvs._core.limits import check_memory
-from teamenvs._core.threads import in_threads
+from teamenvs.common.limits import check_memory
+from teamenvs.common.threads import in_threads
 from teamenvs.task import NONE
 
 _CHUNK_ENTRIES = 1 << 15  # Rows times intents: few enough for the processor's cache.

@@ -12,7 +12,7 @@ from coach.learning.relative.em import fit_tallies
 from coach.learning.relative.situations import Situations, action_effects, changes_and_calls, guessed_visits
 from coach.learning.relative.tables import SHARED, Tables, empty_tallies, estimate
 from teamenvs import Episodes, Features, InputError, Task
-from teamenvs._core.errors import check_count, check_per_member
+from teamenvs.common.errors import check_count, check_per_member
 
 
 class Relative(Learned):

@@ -8,7 +8,7 @@ import numpy as np
 from coach.learning.beliefs import APPEAL, LEAVE
 from coach.learning.relative.situations import EFFECTS
 from coach.learning.relative.tables import EVENTS, EXPOSURE
-from teamenvs._core.jit import kernel, subkernel, unsigned
+from teamenvs.common.jit import kernel, subkernel, unsigned
 
 GIVING_UP, JOINING = range(REASONS := 2)
 _NEGLIGIBLE = 1e-6  # Most intents are ruled out at any step, and tallying them would take most of the time.

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from teamenvs import Features, InputError
-from teamenvs._core.jit import kernel, subkernel
+from teamenvs.common.jit import kernel, subkernel
 from teamenvs.task import NONE
 
 # An intent's role for a member. Its sub-task is open, done, or taken by others, or the member has been near enough to

@@ -9,8 +9,8 @@ import math
 import numpy as np
 
 from coach.values.search.schedule import Problem, Schedule, Terms, build, problem_of
-from teamenvs._core.jit import kernel, subkernel
-from teamenvs._core.rng import uniform
+from teamenvs.common.jit import kernel, subkernel
+from teamenvs.common.rng import uniform
 from teamenvs.task import NONE
 
 ORDER, SPARED = 0, 1

@@ -3,7 +3,7 @@
 import numpy as np
 
 from coach.values.search.subtasks import Described
-from teamenvs._core.jit import kernel
+from teamenvs.common.jit import kernel
 from teamenvs.task import NONE
 
 

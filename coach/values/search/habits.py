@@ -8,8 +8,8 @@ from coach.learning.behaviour import Behaviour, checked_dynamics, checked_policy
 from coach.learning.simulation import own_rows
 from coach.values.search.dispatch import dispatch
 from coach.values.search.subtasks import described
-from teamenvs._core.cache import per_object
-from teamenvs._core.rng import Purpose
+from teamenvs.common.cache import per_object
+from teamenvs.common.rng import Purpose
 from teamenvs.envs.world import World
 from teamenvs.task import NONE, with_rules
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from teamenvs._core.jit import kernel, subkernel, unsigned
+from teamenvs.common.jit import kernel, subkernel, unsigned
 from teamenvs.task import NONE
 
 NEVER = 1e6  # Steps to a place that cannot be reached.

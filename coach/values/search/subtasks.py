@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from teamenvs import Features, InputError, Subtasks
-from teamenvs._core.arrays import checked_numbers
-from teamenvs._core.errors import check_number
+from teamenvs.common.arrays import checked_numbers
+from teamenvs.common.errors import check_number
 from teamenvs.task import NONE
 
 _AXES = {"approach": "NAX", "onward": "NAXX", "holds": "NA"}  # The others are [N, X].

@@ -12,7 +12,7 @@ import numpy as np
 
 from coach.values.search.annealing import ORDER, SPARED, tidy
 from coach.values.search.schedule import NEVER, Problem, Schedule, Terms, build, problem_of, value_if_late
-from teamenvs._core.jit import kernel, subkernel
+from teamenvs.common.jit import kernel, subkernel
 from teamenvs.task import NONE
 
 _LOOKAHEAD = 12

@@ -10,7 +10,7 @@ from coach.values.search.problem import pose, terms_of
 from coach.values.search.schedule import Problem, Terms, empty_schedule
 from coach.values.search.subtasks import described, distances_after
 from coach.values.search.timing import Members, empty_forecast, weigh
-from teamenvs._core.cache import Recent, per_object
+from teamenvs.common.cache import Recent, per_object
 from teamenvs.task import NONE
 
 # A search makes `effort` moves for each sub-task left, and more where there are more intents.

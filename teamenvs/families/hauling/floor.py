@@ -5,7 +5,7 @@ from string import ascii_uppercase
 
 import numpy as np
 
-from teamenvs._core.settings import Section
+from teamenvs.common.settings import Section
 from teamenvs.families.graphs import UNREACHABLE, cell_name, steps_from
 from teamenvs.families.hauling.rules import HANDLE, HOME_OF
 from teamenvs.task import NONE

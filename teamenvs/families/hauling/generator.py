@@ -3,7 +3,7 @@
 from itertools import product
 from random import Random
 
-from teamenvs._core.errors import InputError, check_count, check_number
+from teamenvs.common.errors import InputError, check_count, check_number
 from teamenvs.families.hauling.floor import ITEM_LETTERS, MAX_SIDE, TRUCK, WALL
 from teamenvs.families.layout_task import MAX_HORIZON
 

@@ -6,7 +6,7 @@ is no wall: where each of the six actions leads, then the item whose home it is,
 
 import numpy as np
 
-from teamenvs._core.jit import copy_state, kernel, subkernel, unsigned
+from teamenvs.common.jit import copy_state, kernel, subkernel, unsigned
 from teamenvs.task import NONE
 
 UP, DOWN, LEFT, RIGHT, STAY, HANDLE = range(6)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from teamenvs._core.settings import Section
+from teamenvs.common.settings import Section
 from teamenvs.drawing.scene import Point, Scene
 from teamenvs.families.hauling import render, rules
 from teamenvs.families.hauling.floor import Floor

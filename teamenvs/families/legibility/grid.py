@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from teamenvs._core.errors import unknown
-from teamenvs._core.settings import Section
+from teamenvs.common.errors import unknown
+from teamenvs.common.settings import Section
 from teamenvs.families.graphs import UNREACHABLE, cell_name, steps_from
 from teamenvs.families.legibility.rules import COLUMN, FORWARD, GOAL, LEFT, ROW
 from teamenvs.task import NONE

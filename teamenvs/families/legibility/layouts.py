@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from teamenvs._core.errors import InputError, check_count
 from teamenvs.catalog import TaskLike, load_task, parse_layout
+from teamenvs.common.errors import InputError, check_count
 from teamenvs.families.legibility.grid import FREE, MAX_SIDE, OBSTACLE, Grid
 from teamenvs.families.legibility.task import LegibilityTask
 

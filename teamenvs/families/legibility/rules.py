@@ -6,7 +6,7 @@ of four directions leads, then the goal that it is, its row and its column.
 
 import numpy as np
 
-from teamenvs._core.jit import kernel
+from teamenvs.common.jit import kernel
 from teamenvs.task import NONE
 
 FORWARD, LEFT, RIGHT, BACK = range(4)  # The first three are the actions; the agent goes back only by slipping.

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from teamenvs._core.errors import InputError, check_number
-from teamenvs._core.settings import Section
+from teamenvs.common.errors import InputError, check_number
+from teamenvs.common.settings import Section
 from teamenvs.drawing.scene import Point, Scene
 from teamenvs.families.layout_task import LayoutTask
 from teamenvs.families.legibility import render, rules

@@ -5,7 +5,7 @@ import math
 from itertools import product
 from random import Random
 
-from teamenvs._core.errors import check_count
+from teamenvs.common.errors import check_count
 from teamenvs.families.layout_task import MAX_HORIZON
 from teamenvs.families.rescue.town import MAX_AGENTS, MAX_SITES
 

@@ -8,7 +8,7 @@ of a group save the same people.
 
 import numpy as np
 
-from teamenvs._core.jit import kernel, subkernel, unsigned
+from teamenvs.common.jit import kernel, subkernel, unsigned
 from teamenvs.task import NONE
 
 MAX_EXITS = 4

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from teamenvs._core.errors import check_number, unknown
-from teamenvs._core.settings import Section
+from teamenvs.common.errors import check_number, unknown
+from teamenvs.common.settings import Section
 from teamenvs.drawing.scene import Point
 from teamenvs.families.graphs import UNREACHABLE, steps_from
 from teamenvs.families.rescue.rules import CELL, GROUP, MAX_EXITS, NEEDS, NEXT_IN_GROUP, SITE, STAY

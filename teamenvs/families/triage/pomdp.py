@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from teamenvs._core.errors import check_number, unknown
-from teamenvs._core.settings import Section
+from teamenvs.common.errors import check_number, unknown
+from teamenvs.common.settings import Section
 
 CONDITIONS = ("fair", "serious", "critical")
 ACTIONS = ("evaluate", "direct", "treat", "transport")

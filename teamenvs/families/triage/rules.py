@@ -6,7 +6,7 @@ for none, before the first action and once the case is closed. The arrays are th
 
 import numpy as np
 
-from teamenvs._core.jit import kernel, subkernel
+from teamenvs.common.jit import kernel, subkernel
 from teamenvs.families.triage.pomdp import CLOSED, READINGS
 
 CONDITION, READING, CONSULTED = 0, 1, 3  # Agent i's reading is field READING + i.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from teamenvs._core.settings import Section
+from teamenvs.common.settings import Section
 from teamenvs.drawing.scene import Point, Scene
 from teamenvs.families.layout_task import LayoutTask
 from teamenvs.families.triage import render, rules

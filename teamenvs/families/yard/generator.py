@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from teamenvs._core.jit import kernel, subkernel
-from teamenvs._core.rng import Purpose, uniform
+from teamenvs.common.jit import kernel, subkernel
+from teamenvs.common.rng import Purpose, uniform
 from teamenvs.families.yard.rules import direction
 from teamenvs.families.yard.state import MAX_WEIGHT, STRIP, Sizes, parts_of, strips_in
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from teamenvs._core.errors import check_count
 from teamenvs.catalog import parse_layout
+from teamenvs.common.errors import check_count
 from teamenvs.families.layout_task import MAX_HORIZON
 from teamenvs.families.yard import generator
 from teamenvs.families.yard.maps import AGENTS, ITEMS, MAX_SEED, SIZE, VIEW, checked_seeds

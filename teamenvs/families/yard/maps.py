@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from teamenvs._core.errors import InputError, check_count
-from teamenvs._core.settings import Section
+from teamenvs.common.errors import InputError, check_count
+from teamenvs.common.settings import Section
 from teamenvs.families.graphs import UNREACHABLE, cell_name
 from teamenvs.families.yard import generator, paths
 from teamenvs.families.yard.generator import START, SYMBOLS, TRUCK

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from teamenvs._core.jit import kernel, subkernel, unsigned
+from teamenvs.common.jit import kernel, subkernel, unsigned
 from teamenvs.families.yard.state import (
     EMPTY_HANDED,
     MAX_AGENTS,

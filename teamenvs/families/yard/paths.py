@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from teamenvs._core.jit import kernel, subkernel, unsigned
+from teamenvs.common.jit import kernel, subkernel, unsigned
 from teamenvs.families.graphs import UNREACHABLE
 from teamenvs.families.yard.rules import ACTIONS, direction
 from teamenvs.families.yard.state import Sizes, parts_of, walls_in_row

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from teamenvs._core.jit import kernel, subkernel
+from teamenvs.common.jit import kernel, subkernel
 from teamenvs.families.yard.state import CARRIED, DELIVERED, EMPTY_HANDED, WAITING, Parts, Sizes, is_wall, parts_of
 
 ACTIONS = ("up", "down", "left", "right", "stay", "handle")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from teamenvs._core.jit import subkernel, unsigned
+from teamenvs.common.jit import subkernel, unsigned
 from teamenvs.families.graphs import cell_name
 
 MAX_AGENTS, MAX_ITEMS, MAX_SIDE, MAX_WEIGHT = 16, len(ascii_lowercase), 32, 3

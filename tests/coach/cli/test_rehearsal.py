@@ -9,7 +9,7 @@ import teamenvs
 from coach.cli import rehearsal
 from coach.learning.filtering import _observe
 from coach.values.plan import _decide
-from teamenvs._core.jit import kernel
+from teamenvs.common.jit import kernel
 from tests.support import fitted
 
 

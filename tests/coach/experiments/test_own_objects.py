@@ -14,7 +14,7 @@ import agents
 import teamenvs
 from coach.experiments import Members, Training, run_benchmark
 from coach.experiments.identity import identify
-from teamenvs._core.settings import Section
+from teamenvs.common.settings import Section
 
 NOTEBOOK = """
 import numpy as np

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from teamenvs._core.errors import InputError
+from teamenvs.common.errors import InputError
 
 
 class FixedSettingError(InputError, AttributeError):

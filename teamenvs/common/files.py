@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from teamenvs._core.errors import InputError
+from teamenvs.common.errors import InputError
 
 PathLike = str | os.PathLike[str]
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from teamenvs._core.errors import InputError
-from teamenvs._core.jit import kernel
+from teamenvs.common.errors import InputError
+from teamenvs.common.jit import kernel
 
 Shape = Sequence[int | str] | None  # A name stands for any length, and None for any shape.
 

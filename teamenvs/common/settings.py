@@ -6,7 +6,7 @@ import tomllib
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from teamenvs._core.errors import InputError, check_choice, check_count, check_number, unknown
+from teamenvs.common.errors import InputError, check_choice, check_count, check_number, unknown
 
 _REQUIRED: Any = object()
 

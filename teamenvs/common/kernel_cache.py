@@ -16,7 +16,7 @@ import numpy as np
 from numba.core import config
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 
-from teamenvs._core import simd
+from teamenvs.common import simd
 
 _SIMD_SOURCE = inspect.getsource(simd)  # Its functions are compiled from other code than their bodies.
 

@@ -2,7 +2,7 @@
 
 import os
 
-from teamenvs._core.errors import InputError, TooBigError, check_number
+from teamenvs.common.errors import InputError, TooBigError, check_number
 
 LIMIT_VARIABLE = "TEAMCOACH_MEMORY_GB"
 DEFAULT_GIGABYTES = 4.0

@@ -9,8 +9,8 @@ from enum import IntEnum
 
 import numpy as np
 
-from teamenvs._core.errors import check_count
-from teamenvs._core.jit import kernel, subkernel
+from teamenvs.common.errors import check_count
+from teamenvs.common.jit import kernel, subkernel
 
 EPISODE, STEP = 0, 1  # Columns of a clock.
 

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import numba
 import numpy as np
 
-from teamenvs._core.kernel_cache import KernelCache
+from teamenvs.common.kernel_cache import KernelCache
 
 Result = TypeVar("Result")
 Function = TypeVar("Function", bound=Callable[..., Any])

@@ -1,1 +1,0 @@
-"""Plumbing for the whole suite: compiling, random numbers, checks, limits and files."""
