@@ -60,8 +60,8 @@ class Table:
 
     def start_chances(self) -> np.ndarray:
         """The distribution [S] of the first state."""
-        starts, probs = self.task.starts()
-        return np.bincount(self.index(np.asarray(starts)), probs, len(self.states))
+        starts, chances = self.task.starts()
+        return np.bincount(self.index(np.asarray(starts)), chances, len(self.states))
 
     def transitions(self) -> "csr_array":
         """The transition matrix [S * J, S], with row `state * J + joint action`."""
@@ -137,7 +137,7 @@ def _explore(task: Task, seeds: np.ndarray) -> Table:
     # Sized for the worst case; pages that are never touched take no memory.
     states = np.zeros((most, len(task.fields)), np.int16)
     successors = np.zeros((most, len(joints), task.max_outcomes), np.int32)
-    probs, rewards = np.zeros(successors.shape), np.zeros(successors.shape[:2], np.float32)
+    chances, rewards = np.zeros(successors.shape), np.zeros(successors.shape[:2], np.float32)
     finished, index_of_code = np.zeros(most, bool), np.full(most, NONE, np.int32)
 
     seeds = seeds[np.unique(seeds @ strides, return_index=True)[1]]
@@ -153,7 +153,7 @@ def _explore(task: Task, seeds: np.ndarray) -> Table:
         outcomes = Outcomes(*(array[: len(sources)] for array in buffers))
         task.write_checked_outcomes(sources, actions[: len(sources)], outcomes)
         count = _file_outcomes(
-            done, count, *outcomes, strides, index_of_code, states, successors, probs, rewards, finished
+            done, count, *outcomes, strides, index_of_code, states, successors, chances, rewards, finished
         )
         if not task.is_trusted:
             is_live = (outcomes.chances > 0) & ~finished[done:stop].repeat(len(joints))[:, None]
@@ -166,12 +166,12 @@ def _explore(task: Task, seeds: np.ndarray) -> Table:
             f"the rules of {task.name!r} sometimes finish in the state {doubtful[0].tolist()} and sometimes play on "
             "from it, but `finished` must depend on the successor alone. Add a field that says that the task is over"
         )
-    probs[:count][finished] = rewards[:count][finished] = 0
+    chances[:count][finished] = rewards[:count][finished] = 0
     return Table(
         task,
         states[:count],
         successors[:count],
-        probs[:count],
+        chances[:count],
         rewards[:count],
         finished,
         strides,
@@ -190,16 +190,16 @@ def state_code(state: np.ndarray, strides: np.ndarray) -> int:
 @kernel
 def _file_outcomes(
     source: int, count: int,
-    found: np.ndarray, found_probs: np.ndarray, found_rewards: np.ndarray, found_finished: np.ndarray,
+    found: np.ndarray, found_chances: np.ndarray, found_rewards: np.ndarray, found_finished: np.ndarray,
     strides: np.ndarray, index_of_code: np.ndarray,
-    states: np.ndarray, successors: np.ndarray, probs: np.ndarray, rewards: np.ndarray, finished: np.ndarray,
+    states: np.ndarray, successors: np.ndarray, chances: np.ndarray, rewards: np.ndarray, finished: np.ndarray,
 ) -> int:  # fmt: skip
     """Enter the outcomes of the states from `source` on, numbering new states from `count`. Return the new count."""
     joint = 0
     for pair in range(len(found)):
         expected = 0.0
         for outcome in range(found.shape[1]):
-            prob = found_probs[pair, outcome]
+            prob = found_chances[pair, outcome]
             if prob > 0 and not finished[source]:
                 code = state_code(found[pair, outcome], strides)
                 if index_of_code[code] == NONE:
@@ -208,7 +208,7 @@ def _file_outcomes(
                         states[count, field] = found[pair, outcome, field]
                     count += 1
                 successors[source, joint, outcome] = index_of_code[code]
-                probs[source, joint, outcome] = prob
+                chances[source, joint, outcome] = prob
                 expected += prob * found_rewards[pair, outcome]
                 if found_finished[pair, outcome]:
                     finished[index_of_code[code]] = True

@@ -62,7 +62,7 @@ def _greedy(values: np.ndarray) -> int:
 @kernel
 def _learn(
     key: int, episodes: int, horizon: int, epsilon: float,
-    starts: np.ndarray, successors: np.ndarray, probs: np.ndarray, finished: np.ndarray,
+    starts: np.ndarray, successors: np.ndarray, chances: np.ndarray, finished: np.ndarray,
     random_policy: np.ndarray, payoffs: np.ndarray, discount: float,
     visits: np.ndarray, values: np.ndarray,
 ) -> None:  # fmt: skip
@@ -74,7 +74,7 @@ def _learn(
                 break
             draw = uniform(key, episode, step, _ACTION, 0)
             action = pick(random_policy[state], draw / epsilon) if draw < epsilon else _greedy(values[state])
-            after = successors[state, action, pick(probs[state, action], uniform(key, episode, step, _OUTCOME, 0))]
+            after = successors[state, action, pick(chances[state, action], uniform(key, episode, step, _OUTCOME, 0))]
             target = payoffs[state] + discount * values[after, _greedy(values[after])]
             visits[state, action] += 1
             values[state, action] += visits[state, action] ** -_STEP_SIZE_DECAY * (target - values[state, action])

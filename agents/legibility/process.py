@@ -28,10 +28,10 @@ class Process:
         if task.num_agents != 1:
             raise UnsupportedError(f"legibility is learned for one agent, but {task.name} has {task.num_agents}")
         table = tabulate_everything(task) if isinstance(task, LegibilityTask) else tabulate(task)
-        successors, probs, ends = table.successors.copy(), table.chances.copy(), np.flatnonzero(table.finished)
-        successors[ends, :, 0], probs[ends, :, 0] = ends[:, None], 1
+        successors, chances, ends = table.successors.copy(), table.chances.copy(), np.flatnonzero(table.finished)
+        successors[ends, :, 0], chances[ends, :, 0] = ends[:, None], 1
         self.task = task
-        self.table = replace(table, successors=successors, chances=probs)
+        self.table = replace(table, successors=successors, chances=chances)
         self.size = len(table.states)
         self.finished = table.finished  # [S]
         self.allowed = task.observations(table.states)[1][:, 0].astype(bool) | self.finished[:, None]  # [S, K]

@@ -90,15 +90,15 @@ def solo_action_values(table: Table, agent: int, payoffs: np.ndarray) -> np.ndar
 
 @kernel
 def _sweep(
-    successors: np.ndarray, probs: np.ndarray, rewards: np.ndarray, discount: float,
+    successors: np.ndarray, chances: np.ndarray, rewards: np.ndarray, discount: float,
     previous: np.ndarray, values: np.ndarray, best: np.ndarray,
 ) -> None:  # fmt: skip
     for state in range(len(values)):
         top, choice = -np.inf, 0
         for joint in range(rewards.shape[1]):
             expected = 0.0
-            for outcome in range(probs.shape[2]):
-                expected += probs[state, joint, outcome] * previous[successors[state, joint, outcome]]
+            for outcome in range(chances.shape[2]):
+                expected += chances[state, joint, outcome] * previous[successors[state, joint, outcome]]
             value = rewards[state, joint] + discount * expected
             margin = -1e-12 if joint == best[state] else 1e-12  # The last sweep's choice wins ties.
             if value > top + margin:
@@ -108,7 +108,7 @@ def _sweep(
 
 @kernel
 def _merge_teammates(
-    successors: np.ndarray, probs: np.ndarray, joints_of: np.ndarray, entry_of: np.ndarray,
+    successors: np.ndarray, chances: np.ndarray, joints_of: np.ndarray, entry_of: np.ndarray,
     ends: np.ndarray, targets: np.ndarray, weights: np.ndarray,
 ) -> None:  # fmt: skip
     """List the distinct successors of each state and own action, with their discounted chances."""
@@ -117,13 +117,13 @@ def _merge_teammates(
         for action in range(len(joints_of)):
             start = count
             for joint in joints_of[action]:
-                for outcome in range(probs.shape[2]):
-                    if probs[state, joint, outcome] > 0:
+                for outcome in range(chances.shape[2]):
+                    if chances[state, joint, outcome] > 0:
                         target = successors[state, joint, outcome]
                         if entry_of[target] < start:
                             entry_of[target], targets[count], weights[count] = count, target, 0
                             count += 1
-                        weights[entry_of[target]] += SOLO_DISCOUNT * probs[state, joint, outcome] / joints_of.shape[1]
+                        weights[entry_of[target]] += SOLO_DISCOUNT * chances[state, joint, outcome] / joints_of.shape[1]
             ends[state * len(joints_of) + action + 1] = count
 
 

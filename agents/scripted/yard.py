@@ -12,7 +12,7 @@ from teamenvs.families.yard.rules import HANDLE, STAY, direction
 from teamenvs.families.yard.state import MAX_WEIGHT
 from teamenvs.families.yard.task import YardTask
 
-NEARNESS = 4.0  # An item's appeal falls by a factor of e for every so many rows and columns that lie before it.
+NEARNESS = 4.0  # An item's weight falls by a factor of e for every so many rows and columns that lie before it.
 GIVE_UP_CHANCE = 0.1  # In each step that a member waits at an item for help.
 JOIN_CHANCE = 0.2  # In each step that it sees teammates wait at another item.
 
@@ -52,11 +52,11 @@ class YardMind(Mind):
         is_waiting, away = self._weights > 0, abs(self._offsets[:, :, :-1]).sum(axis=3)
         is_own = intents[..., None] == np.arange(is_waiting.shape[2])
         keeps = (is_own & is_waiting).any(axis=2, keepdims=True) & ~first[:, None, None]
-        appeal = _shares(np.exp(-away / NEARNESS) * (is_waiting & ~(is_own & keeps)))
+        choice = _shares(np.exp(-away / NEARNESS) * (is_waiting & ~(is_own & keeps)))
         is_short = is_waiting & (self._idlers + is_own < self._weights)
         gives_up = GIVE_UP_CHANCE * (is_own & is_short & (away == 0)).any(axis=2, keepdims=True)
-        changes = gives_up * appeal + JOIN_CHANCE * _shares(is_short & (self._idlers > 0) & ~is_own)
-        items = np.where(keeps, changes + is_own * (1 - changes.sum(axis=2, keepdims=True)), appeal)
+        changes = gives_up * choice + JOIN_CHANCE * _shares(is_short & (self._idlers > 0) & ~is_own)
+        items = np.where(keeps, changes + is_own * (1 - changes.sum(axis=2, keepdims=True)), choice)
         wants_truck = (self._is_loaded | ~is_waiting.any(axis=2))[..., None]
         return np.concatenate([items * ~wants_truck, wants_truck], axis=2)
 

@@ -29,9 +29,9 @@ _LEAST_LEARNING_RATE = 0.02
 class Course(NamedTuple):
     """The task's `Table`, as kernels read it."""
 
-    start_probs: np.ndarray  # [S]
+    start_chances: np.ndarray  # [S]
     successors: np.ndarray  # [S, J, O]
-    probs: np.ndarray  # [S, J, O]
+    chances: np.ndarray  # [S, J, O]
     rewards: np.ndarray  # [S, J]
     finished: np.ndarray  # [S]
     conditions: np.ndarray  # [S]
@@ -107,12 +107,12 @@ def _course(task: TriageTask) -> Course:
 
 @subkernel
 def first_state(course: Course, key: int, episode: int) -> int:
-    return pick(course.start_probs, uniform(key, episode, 0, _START, 0))
+    return pick(course.start_chances, uniform(key, episode, 0, _START, 0))
 
 
 @subkernel
 def next_state(course: Course, state: int, joint: int, key: int, episode: int, step: int) -> int:
-    outcome = pick(course.probs[state, joint], uniform(key, episode, step, _OUTCOME, 0))
+    outcome = pick(course.chances[state, joint], uniform(key, episode, step, _OUTCOME, 0))
     return course.successors[state, joint, outcome]
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from coach.learning.acceptance import PAccept, acceptance_prior
 from coach.learning.behaviour import Behaviour
 from coach.learning.filtering import BatchFilter
-from coach.learning.tabulated import cached_terms, can_be_cached, tabulated
+from coach.learning.tabulated import cached_inputs, can_be_cached, tabulated
 from coach.values.interface import LiveView, View
 from teamenvs import TooBigError
 from teamenvs.common.cache import Recomputes
@@ -35,15 +35,15 @@ class Tracker(Recomputes, BatchFilter):
         if self._rows is None:
             self.observe(world.states, world.actions, world.first)
         else:
-            update_terms, observe = self._through_table
-            update_terms()
+            update_inputs, observe = self._through_table
+            update_inputs()
             observe()
         world.write_steps_left(self._steps_left)
 
     @cached_property
     def _through_table(self) -> tuple[Callable[[], None], Callable[[], None]]:
-        terms, update = cached_terms(self._model, self._world, cast(np.ndarray, self._rows))
-        return update, self.observer(self._world.first, terms)
+        inputs, update = cached_inputs(self._model, self._world, cast(np.ndarray, self._rows))
+        return update, self.observer(self._world.first, inputs)
 
 
 def _has_table(model: Behaviour) -> bool:

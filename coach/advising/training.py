@@ -14,8 +14,8 @@ from coach.advising.evaluation import Evaluation, evaluate
 from coach.advising.strategies import make_settings
 from coach.advising.wrapper import CoachWrapper
 from coach.learning.acceptance import PAccept, acceptance_prior
+from coach.learning.acceptance_fitting import estimate_acceptance
 from coach.learning.behaviour import task_of
-from coach.learning.compliance import estimate_acceptance
 from coach.learning.following import follow
 from coach.learning.networks import torch_on_one_thread
 from coach.model import Model
@@ -54,7 +54,7 @@ def train(
 
     Args:
         model: of an `ExternalTask`, or of a task with rules. Any earlier training of it is not used.
-        team: who plays. It must heed advice. For an `ExternalTask` it is deep-copied, to play 32 envs at once.
+        team: who plays. It must take advice. For an `ExternalTask` it is deep-copied, to play 32 envs at once.
         episodes: the budget: how many are played in all.
         seed: decides the episodes and the learning.
         cost: of an intervention. None is the task's default.
@@ -96,7 +96,7 @@ def train(
     if gain <= margin:
         warnings.warn(
             f"the trained coach is no better than silence: it changed J by {gain:+.3g} ± {margin:.3g} in {trials} "
-            "pairs of episodes. Check that the team heeds advice, or try more episodes or better features",
+            "pairs of episodes. Check that the team takes advice, or try more episodes or better features",
             stacklevel=2,
         )
     return trained

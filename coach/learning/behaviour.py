@@ -11,19 +11,19 @@ from teamenvs.common.cache import Recomputes
 
 # Beliefs [N, A, X] for the episodes that begin. For the others, likelihoods [any, X], and the index [N, A] of those of
 # each last action; then intent transitions [any, A, ...], and the index [N] of each episode's.
-Terms = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+FilterInputs = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
 
 def indexed(likelihoods: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return `likelihoods[N, A, X]` as `Terms` has them."""
+    """Return `likelihoods[N, A, X]` as `FilterInputs` has them."""
     size, members, intents = likelihoods.shape
     return likelihoods.reshape(-1, intents), np.arange(size * members).reshape(size, members)
 
 
 class Reader(Protocol):
-    """Reads a model's terms for each step of N episodes. It remembers the states of the step before."""
+    """Reads a model's inputs for each step of N episodes. It remembers the states of the step before."""
 
-    def read(self, states: np.ndarray, actions: np.ndarray, first: np.ndarray) -> Terms: ...
+    def read(self, states: np.ndarray, actions: np.ndarray, first: np.ndarray) -> FilterInputs: ...
 
 
 class Behaviour(Recomputes, ABC):
@@ -91,7 +91,7 @@ class Behaviour(Recomputes, ABC):
         return checked_dynamics(self, before, actions, after)
 
     def filter_reader(self) -> Reader | None:
-        """Return a new reader that gives the filter those three terms with a memory of the episode, or None."""
+        """Return a new reader that gives the filter those three with a memory of the episode, or None."""
         return None
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:

@@ -11,15 +11,15 @@ from teamenvs.common.jit import subkernel, unsigned
 from teamenvs.common.simd import Hint, length, load, store, total, width
 from teamenvs.task import NONE
 
-LEAVE, APPEAL = 0, 1  # The first axis of factored dynamics.
+LEAVE, ENTER = 0, 1  # The first axis of factored dynamics.
 TIE = 1e-9  # Beliefs or values this close are equal.
 
 
 def unfactored(transitions: np.ndarray) -> np.ndarray:
     """Return the matrices [..., X, X] of factored `transitions[..., 2, M, X]`."""
-    leave, appeal = transitions[..., LEAVE, :, :], transitions[..., APPEAL, :, :]
+    leave, enter = transitions[..., LEAVE, :, :], transitions[..., ENTER, :, :]
     stay = (1 - leave.sum(axis=-2)).clip(0)
-    return leave.swapaxes(-1, -2) @ appeal + stay[..., None] * np.eye(stay.shape[-1])
+    return leave.swapaxes(-1, -2) @ enter + stay[..., None] * np.eye(stay.shape[-1])
 
 
 @subkernel
@@ -73,7 +73,7 @@ def predict(hint: Hint, belief: np.ndarray, dynamics: np.ndarray, predicted: np.
             for before in range(len(belief)):
                 leaving += belief[before] * dynamics[LEAVE, reason, before]
             for after in range(len(belief)):
-                predicted[after] += leaving * dynamics[APPEAL, reason, after]
+                predicted[after] += leaving * dynamics[ENTER, reason, after]
 
 
 @subkernel

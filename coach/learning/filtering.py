@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from coach.learning.acceptance import AcceptancePrior, follow_types, marginalize
-from coach.learning.behaviour import Behaviour, Terms, indexed
+from coach.learning.behaviour import Behaviour, FilterInputs, indexed
 from coach.learning.beliefs import condition, copy, expectation, predict, take_advice
 from teamenvs.common.jit import bound, kernel, unsigned
 from teamenvs.common.simd import AHEAD, Hint, check_shapes, prefetch, unrolled
@@ -19,7 +19,7 @@ class ModelReader:
         self._model = model
         self._before = np.empty(0)
 
-    def read(self, states: np.ndarray, actions: np.ndarray, first: np.ndarray) -> Terms:
+    def read(self, states: np.ndarray, actions: np.ndarray, first: np.ndarray) -> FilterInputs:
         model, going = self._model, np.flatnonzero(~first)
         members, intents = model.first_intents.shape
         initial, likelihoods = np.empty((2, len(states), members, intents))
@@ -73,9 +73,9 @@ class BatchFilter:
         """Move on to `states[N, F]`, which followed `actions[N, A]`, or begin an episode where `first[N]`."""
         _observe(*self._held_to_observe, first, *self._reader.read(states, actions, first))
 
-    def observer(self, first: np.ndarray, terms: Terms) -> Callable[[], None]:
-        """Return a quicker `observe`, for a cache of the model's `terms` that changes in place, as `first` does."""
-        return bound(_observe, *self._held_to_observe, first, *terms)
+    def observer(self, first: np.ndarray, inputs: FilterInputs) -> Callable[[], None]:
+        """Return a quicker `observe`, for a cache of the model's `inputs` that changes in place, as `first` does."""
+        return bound(_observe, *self._held_to_observe, first, *inputs)
 
     def advise(self, advice: np.ndarray) -> int:
         """Take in `advice[N, A]`, of int64 intents or -1. Return how many episodes were advised."""

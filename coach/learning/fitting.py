@@ -6,15 +6,15 @@ from functools import partial
 from typing import Any
 
 from coach.learning.acceptance import PAccept, told_rates
+from coach.learning.acceptance_fitting import learn_with_acceptance
 from coach.learning.behaviour import Behaviour, Learned
 from coach.learning.btil import Btil
-from coach.learning.compliance import learn_with_acceptance
 from coach.learning.forward_backward import Contradiction
 from coach.learning.guided import Guided
 from coach.learning.neural.learner import Neural
 from coach.learning.pooled import Pooled
+from coach.learning.relative.features import describes_targets
 from coach.learning.relative.model import Relative
-from coach.learning.relative.situations import describes_targets
 from teamenvs import Episodes, Features, InputError, UnsupportedError
 from teamenvs.common.errors import check_choice
 from teamenvs.data.episodes import check_episodes

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from coach.learning.beliefs import APPEAL, LEAVE, condition, predict, stay_prob, take_advice
+from coach.learning.beliefs import ENTER, LEAVE, condition, predict, stay_prob, take_advice
 from teamenvs.common.errors import InputError
 from teamenvs.common.jit import kernel, subkernel
 from teamenvs.common.simd import Hint, check_shapes, unrolled
@@ -109,11 +109,11 @@ def _step_back(
             leaving = onward = 0.0
             for intent in range(intents):
                 leaving += belief[intent] * dynamics[LEAVE, reason, intent]
-                onward += dynamics[APPEAL, reason, intent] * message[intent]
+                onward += dynamics[ENTER, reason, intent] * message[intent]
             for intent in range(intents):
                 backward[intent] += dynamics[LEAVE, reason, intent] * onward
                 counts[LEAVE, reason, intent] += belief[intent] * dynamics[LEAVE, reason, intent] * onward
-                counts[APPEAL, reason, intent] += leaving * dynamics[APPEAL, reason, intent] * message[intent]
+                counts[ENTER, reason, intent] += leaving * dynamics[ENTER, reason, intent] * message[intent]
 
 
 @kernel

@@ -36,17 +36,17 @@ def _smooth_given(
     for chosen in filter(len, np.split(order, np.flatnonzero(np.diff(chunks)) + 1)):
         part = episodes[chosen]
         rows = episodes.offsets[chosen][part.row_episodes] + part.row_steps
-        terms, acting = _terms(model, part), part.action_rows
+        parameters, acting = _parameters(model, part), part.action_rows
         # Like the filter, learn nothing from an action that the model rules out.
-        terms.policy[:, acting] = np.where(
-            action_probs[rows[acting] + 1].T[..., None, None] > 0, terms.policy[:, acting], 1
+        parameters.policy[:, acting] = np.where(
+            action_probs[rows[acting] + 1].T[..., None, None] > 0, parameters.policy[:, acting], 1
         )
         evidence = Evidence.by_row(part.offsets, np.full_like(part.intents, NONE), part.advice, p_accept)
-        smoothed[rows[acting]] = expected_counts(evidence, terms).policy[..., 0].swapaxes(0, 1)[acting]
+        smoothed[rows[acting]] = expected_counts(evidence, parameters).policy[..., 0].swapaxes(0, 1)[acting]
     return smoothed
 
 
-def _terms(model: Behaviour, episodes: Episodes) -> Parameters:
+def _parameters(model: Behaviour, episodes: Episodes) -> Parameters:
     """Read what the filter reads, in its order, as a model may remember earlier steps. The longest episode is first."""
     reader, starts, lengths = model.filter_reader() or ModelReader(model), episodes.offsets[:-1], episodes.lengths
     first = reader.read(episodes.states[starts], episodes.actions[starts - 1], np.ones(len(starts), bool))[0].copy()

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from coach.learning.behaviour import Behaviour, Terms, checked_dynamics, checked_policy
+from coach.learning.behaviour import Behaviour, FilterInputs, checked_dynamics, checked_policy
 from coach.learning.keys import factorize, row_keys
 from teamenvs import Table, tabulate
 from teamenvs.common.cache import per_object
@@ -64,8 +64,8 @@ class TabulatedModel:
 tabulated = per_object(TabulatedModel)
 
 
-def cached_terms(model: Behaviour, world: World, rows: np.ndarray) -> tuple[Terms, Callable[[], None]]:
-    """Return the terms that the filter would read from the model, and a call that updates them after a reset or step.
+def cached_inputs(model: Behaviour, world: World, rows: np.ndarray) -> tuple[FilterInputs, Callable[[], None]]:
+    """Return the inputs that the filter would read from the model, and a call that updates them after a reset or step.
 
     That also writes each state's index into `rows[N]`.
     """
@@ -85,7 +85,7 @@ def cached_terms(model: Behaviour, world: World, rows: np.ndarray) -> tuple[Term
 
 
 def can_be_cached(model: Behaviour) -> bool:
-    """Whether `cached_terms` may stand in for a model: it makes its promises, and its first intents are fixed."""
+    """Whether `cached_inputs` may stand in for a model: it makes its promises, and its first intents are fixed."""
     if model.action_contexts() is None:
         return False
     starts = with_rules(model.task, "the table").starts()[0]

@@ -100,13 +100,13 @@ def sweep_parts(size: int, lanes: int = 1) -> list[tuple[int, int]]:
 
 
 @kernel
-def _count_edges(probs: np.ndarray, context_of: np.ndarray, seen_from: np.ndarray, ends: np.ndarray) -> None:
+def _count_edges(chances: np.ndarray, context_of: np.ndarray, seen_from: np.ndarray, ends: np.ndarray) -> None:
     count = 0
-    for state in range(len(probs)):
-        for joint in range(probs.shape[1]):
-            for outcome in range(probs.shape[2]):
+    for state in range(len(chances)):
+        for joint in range(chances.shape[1]):
+            for outcome in range(chances.shape[2]):
                 context = context_of[state, joint, outcome]
-                if probs[state, joint, outcome] > 0 and seen_from[context] != state:
+                if chances[state, joint, outcome] > 0 and seen_from[context] != state:
                     seen_from[context] = state
                     count += 1
         ends[state + 1] = count
@@ -114,7 +114,7 @@ def _count_edges(probs: np.ndarray, context_of: np.ndarray, seen_from: np.ndarra
 
 @kernel
 def _weigh_edges(
-    start: int, stop: int, probs: np.ndarray, rewards: np.ndarray, context_of: np.ndarray, joints: np.ndarray,
+    start: int, stop: int, chances: np.ndarray, rewards: np.ndarray, context_of: np.ndarray, joints: np.ndarray,
     policy: np.ndarray, masks: np.ndarray, ends: np.ndarray, edge_of: np.ndarray, taken: np.ndarray,
     edge_contexts: np.ndarray, edge_probs: np.ndarray, expected_rewards: np.ndarray,
 ) -> None:  # fmt: skip
@@ -137,8 +137,8 @@ def _weigh_edges(
                 size *= intents
             for index in range(size):
                 expected_rewards[state, index] += taken[index] * rewards[state, joint]
-            for outcome in range(probs.shape[2]):
-                prob, context = probs[state, joint, outcome], context_of[state, joint, outcome]
+            for outcome in range(chances.shape[2]):
+                prob, context = chances[state, joint, outcome], context_of[state, joint, outcome]
                 if prob > 0:
                     if edge_of[context] < ends[state]:
                         edge_of[context], edge_contexts[count] = count, context

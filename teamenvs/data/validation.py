@@ -71,8 +71,8 @@ def _check_starts(task: Task, episodes: Episodes) -> None:
             if fault := task.start_fault(episodes.states[rows]):
                 raise RuleBreach(rows[fault.row], fault.field, f"{task.name} does not start like this: {fault.problem}")
         return
-    starts, probs = task.starts()
-    starts = np.asarray(starts)[np.asarray(probs) > 0]
+    starts, chances = task.starts()
+    starts = np.asarray(starts)[np.asarray(chances) > 0]
     legal = set(map(tuple, starts.tolist()))
     for row, state in zip(episodes.offsets[:-1], episodes.states[episodes.offsets[:-1]].tolist(), strict=True):
         if tuple(state) not in legal:

@@ -46,7 +46,7 @@ def _check_attributes(task: Task) -> None:
 
 
 def _check_starts(task: Task) -> None:
-    states, probs = map(np.asarray, task.starts())
+    states, chances = map(np.asarray, task.starts())
     task.checked_states(states, "starts()")
-    if probs.shape != (len(states),) or not ((probs >= 0).all() and np.isclose(probs.sum(), 1)):
+    if chances.shape != (len(states),) or not ((chances >= 0).all() and np.isclose(chances.sum(), 1)):
         raise InputError(f"starts() must give a probability for each of its {len(states)} states, and they sum to 1")

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from coach.learning.beliefs import APPEAL, LEAVE
+from coach.learning.beliefs import ENTER, LEAVE
 from coach.learning.forward_backward import Contradiction, Evidence, Parameters, add_expected_counts
 from coach.learning.networks import Array, Weights, library
 from coach.learning.neural.network import WIDTH, Inputs, Network, transitions
@@ -85,7 +85,7 @@ class Likelihood:
             raise
         began, held, changed = (table.swapaxes(0, 1) for table in counts)
         if dynamics.ndim == 5:
-            left, taken_up = changed[:, :, LEAVE, 0], changed[:, :, APPEAL]
+            left, taken_up = changed[:, :, LEAVE, 0], changed[:, :, ENTER]
             goes_on = np.ones(len(rows), bool)
             goes_on[offsets[1:] - 2] = False
             stayed = held[:-1, ..., 0] * goes_on[:-1, None, None] - left

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from coach.learning.beliefs import APPEAL
+from coach.learning.beliefs import ENTER
 from coach.learning.forward_backward import Contradiction, Evidence, Parameters, add_expected_counts
 from coach.learning.relative import probs
-from coach.learning.relative.situations import Situations, action_effects, changes_and_calls
+from coach.learning.relative.features import TargetFeatures, action_effects, changes_and_crowds
 from coach.learning.relative.tables import SHARED, Tables, empty_tallies, estimate
 from teamenvs import Episodes
 from teamenvs.common.limits import check_memory
@@ -25,9 +25,9 @@ class _Chunk(NamedTuple):
     is_followed: np.ndarray  # [R]: whether the next row has an action of the same episode
     actions: np.ndarray  # [A, R]
     effects: np.ndarray  # [A, R, K, X]
-    stances: np.ndarray  # [A, R, X]
+    statuses: np.ndarray  # [A, R, X]
     changes: np.ndarray  # [A, R - 1, X]
-    calls: np.ndarray  # [A, R - 1, X]
+    crowds: np.ndarray  # [A, R - 1, X]
 
 
 def fit_tallies(episodes: Episodes, p_accept: np.ndarray, rounds: int) -> Tables:
@@ -41,19 +41,19 @@ def fit_tallies(episodes: Episodes, p_accept: np.ndarray, rounds: int) -> Tables
     ]
     tallies = empty_tallies(task)
     for round_ in range(rounds):
-        # Habits wait for the shared tables to settle, or both would correct the same errors.
-        tallies = _expected_tallies(chunks, estimate(tallies, with_habits=round_ > rounds // 2), empty_tallies(task))
+        # Factors wait for the shared tables to settle, or both would correct the same errors.
+        tallies = _expected_tallies(chunks, estimate(tallies, with_factors=round_ > rounds // 2), empty_tallies(task))
     return tallies
 
 
 def _read(episodes: Episodes, first_row: int, p_accept: np.ndarray) -> _Chunk:
-    seen, has_action = Situations.of(episodes.task, episodes.states), episodes.actions[:, 0] != NONE
+    seen, has_action = TargetFeatures.of(episodes.task, episodes.states), episodes.actions[:, 0] != NONE
     before, after = seen.rows(slice(-1)), seen.rows(slice(1, None))
     after.remember(before, first=~has_action[:-1])
     effects = action_effects(episodes.task, episodes.states, seen.distances)
     by_member = (
         np.ascontiguousarray(array.swapaxes(0, 1))
-        for array in (episodes.actions.astype(np.int64), effects, seen.stances, *changes_and_calls(before, after))
+        for array in (episodes.actions.astype(np.int64), effects, seen.statuses, *changes_and_crowds(before, after))
     )
     evidence = Evidence.by_row(episodes.offsets, episodes.intents, episodes.advice, p_accept)
     return _Chunk(first_row, evidence, has_action & np.roll(has_action, -1), *by_member)
@@ -66,42 +66,42 @@ def _expected_tallies(chunks: list[_Chunk], weights: Tables, tallies: Tables) ->
             _tally_chunk(chunk, member, weights, own)
         return own
 
-    members = in_threads(tally_member, range(len(weights.first_habits)))
+    members = in_threads(tally_member, range(len(weights.first_factors)))
     by_table = list(zip(*members, strict=True))
     return Tables(*(np.sum(each, axis=0) for each in by_table[:SHARED]), *(np.stack(e, 1) for e in by_table[SHARED:]))
 
 
 def _tally_chunk(chunk: _Chunk, member: int, weights: Tables, tallies: Tables) -> None:
-    actions, effects, stances, changes, calls = (array[member] for array in chunk[3:])
-    own = Tables(*weights[:SHARED], *(habits[member] for habits in weights[SHARED:]))
-    opening = stances[chunk.evidence.offsets[:-1]]
-    counts = _expected_counts(chunk, member, _parameters(own, actions, effects, stances, opening, changes, calls))
+    actions, effects, statuses, changes, crowds = (array[member] for array in chunk[3:])
+    own = Tables(*weights[:SHARED], *(factors[member] for factors in weights[SHARED:]))
+    opening = statuses[chunk.evidence.offsets[:-1]]
+    counts = _expected_counts(chunk, member, _parameters(own, actions, effects, statuses, opening, changes, crowds))
     posteriors, moves = counts.policy[0, ..., 0], counts.dynamics[0]
     probs.tally_actions(
-        effects, stances, actions, posteriors, own.policy, own.policy_habits, tallies.policy, tallies.policy_habits
+        effects, statuses, actions, posteriors, own.policy, own.policy_factors, tallies.policy, tallies.policy_factors
     )
-    probs.tally_choices(opening, counts.first[0], own.first, own.first_habits, tallies.first, tallies.first_habits)
-    picked = moves[:, APPEAL, probs.GIVING_UP].copy()
-    probs.tally_choices(stances[1:], picked, own.appeal, own.appeal_habits, tallies.appeal, tallies.appeal_habits)
-    probs.tally_changes(changes, calls, chunk.is_followed, posteriors, moves, own.join, tallies.leave, tallies.join)
+    probs.tally_choices(opening, counts.first[0], own.first, own.first_factors, tallies.first, tallies.first_factors)
+    picked = moves[:, ENTER, probs.GIVING_UP].copy()
+    probs.tally_choices(statuses[1:], picked, own.enter, own.enter_factors, tallies.enter, tallies.enter_factors)
+    probs.tally_changes(changes, crowds, chunk.is_followed, posteriors, moves, own.join, tallies.leave, tallies.join)
 
 
 def _parameters(own: Tables, *arrays: np.ndarray) -> Parameters:
-    """Return the terms of each row for a team of this one member."""
-    actions, effects, stances, opening, changes, calls = (array[:, None] for array in arrays)
-    first, likelihoods = np.empty(opening.shape), np.empty(stances.shape)
+    """Return the parameters of each row for a team of this one member."""
+    actions, effects, statuses, opening, changes, crowds = (array[:, None] for array in arrays)
+    first, likelihoods = np.empty(opening.shape), np.empty(statuses.shape)
     transitions = np.empty((len(changes), 1, 2, probs.REASONS, changes.shape[2]))
-    probs.write_choices(opening, own.first, own.first_habits[None], first)
-    probs.write_likelihoods(effects, stances, actions, own.policy, own.policy_habits[None], likelihoods)
+    probs.write_choices(opening, own.first, own.first_factors[None], first)
+    probs.write_likelihoods(effects, statuses, actions, own.policy, own.policy_factors[None], likelihoods)
     probs.write_transitions(
-        changes, calls, stances[1:], own.leave, own.appeal, own.join, own.appeal_habits[None], transitions
+        changes, crowds, statuses[1:], own.leave, own.enter, own.join, own.enter_factors[None], transitions
     )
-    return Parameters(*(terms.swapaxes(0, 1) for terms in (first, likelihoods[..., None], transitions)))
+    return Parameters(*(each.swapaxes(0, 1) for each in (first, likelihoods[..., None], transitions)))
 
 
 def _expected_counts(chunk: _Chunk, member: int, parameters: Parameters) -> Parameters:
     alone = {name: getattr(chunk.evidence, name)[member, None] for name in ("actions", "labels", "advice", "p_accept")}
-    counts = Parameters(*(np.empty(terms.shape) for terms in parameters))
+    counts = Parameters(*(np.empty(each.shape) for each in parameters))
     try:
         add_expected_counts(chunk.evidence._replace(**alone), parameters, counts, 0)
     except Contradiction as error:

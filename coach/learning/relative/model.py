@@ -5,11 +5,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from coach.learning.behaviour import Learned, Reader, Terms, indexed
+from coach.learning.behaviour import FilterInputs, Learned, Reader, indexed
 from coach.learning.beliefs import unfactored
 from coach.learning.relative import probs
 from coach.learning.relative.em import fit_tallies
-from coach.learning.relative.situations import Situations, action_effects, changes_and_calls, guessed_visits
+from coach.learning.relative.features import TargetFeatures, action_effects, changes_and_crowds, guessed_visits
 from coach.learning.relative.tables import SHARED, Tables, empty_tallies, estimate
 from teamenvs import Episodes, Features, InputError, Task
 from teamenvs.common.errors import check_count, check_per_member
@@ -19,20 +19,21 @@ class Relative(Learned):
     """Its arrays are tallies, so those of several fits can be added up."""
 
     learner = "relative"
-    array_names = Tables._fields
+    # The `Tables`, as model files name them.
+    array_names = "policy", "first", "leave", "appeal", "join", "policy_habits", "first_habits", "appeal_habits"
 
     def __init__(
         self, task: Features, first_intents: np.ndarray, settings: dict[str, Any], **arrays: np.ndarray
     ) -> None:
         super().__init__(task, first_intents, settings, **arrays)
-        self.tallies = Tables(**{name: np.asarray(tally, np.float64) for name, tally in arrays.items()})
+        self.tallies = Tables(*(np.asarray(arrays[name], np.float64) for name in self.array_names))
         for name, tally, empty in zip(self.array_names, self.tallies, empty_tallies(task), strict=True):
             if tally.shape != empty.shape or not (np.isfinite(tally) & (tally >= 0)).all():
                 raise InputError(f"a model's {name} must be counts of shape {empty.shape}")
         self.weights = estimate(self.tallies)
 
     def policy(self, states: np.ndarray) -> np.ndarray:
-        seen, shape = Situations.of(self.task, states), (len(states), self.task.num_agents)
+        seen, shape = TargetFeatures.of(self.task, states), (len(states), self.task.num_agents)
         effects, actions = action_effects(self.task, states, seen.distances), range(len(self.task.actions))
         return np.stack([_likelihoods(self.weights, seen, effects, np.full(shape, k)) for k in actions], axis=3)
 
@@ -40,15 +41,15 @@ class Relative(Learned):
         return unfactored(self.intent_transitions(before, actions, after))
 
     def initial_beliefs(self, states: np.ndarray) -> np.ndarray:
-        return _first_intents(self.weights, Situations.of(self.task, states))
+        return _first_intents(self.weights, TargetFeatures.of(self.task, states))
 
     def action_likelihoods(self, states: np.ndarray, actions: np.ndarray) -> np.ndarray:
-        seen = Situations.of(self.task, states)
+        seen = TargetFeatures.of(self.task, states)
         return _likelihoods(self.weights, seen, action_effects(self.task, states, seen.distances), actions)
 
     def intent_transitions(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray) -> np.ndarray:
         """A lone step has no history, so this guesses where members have been. The filter remembers it."""
-        earlier, later = Situations.of(self.task, before), Situations.of(self.task, after)
+        earlier, later = TargetFeatures.of(self.task, before), TargetFeatures.of(self.task, after)
         return _transitions(self.weights, earlier._replace(visits=guessed_visits(earlier, later)), later)
 
     def filter_reader(self) -> Reader:
@@ -63,7 +64,7 @@ class Relative(Learned):
 
     @classmethod
     def transferred(cls, models: Sequence[Self], task: Task) -> Self:
-        """Add up what holds on any map. Each member's own habits stay behind."""
+        """Add up what holds on any map. Each member's own factors stay behind."""
         shared = (np.sum([model.tallies[table] for model in models], axis=0) for table in range(SHARED))
         tallies = Tables(*shared, *empty_tallies(task)[SHARED:])
         return cls._from_tallies(task, tallies, {}, task.checked_states(task.starts()[0]))
@@ -71,7 +72,7 @@ class Relative(Learned):
     @classmethod
     def _from_tallies(cls, task: Features, tallies: Tables, settings: dict[str, Any], starts: np.ndarray) -> Self:
         uniform = np.full((task.num_agents, len(task.intents)), 1 / len(task.intents))
-        model = cls(task, uniform, settings, **tallies._asdict())
+        model = cls(task, uniform, settings, **dict(zip(cls.array_names, tallies, strict=True)))
         model.first_intents = model.initial_beliefs(starts).mean(axis=0)
         return model
 
@@ -81,13 +82,13 @@ class _RelativeReader:
 
     def __init__(self, model: Relative) -> None:
         self._model = model
-        self._latest: tuple[Situations, np.ndarray] | None = None
+        self._latest: tuple[TargetFeatures, np.ndarray] | None = None
 
-    def read(self, states: np.ndarray, actions: np.ndarray, first: np.ndarray) -> Terms:
+    def read(self, states: np.ndarray, actions: np.ndarray, first: np.ndarray) -> FilterInputs:
         task, weights, size = self._model.task, self._model.weights, len(states)
-        seen = Situations.of(task, states)
+        seen = TargetFeatures.of(task, states)
         effects = action_effects(task, states, seen.distances)
-        # The filter ignores the terms of a step into a first state.
+        # The filter ignores the inputs of a step into a first state.
         before, effects_before = self._latest if self._latest and size <= len(self._latest[1]) else (seen, effects)
         if size < len(effects_before):
             before, effects_before = before.rows(slice(size)), effects_before[:size]
@@ -98,21 +99,21 @@ class _RelativeReader:
         return initial, *indexed(likelihoods), _transitions(weights, before, seen), np.arange(size)
 
 
-def _first_intents(weights: Tables, seen: Situations) -> np.ndarray:
-    beliefs = np.empty(seen.stances.shape)
-    probs.write_choices(seen.stances, weights.first, weights.first_habits, beliefs)
+def _first_intents(weights: Tables, seen: TargetFeatures) -> np.ndarray:
+    beliefs = np.empty(seen.statuses.shape)
+    probs.write_choices(seen.statuses, weights.first, weights.first_factors, beliefs)
     return beliefs
 
 
-def _likelihoods(weights: Tables, seen: Situations, effects: np.ndarray, actions: np.ndarray) -> np.ndarray:
-    likelihoods, actions = np.empty(seen.stances.shape), np.ascontiguousarray(actions, np.int64)
-    probs.write_likelihoods(effects, seen.stances, actions, weights.policy, weights.policy_habits, likelihoods)
+def _likelihoods(weights: Tables, seen: TargetFeatures, effects: np.ndarray, actions: np.ndarray) -> np.ndarray:
+    likelihoods, actions = np.empty(seen.statuses.shape), np.ascontiguousarray(actions, np.int64)
+    probs.write_likelihoods(effects, seen.statuses, actions, weights.policy, weights.policy_factors, likelihoods)
     return likelihoods
 
 
-def _transitions(weights: Tables, before: Situations, after: Situations) -> np.ndarray:
-    size, members, intents = after.stances.shape
+def _transitions(weights: Tables, before: TargetFeatures, after: TargetFeatures) -> np.ndarray:
+    size, members, intents = after.statuses.shape
     transitions = np.empty((size, members, 2, probs.REASONS, intents))
-    tables = weights.leave, weights.appeal, weights.join, weights.appeal_habits
-    probs.write_transitions(*changes_and_calls(before, after), after.stances, *tables, transitions)
+    tables = weights.leave, weights.enter, weights.join, weights.enter_factors
+    probs.write_transitions(*changes_and_crowds(before, after), after.statuses, *tables, transitions)
     return transitions

@@ -1,15 +1,15 @@
 """The relative learner's parameters: a few small tables, each estimated as events over exposure.
 
 Actions and intents are chosen in proportion to weights (Luce's choice model), where events over exposure is the
-minorize-maximize update. The team shares tables by situation, and each member's habits multiply them.
+minorize-maximize update. The team shares tables by feature, and each member's factors multiply them.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from coach.learning.relative import situations
-from coach.learning.relative.situations import CALLS, CARRYING, CHANGES, EFFECTS, NOBODY, OPEN, ROLES, STANCES
+from coach.learning.relative import features
+from coach.learning.relative.features import CARRYING, CHANGES, CROWDS, EFFECTS, NOBODY, OPEN, ROLES, STATUSES
 from teamenvs import Features
 
 EVENTS, EXPOSURE = 0, 1  # The first axis of tallies.
@@ -18,36 +18,40 @@ _LEAST_SPREAD = 1e-6
 
 
 class Tables(NamedTuple):
-    """Weights, or with a leading axis of 2, the tallies behind them. Situations are flat indices."""
+    """Weights, or with a leading axis of 2, the tallies behind them. Features are flat indices."""
 
-    policy: np.ndarray  # [effects x stances]: the weight of an action
-    first: np.ndarray  # [stances]: of an episode's first intent
+    policy: np.ndarray  # [effects x statuses]: the weight of an action
+    first: np.ndarray  # [statuses]: of an episode's first intent
     leave: np.ndarray  # [changes]: the probability of giving up an intent
-    appeal: np.ndarray  # [stances]: the weight of the intent that is taken up next
-    join: np.ndarray  # [calls]: the probability of turning to where teammates were
-    policy_habits: np.ndarray  # [A, effects, K]
-    first_habits: np.ndarray  # [A, X]
-    appeal_habits: np.ndarray  # [A, X]
+    enter: np.ndarray  # [statuses]: the weight of the intent that is taken up next
+    join: np.ndarray  # [crowds]: the probability of turning to where teammates were
+    policy_factors: np.ndarray  # [A, effects, K]
+    first_factors: np.ndarray  # [A, X]
+    enter_factors: np.ndarray  # [A, X]
 
 
-_SHAPES = (EFFECTS, *STANCES), STANCES, CHANGES, STANCES, CALLS
+_SHAPES = (EFFECTS, *STATUSES), STATUSES, CHANGES, STATUSES, CROWDS
 SHARED = len(_SHAPES)  # So many of the tables hold on any map.
 
 
 def empty_tallies(task: Features) -> Tables:
     members, intents = task.num_agents, len(task.intents)
-    habits = (members, EFFECTS, len(task.actions)), (members, intents), (members, intents)
-    shapes = *((int(np.prod(shape)),) for shape in _SHAPES), *habits
+    factors = (members, EFFECTS, len(task.actions)), (members, intents), (members, intents)
+    shapes = *((int(np.prod(shape)),) for shape in _SHAPES), *factors
     return Tables(*(np.zeros((2, *shape)) for shape in shapes))
 
 
-def estimate(tallies: Tables, with_habits: bool = True) -> Tables:
+def estimate(tallies: Tables, with_factors: bool = True) -> Tables:
     shared = zip(tallies[:SHARED], _SHAPES, _priors(), strict=True)
-    by_effect = tallies.policy_habits.swapaxes(1, 2)
-    habits = _habits(by_effect).swapaxes(0, 1).copy(), _habits(tallies.first_habits), _habits(tallies.appeal_habits)
+    by_effect = tallies.policy_factors.swapaxes(1, 2)
+    factors = (
+        _factors(by_effect).swapaxes(0, 1).copy(),
+        _factors(tallies.first_factors),
+        _factors(tallies.enter_factors),
+    )
     weights = Tables(
         *(_backed_off(tally.reshape(2, *shape), prior).ravel() for tally, shape, prior in shared),
-        *(habits if with_habits else map(np.ones_like, habits)),
+        *(factors if with_factors else map(np.ones_like, factors)),
     )
     weights.join[NOBODY] = 0
     return weights
@@ -57,9 +61,9 @@ def team_habits(tallies: Tables) -> dict[str, float]:
     """Sum the tallies up for a report, leaving out what never arose."""
     actions = tallies.policy[EVENTS].reshape(EFFECTS, ROLES, -1)[:, [OPEN, CARRYING]].sum(axis=(1, 2))
     shares = {
-        "pursues": (actions[[situations.CLOSER, situations.ATTEMPT]].sum(), actions.sum()),
+        "pursues": (actions[[features.CLOSER, features.ATTEMPT]].sum(), actions.sum()),
         "gives_up": tallies.leave.reshape(2, *CHANGES)[:, OPEN, OPEN].sum(axis=(1, 2)),
-        "joins": tallies.join.reshape(2, *CALLS)[:, situations.TOO_FEW, 0].sum(axis=1),
+        "joins": tallies.join.reshape(2, *CROWDS)[:, features.TOO_FEW, 0].sum(axis=1),
     }
     return {name: float(events / exposure) for name, (events, exposure) in shares.items() if exposure >= 1}
 
@@ -67,11 +71,11 @@ def team_habits(tallies: Tables) -> dict[str, float]:
 def _priors() -> tuple[np.ndarray, ...]:
     """With no data, members mostly head for a target that makes sense, and keep it. That names the hidden states."""
     policy = np.full(EFFECTS, 0.05)
-    policy[[situations.CLOSER, situations.ATTEMPT]], policy[situations.ABSENT] = 1, 0.001
+    policy[[features.CLOSER, features.ATTEMPT]], policy[features.ABSENT] = 1, 0.001
     makes_sense = np.isin(np.arange(ROLES), (OPEN, CARRYING))
     choice = np.where(makes_sense, 1, 0.02)
     leave = np.where(makes_sense, 0.02, np.where(np.eye(ROLES), 0.2, 0.9))
-    return policy, choice, leave, choice, np.full(situations.CROWDS, 0.03)
+    return policy, choice, leave, choice, np.full(features.CROWD_KINDS, 0.03)
 
 
 def _backed_off(tally: np.ndarray, prior: np.ndarray) -> np.ndarray:
@@ -84,7 +88,7 @@ def _backed_off(tally: np.ndarray, prior: np.ndarray) -> np.ndarray:
     return prior
 
 
-def _habits(tally: np.ndarray) -> np.ndarray:
+def _factors(tally: np.ndarray) -> np.ndarray:
     """Return factors [..., A, W] around 1, by empirical Bayes: they stray as far as the events outspread chance."""
     events, exposure = tally
 

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from coach.values.search.schedule import Problem, Schedule, Terms, build, problem_of
+from coach.values.search.schedule import Objective, Problem, Schedule, build, problem_of
 from teamenvs.common.jit import kernel, subkernel
 from teamenvs.common.rng import uniform
 from teamenvs.task import NONE
@@ -52,13 +52,15 @@ def tidy(problem: Problem, plan: np.ndarray) -> tuple[int, int]:
 
 
 @kernel
-def _score(problem: Problem, terms: Terms, steps_left: int, plan: np.ndarray, left: int, schedule: Schedule) -> float:
+def _score(
+    problem: Problem, objective: Objective, steps_left: int, plan: np.ndarray, left: int, schedule: Schedule
+) -> float:
     """A plan that the members already follow saves the price of telling them."""
-    value, all_follow = build(problem, terms, steps_left, plan[ORDER, :left], plan[SPARED], schedule), 1.0
+    value, all_follow = build(problem, objective, steps_left, plan[ORDER, :left], plan[SPARED], schedule), 1.0
     for member, subtask in enumerate(schedule.firsts):
         if subtask != NONE:
             all_follow *= 1 - _TELLING * (1 - problem.agreement[member, subtask])
-    return value + terms.price * all_follow
+    return value + objective.price * all_follow
 
 
 @subkernel
@@ -80,7 +82,7 @@ def _mutate(problem: Problem, schedule: Schedule, plan: np.ndarray, held: int, l
 
 @kernel
 def anneal(
-    batch: Problem, terms: Terms, steps_left: np.ndarray, effort: int, heat: float, plans: np.ndarray,
+    batch: Problem, objective: Objective, steps_left: np.ndarray, effort: int, heat: float, plans: np.ndarray,
     scratch: np.ndarray, schedule: Schedule,
 ) -> None:  # fmt: skip
     """Replace each of `plans[N, 2, X]` by the best that is found from it, in `effort` moves for each sub-task left.
@@ -91,16 +93,19 @@ def anneal(
     for env in range(len(plans)):
         problem, best, clock = problem_of(batch, env), plans[env], steps_left[env]
         held, left = tidy(problem, best)
-        moves, worth = effort * (left - held), -5 * terms.step_reward  # Where time costs, a few steps of it.
+        moves, worth = effort * (left - held), -5 * objective.step_reward  # Where time costs, a few steps of it.
         for subtask in best[ORDER, :left]:
             worth += abs(problem.pays[subtask]) / left
         _copy(best, current)
         schedule.crews[:] = 0  # A move may read a crew that was never picked, and must not get another episode's.
-        best_score = score = _score(problem, terms, clock, best, left, schedule)
+        best_score = score = _score(problem, objective, clock, best, left, schedule)
         for move in range(moves):
             _copy(current, trial)
             _mutate(problem, schedule, trial, held, left, move, clock)
-            found, temperature = _score(problem, terms, clock, trial, left, schedule), heat * worth * (1 - move / moves)
+            found, temperature = (
+                _score(problem, objective, clock, trial, left, schedule),
+                heat * worth * (1 - move / moves),
+            )
             if found >= score + temperature * math.log(1 - uniform(clock, move, 0, _ACCEPT, 0)):  # Metropolis' rule.
                 score = found
                 _copy(trial, current)

@@ -5,19 +5,19 @@ The constants here and in the search were chosen on generated towns with the see
 
 import numpy as np
 
-from coach.values.search.habits import Habits
-from coach.values.search.schedule import NEVER, Problem, Terms
+from coach.values.search.motion import Motion
+from coach.values.search.schedule import NEVER, Objective, Problem
 from coach.values.search.subtasks import Described
 from teamenvs.task import NONE
 
 
-def terms_of(subtasks: Described, habits: Habits, price: float, horizon: int) -> Terms:
+def objective_of(subtasks: Described, motion: Motion, price: float, horizon: int) -> Objective:
     """The more a team drifts, the less its times can be trusted, and the more a reward in hand is worth."""
-    drift = habits.drift if price > 0 else 0.0  # Free advice undoes it at once.
-    return Terms(
+    drift = motion.drift if price > 0 else 0.0  # Free advice undoes it at once.
+    return Objective(
         step_reward=subtasks.step_reward,
         price=max(price, 0.0),
-        variance=0.01 + 0.4 * habits.variance + 0.8 * drift,
+        variance=0.01 + 0.4 * motion.variance + 0.8 * drift,
         drift=drift,
         haste=min(0.1 + 12 * drift, 0.36) / horizon,
         waiting_cost=price * min(1.2 * drift, 0.06),  # A member who waits draws others off their way.
@@ -25,10 +25,12 @@ def terms_of(subtasks: Described, habits: Habits, price: float, horizon: int) ->
     )
 
 
-def pose(subtasks: Described, habits: Habits, terms: Terms, belief: np.ndarray, acceptance: np.ndarray) -> Problem:
+def pose(
+    subtasks: Described, motion: Motion, objective: Objective, belief: np.ndarray, acceptance: np.ndarray
+) -> Problem:
     """Return the problems of N episodes, given `belief[N, A, X]` and `acceptance[N, A]`."""
     size, members, intents = belief.shape
-    pace = habits.pace * (1 + 0.6 * terms.drift)
+    pace = motion.pace * (1 + 0.6 * objective.drift)
     approach, onward = (np.where(steps < 0, NEVER, pace * steps) for steps in (subtasks.approach, subtasks.onward))
     if acceptance.min() < 1:
         # Each refusal is a step the wrong way and one back. At worst a member goes as far as it can, and returns.
@@ -46,7 +48,7 @@ def pose(subtasks: Described, habits: Habits, terms: Terms, belief: np.ndarray, 
     return Problem(
         needs=np.where(is_held, holders, subtasks.needs * (subtasks.needs <= members)),
         pays=subtasks.pays,
-        durations=subtasks.work + habits.carrying_pace * subtasks.carry,
+        durations=subtasks.work + motion.carrying_pace * subtasks.carry,
         groups=subtasks.same_as,
         is_held=is_held,
         travel=travel,

@@ -32,7 +32,7 @@ class Problem(NamedTuple):
     agreement: np.ndarray  # [A, X]: the probability that a member needs no advice to take up a sub-task.
 
 
-class Terms(NamedTuple):
+class Objective(NamedTuple):
     """What all episodes share."""
 
     step_reward: float
@@ -71,39 +71,39 @@ def problem_of(batch: Problem, env: int) -> Problem:
 
 
 @subkernel
-def _later(one: float, other: float, terms: Terms) -> float:
+def _later(one: float, other: float, objective: Objective) -> float:
     """The expected maximum of two uncertain times, as a parabola that joins the two asymptotes."""
     latest = max(one, other)
-    width = 3 * math.sqrt(terms.variance * latest) + 1e-6
+    width = 3 * math.sqrt(objective.variance * latest) + 1e-6
     return latest + max(width - abs(one - other), 0) ** 2 / (4 * width)
 
 
 @subkernel
-def _chance_in_time(end: float, steps_left: int, terms: Terms) -> float:
+def _prob_in_time(end: float, steps_left: int, objective: Objective) -> float:
     """A cubic that is close to the normal distribution function."""
-    slack = (steps_left + 0.5 - end) / (2.2 * math.sqrt(terms.variance * end) + 0.5)
+    slack = (steps_left + 0.5 - end) / (2.2 * math.sqrt(objective.variance * end) + 0.5)
     slack = min(max(slack, -1), 1)
     return 0.5 + slack * (0.75 - 0.25 * slack * slack)
 
 
 @subkernel
-def _worth(problem: Problem, terms: Terms, subtask: int, end: float, steps_left: int) -> float:
-    pay = problem.pays[subtask] * max(1 - terms.haste * end, 0.5)
-    if terms.step_reward == 0 and not problem.is_held[subtask]:
-        pay -= _ADVICE_SHARE * terms.price
-    return pay * _chance_in_time(end, steps_left, terms) + _TIE_BREAK * end * terms.step_reward
+def _worth(problem: Problem, objective: Objective, subtask: int, end: float, steps_left: int) -> float:
+    pay = problem.pays[subtask] * max(1 - objective.haste * end, 0.5)
+    if objective.step_reward == 0 and not problem.is_held[subtask]:
+        pay -= _ADVICE_SHARE * objective.price
+    return pay * _prob_in_time(end, steps_left, objective) + _TIE_BREAK * end * objective.step_reward
 
 
 @subkernel
-def _cost_of_time(schedule: Schedule, terms: Terms, steps_left: int) -> float:
+def _cost_of_time(schedule: Schedule, objective: Objective, steps_left: int) -> float:
     """What the steps cost until the last member is done, or the deadline."""
-    if terms.step_reward == 0:
+    if objective.step_reward == 0:
         return 0.0
     last = schedule.free[0]
     for member in range(1, len(schedule.free)):
         if schedule.free[member] != last:  # The members of a crew end together.
-            last = _later(last, schedule.free[member], terms)
-    return -terms.step_reward * (last + steps_left - _later(last, steps_left, terms))
+            last = _later(last, schedule.free[member], objective)
+    return -objective.step_reward * (last + steps_left - _later(last, steps_left, objective))
 
 
 @subkernel
@@ -113,15 +113,17 @@ def _begin(schedule: Schedule) -> None:
 
 
 @subkernel
-def _occupy(problem: Problem, terms: Terms, schedule: Schedule, subtask: int, end: float) -> None:
+def _occupy(problem: Problem, objective: Objective, schedule: Schedule, subtask: int, end: float) -> None:
     for seat in range(problem.needs[subtask]):
         member = unsigned(schedule.crews[subtask, seat])
         schedule.free[member] = end
-        schedule.places[member] = len(schedule.free) + member * terms.ends_apart + subtask
+        schedule.places[member] = len(schedule.free) + member * objective.ends_apart + subtask
 
 
 @subkernel
-def _pick_crew(problem: Problem, terms: Terms, schedule: Schedule, subtask: int, spared: int) -> tuple[float, float]:
+def _pick_crew(
+    problem: Problem, objective: Objective, schedule: Schedule, subtask: int, spared: int
+) -> tuple[float, float]:
     """Choose the members who can be there first, but for `spared`. Return when the first arrives, and the end."""
     arrivals, travel, first, start = schedule.arrivals, problem.travel[subtask], 0.0, 0.0
     for member in range(len(arrivals)):
@@ -133,13 +135,13 @@ def _pick_crew(problem: Problem, terms: Terms, schedule: Schedule, subtask: int,
         for member in range(1, len(arrivals)):
             nearest, soonest = (member, arrivals[member]) if arrivals[member] < soonest else (nearest, soonest)
         schedule.crews[subtask, seat], arrivals[unsigned(nearest)] = nearest, NEVER
-        first, start = (first, _later(start, soonest, terms)) if seat else (soonest, soonest)
+        first, start = (first, _later(start, soonest, objective)) if seat else (soonest, soonest)
     return first, start + problem.durations[subtask]
 
 
 @kernel
 def build(
-    problem: Problem, terms: Terms, steps_left: int, order: np.ndarray, spared: np.ndarray, schedule: Schedule
+    problem: Problem, objective: Objective, steps_left: int, order: np.ndarray, spared: np.ndarray, schedule: Schedule
 ) -> float:
     """Schedule the sub-tasks in `order`, each without the member that `spared[X]` names. Return the value."""
     _begin(schedule)
@@ -149,24 +151,30 @@ def build(
         schedule.ends[subtask] = NEVER
         if schedule.is_paid[unsigned(problem.groups[subtask])]:
             continue
-        first_arrival, end = _pick_crew(problem, terms, schedule, subtask, spared[subtask])
+        first_arrival, end = _pick_crew(problem, objective, schedule, subtask, spared[subtask])
         if end >= NEVER:
-            value += terms.step_reward * NEVER
+            value += objective.step_reward * NEVER
             continue
-        worth = _worth(problem, terms, subtask, end, steps_left)
-        if worth > 0 or terms.step_reward < 0:  # Where time costs, the task ends only when all is done.
-            value += worth - terms.waiting_cost * (end - problem.durations[subtask] - first_arrival)
+        worth = _worth(problem, objective, subtask, end, steps_left)
+        if worth > 0 or objective.step_reward < 0:  # Where time costs, the task ends only when all is done.
+            value += worth - objective.waiting_cost * (end - problem.durations[subtask] - first_arrival)
             schedule.ends[subtask], schedule.is_paid[unsigned(problem.groups[subtask])] = end, True
-            _occupy(problem, terms, schedule, subtask, end)
+            _occupy(problem, objective, schedule, subtask, end)
             for seat in range(problem.needs[subtask]):
                 member = unsigned(schedule.crews[subtask, seat])
                 schedule.firsts[member] = subtask if schedule.firsts[member] == NONE else schedule.firsts[member]
-    return value - _cost_of_time(schedule, terms, steps_left)
+    return value - _cost_of_time(schedule, objective, steps_left)
 
 
 @kernel
 def value_if_late(
-    problem: Problem, terms: Terms, steps_left: int, order: np.ndarray, schedule: Schedule, late: int, delay: float
+    problem: Problem,
+    objective: Objective,
+    steps_left: int,
+    order: np.ndarray,
+    schedule: Schedule,
+    late: int,
+    delay: float,
 ) -> float:
     """Return the value of a built schedule, with the same crews, if the member `late` sets out after `delay`."""
     _begin(schedule)
@@ -177,8 +185,8 @@ def value_if_late(
             for seat in range(problem.needs[subtask]):
                 member = schedule.crews[subtask, seat]
                 arrival = schedule.free[member] + problem.travel[subtask, schedule.places[member]]
-                start = _later(start, arrival, terms) if seat else arrival
+                start = _later(start, arrival, objective) if seat else arrival
             end = start + problem.durations[subtask]
-            value += _worth(problem, terms, subtask, end, steps_left)
-            _occupy(problem, terms, schedule, subtask, end)
-    return value - _cost_of_time(schedule, terms, steps_left)
+            value += _worth(problem, objective, subtask, end, steps_left)
+            _occupy(problem, objective, schedule, subtask, end)
+    return value - _cost_of_time(schedule, objective, steps_left)

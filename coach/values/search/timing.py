@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from coach.values.search.annealing import ORDER, SPARED, tidy
-from coach.values.search.schedule import NEVER, Problem, Schedule, Terms, build, problem_of, value_if_late
+from coach.values.search.schedule import NEVER, Objective, Problem, Schedule, build, problem_of, value_if_late
 from teamenvs.common.jit import kernel, subkernel
 from teamenvs.task import NONE
 
@@ -64,7 +64,7 @@ def _next_delay(belief: np.ndarray, distances_after: np.ndarray, intent: int) ->
 
 
 @subkernel
-def _foresee(problem: Problem, terms: Terms, order: np.ndarray, schedule: Schedule, forecast: Forecast) -> None:
+def _foresee(problem: Problem, objective: Objective, order: np.ndarray, schedule: Schedule, forecast: Forecast) -> None:
     """Fill `stay` and `waste`. Members go off when they drift, and when they finish and guess what is next."""
     forecast.stay[:], forecast.waste[:] = 1, 0
     for member in range(len(schedule.firsts)):
@@ -77,35 +77,37 @@ def _foresee(problem: Problem, terms: Terms, order: np.ndarray, schedule: Schedu
                         forecast.waste[freed] += rate * (1 - 1 / choices)
                     freed, choices = max(int(schedule.ends[subtask] + 0.5), 1), max(choices - 1, 1)
         for step in range(1, min(freed, _LOOKAHEAD + 1)):
-            forecast.stay[step] *= 1 - terms.drift
-            forecast.waste[step] += rate * terms.drift
+            forecast.stay[step] *= 1 - objective.drift
+            forecast.waste[step] += rate * objective.drift
 
 
 @subkernel
-def _least_cost(forecast: Forecast, terms: Terms, now: int, last: int, all_follow: float, has_backlog: bool) -> float:
+def _least_cost(
+    forecast: Forecast, objective: Objective, now: int, last: int, all_follow: float, has_backlog: bool
+) -> float:
     """The cost of the best time after `now` to speak next. Advice that turns out not to be needed is not given."""
     least, lost, waste = math.inf, 0.0, 0.0
     for step in range(now + 1, last + 1):
         lost += waste
         waste += forecast.waste[step]
         all_follow *= forecast.stay[step]
-        cost = lost + has_backlog * forecast.backlog[step] + terms.price * (1 - all_follow) + forecast.costs[step]
+        cost = lost + has_backlog * forecast.backlog[step] + objective.price * (1 - all_follow) + forecast.costs[step]
         least = min(least, cost)
     return least
 
 
 @subkernel
 def _price_delays(
-    problem: Problem, terms: Terms, steps_left: int, order: np.ndarray, schedule: Schedule, acceptance: np.ndarray,
-    forecast: Forecast,
+    problem: Problem, objective: Objective, steps_left: int, order: np.ndarray, schedule: Schedule,
+    acceptance: np.ndarray, forecast: Forecast,
 ) -> None:  # fmt: skip
     """Fill `rates` and `stakes`, as far as advice can save them."""
-    on_time, total, busy = value_if_late(problem, terms, steps_left, order, schedule, 0, 0.0), 0.0, 0
+    on_time, total, busy = value_if_late(problem, objective, steps_left, order, schedule, 0, 0.0), 0.0, 0
     for member, subtask in enumerate(schedule.firsts):
         forecast.rates[member] = forecast.stakes[member] = 0
         if subtask != NONE:
-            late = value_if_late(problem, terms, steps_left, order, schedule, member, _WRONG_WAY)
-            absent = value_if_late(problem, terms, steps_left, order, schedule, member, float(steps_left))
+            late = value_if_late(problem, objective, steps_left, order, schedule, member, _WRONG_WAY)
+            absent = value_if_late(problem, objective, steps_left, order, schedule, member, float(steps_left))
             forecast.rates[member], forecast.stakes[member] = max(on_time - late, 0) / _WRONG_WAY, on_time - absent
             total, busy = total + forecast.rates[member], busy + 1
     for member in range(len(acceptance)):
@@ -123,16 +125,16 @@ def _add_backlog(forecast: Forecast, member: int, is_off: float, next_delay: flo
 
 @kernel
 def weigh(
-    batch: Problem, terms: Terms, steps_left: np.ndarray, plans: np.ndarray, members: Members, schedule: Schedule,
-    forecast: Forecast, intents: np.ndarray, gain: np.ndarray,
+    batch: Problem, objective: Objective, steps_left: np.ndarray, plans: np.ndarray, members: Members,
+    schedule: Schedule, forecast: Forecast, intents: np.ndarray, gain: np.ndarray,
 ) -> None:  # fmt: skip
     """Write the `intents[N, A]` that begin each plan, or -1 for an idle member, and the `gain[N]` of advising them."""
     for env in range(len(plans)):
         problem, plan, acceptance = problem_of(batch, env), plans[env], members.acceptance[env]
         order = plan[ORDER, : tidy(problem, plan)[1]]
-        build(problem, terms, steps_left[env], order, plan[SPARED], schedule)
-        _price_delays(problem, terms, steps_left[env], order, schedule, acceptance, forecast)
-        _foresee(problem, terms, order, schedule, forecast)
+        build(problem, objective, steps_left[env], order, plan[SPARED], schedule)
+        _price_delays(problem, objective, steps_left[env], order, schedule, acceptance, forecast)
+        _foresee(problem, objective, order, schedule, forecast)
 
         forecast.backlog[:], intents[env], all_follow, at_stake = 0, NONE, 1.0, 0.0
         for member, subtask in enumerate(schedule.firsts):
@@ -149,5 +151,5 @@ def weigh(
         last = min(max(steps_left[env], 1), _LOOKAHEAD)
         forecast.costs[last] = 0
         for step in range(last - 1, -1, -1):
-            forecast.costs[step] = _least_cost(forecast, terms, step, last, 1.0, False)
-        gain[env] = min(_least_cost(forecast, terms, 0, last, all_follow, True) - forecast.costs[0], at_stake)
+            forecast.costs[step] = _least_cost(forecast, objective, step, last, 1.0, False)
+        gain[env] = min(_least_cost(forecast, objective, 0, last, all_follow, True) - forecast.costs[0], at_stake)

@@ -5,9 +5,9 @@ import numpy as np
 from coach.learning.behaviour import Behaviour
 from coach.values.interface import Values, View
 from coach.values.search.annealing import anneal, first_plans
-from coach.values.search.habits import habits_of
-from coach.values.search.problem import pose, terms_of
-from coach.values.search.schedule import Problem, Terms, empty_schedule
+from coach.values.search.motion import motion_of
+from coach.values.search.problem import objective_of, pose
+from coach.values.search.schedule import Objective, Problem, empty_schedule
 from coach.values.search.subtasks import described, distances_after
 from coach.values.search.timing import Members, empty_forecast, weigh
 from teamenvs.common.cache import Recent, per_object
@@ -35,32 +35,34 @@ class SearchValues(Values):
 
     def best_advice(self, margin: float, view: View) -> tuple[np.ndarray, np.ndarray]:
         task, (size, members, intents), is_first = self.model.task, view.belief.shape, view.first
-        subtasks, habits, acceptance = described(task, view.state), habits_of(self.model), self.acceptance(view)
-        terms = terms_of(subtasks, habits, self.price, task.horizon)
-        problems = pose(subtasks, habits, terms, view.belief, acceptance)
+        subtasks, motion, acceptance = described(task, view.state), motion_of(self.model), self.acceptance(view)
+        objective = objective_of(subtasks, motion, self.price, task.horizon)
+        problems = pose(subtasks, motion, objective, view.belief, acceptance)
 
         if len(self._plans) != size:
             self._plans, is_first = first_plans(size, intents), np.ones(size, bool)
         for env in np.flatnonzero(is_first):
             alone = slice(env, env + 1)
             self._plans[env] = self._opening(
-                Problem(*(each[alone] for each in problems)), terms, view.steps_left[alone]
+                Problem(*(each[alone] for each in problems)), objective, view.steps_left[alone]
             )
         effort = min(max(3 * intents // 4, _LEAST_EFFORT), _MOST_EFFORT)
-        anneal(problems, terms, view.steps_left, effort, _HEAT, self._plans, *self._scratch)
+        anneal(problems, objective, view.steps_left, effort, _HEAT, self._plans, *self._scratch)
 
         advice, gain = np.empty((size, members), np.int64), np.empty(size)
         known = Members(view.belief, acceptance, distances_after(task, view.state), subtasks.carry_intent)
-        weigh(problems, terms, view.steps_left, self._plans, known, self._scratch[1], self._forecast, advice, gain)
+        weigh(problems, objective, view.steps_left, self._plans, known, self._scratch[1], self._forecast, advice, gain)
         return np.where(self.advisable & (gain[:, None] > margin + _ROUNDING), advice, NONE), gain
 
-    def _opening(self, problem: Problem, terms: Terms, steps_left: np.ndarray) -> np.ndarray:
+    def _opening(self, problem: Problem, objective: Objective, steps_left: np.ndarray) -> np.ndarray:
         """Return an episode's first plan. It takes a long search, which episodes that begin alike share."""
 
         def search() -> np.ndarray:
             intents = problem.needs.shape[1]
             plans = first_plans(1, intents)
-            anneal(problem, terms, steps_left, _FIRST_EFFORT_PER_INTENT * intents, _FIRST_HEAT, plans, *self._scratch)
+            anneal(
+                problem, objective, steps_left, _FIRST_EFFORT_PER_INTENT * intents, _FIRST_HEAT, plans, *self._scratch
+            )
             return plans[0]
 
-        return _openings(self.model).get((terms, *(each.tobytes() for each in (*problem, steps_left))), search)
+        return _openings(self.model).get((objective, *(each.tobytes() for each in (*problem, steps_left))), search)

@@ -124,7 +124,7 @@ def _haul_alone(
 @kernel
 def write_outcomes(
     cells: np.ndarray, truck: int, start_0: int, start_1: int, joint: bool, states: np.ndarray, actions: np.ndarray,
-    successors: np.ndarray, probs: np.ndarray, rewards: np.ndarray, finished: np.ndarray,
+    successors: np.ndarray, chances: np.ndarray, rewards: np.ndarray, finished: np.ndarray,
 ) -> None:  # fmt: skip
     for env in range(len(states)):
         state, after = states[env], successors[env]
@@ -134,8 +134,8 @@ def write_outcomes(
             is_random = _haul_together(cells, truck, (start_0, start_1), state, actions[env], after)
         else:
             is_random = _haul_alone(cells, truck, (start_0, start_1), state, actions[env], after)
-        probs[env, 1] = 0.5 * is_random
-        probs[env, 0] = 1 - probs[env, 1]
+        chances[env, 1] = 0.5 * is_random
+        chances[env, 0] = 1 - chances[env, 1]
         rewards[env, 0] = rewards[env, 1] = -1
         field = ITEMS
         while field < len(state) and after[0, unsigned(field)] == DELIVERED:

@@ -16,7 +16,7 @@ GOAL, ROW, COLUMN = 4, 5, 6
 @kernel
 def write_outcomes(
     cells: np.ndarray, entry_rewards: np.ndarray, slip: float, states: np.ndarray, actions: np.ndarray,
-    successors: np.ndarray, probs: np.ndarray, rewards: np.ndarray, finished: np.ndarray,
+    successors: np.ndarray, chances: np.ndarray, rewards: np.ndarray, finished: np.ndarray,
 ) -> None:  # fmt: skip
     """Outcome 0 is the intended move; 1 and 2 are the slips at right angles to it."""
     for env in range(len(states)):
@@ -25,7 +25,7 @@ def write_outcomes(
         for outcome in range(3):
             target = cells[cell, directions[outcome]]
             successors[env, outcome, 0] = target
-            probs[env, outcome] = slip if outcome else 1 - 2 * slip
+            chances[env, outcome] = slip if outcome else 1 - 2 * slip
             rewards[env, outcome] = entry_rewards[target]
             finished[env, outcome] = cells[target, GOAL] != NONE
 

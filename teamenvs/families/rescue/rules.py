@@ -45,7 +45,7 @@ def _try_rescue(sites: np.ndarray, site: int, state: np.ndarray, actions: np.nda
 @kernel
 def write_outcomes(
     cells: np.ndarray, sites: np.ndarray, states: np.ndarray, actions: np.ndarray,
-    successors: np.ndarray, probs: np.ndarray, rewards: np.ndarray, finished: np.ndarray,
+    successors: np.ndarray, chances: np.ndarray, rewards: np.ndarray, finished: np.ndarray,
 ) -> None:  # fmt: skip
     agents = actions.shape[1]
     for index in range(states.size):
@@ -62,7 +62,7 @@ def write_outcomes(
         saved = 0
         while saved < len(sites) and is_saved(sites, after, saved):
             saved += 1
-        probs[env, 0], rewards[env, 0], finished[env, 0] = 1, reward, saved == len(sites)
+        chances[env, 0], rewards[env, 0], finished[env, 0] = 1, reward, saved == len(sites)
 
 
 @kernel

@@ -86,9 +86,9 @@ def _read_new_roles(section: Section) -> dict[str, list[list[float]]]:
 
 def _read_chances(entry: Section, key: str) -> list[float]:
     expected = f"a list of the chances of reading {', '.join(READINGS)}"
-    probs = [check_number(f"{entry.where}: each of {key}", each, 0, 1) for each in entry.value(key, list, expected)]
-    if len(probs) != len(READINGS):
-        raise entry.error(f"{key} must be {expected}, not {len(probs)} numbers")
-    if abs(sum(probs) - 1) > 1e-6:
-        raise entry.error(f"the chances of {key} must sum to 1, not {sum(probs):.7g}")
-    return [prob / sum(probs) for prob in probs]
+    chances = [check_number(f"{entry.where}: each of {key}", each, 0, 1) for each in entry.value(key, list, expected)]
+    if len(chances) != len(READINGS):
+        raise entry.error(f"{key} must be {expected}, not {len(chances)} numbers")
+    if abs(sum(chances) - 1) > 1e-6:
+        raise entry.error(f"the chances of {key} must sum to 1, not {sum(chances):.7g}")
+    return [prob / sum(chances) for prob in chances]

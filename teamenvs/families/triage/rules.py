@@ -23,14 +23,14 @@ def _set_state(state: np.ndarray, condition: int, one: int, other: int, consulte
 def write_outcomes(
     changes: np.ndarray, payoffs: np.ndarray, likelihoods: np.ndarray, consults: np.ndarray,
     states: np.ndarray, actions: np.ndarray,
-    successors: np.ndarray, probs: np.ndarray, rewards: np.ndarray, finished: np.ndarray,
+    successors: np.ndarray, chances: np.ndarray, rewards: np.ndarray, finished: np.ndarray,
 ) -> None:  # fmt: skip
     """Outcome 0 closes the case. Then come all pairs of readings, for each condition that can follow."""
-    probs.fill(0)
+    chances.fill(0)
     for env in range(len(states)):
         condition, first, second = states[env, CONDITION], actions[env, 0], actions[env, 1]
         _set_state(successors[env, 0], CLOSED, UNREAD, UNREAD, False)
-        probs[env, 0], rewards[env, 0], finished[env, 0] = 1, 0, True
+        chances[env, 0], rewards[env, 0], finished[env, 0] = 1, 0, True
         if condition == CLOSED:
             continue
         change, reward, consulted = (
@@ -38,7 +38,7 @@ def write_outcomes(
             payoffs[first, second, condition],
             consults[first, second],
         )
-        probs[env, 0], rewards[env, 0] = change[CLOSED], reward
+        chances[env, 0], rewards[env, 0] = change[CLOSED], reward
         outcome = 1
         for after in range(CLOSED):
             if change[after] > 0:
@@ -46,7 +46,7 @@ def write_outcomes(
                     prob = change[after] * likelihoods[0, after, one]
                     for other in range(NUM_READINGS):
                         _set_state(successors[env, outcome], after, one + 1, other + 1, consulted)
-                        probs[env, outcome] = prob * likelihoods[1, after, other]
+                        chances[env, outcome] = prob * likelihoods[1, after, other]
                         rewards[env, outcome], finished[env, outcome] = reward, False
                         outcome += 1
 

@@ -81,7 +81,7 @@ def _play(now: Parts, sizes: Sizes, actions: np.ndarray, ties_go_vertical: bool,
 @kernel
 def write_outcomes(
     sizes: Sizes, states: np.ndarray, actions: np.ndarray,
-    successors: np.ndarray, probs: np.ndarray, rewards: np.ndarray, finished: np.ndarray,
+    successors: np.ndarray, chances: np.ndarray, rewards: np.ndarray, finished: np.ndarray,
 ) -> None:  # fmt: skip
     for env in range(len(states)):
         for outcome in range(2):
@@ -95,5 +95,5 @@ def write_outcomes(
             rewards[env, outcome], finished[env, outcome] = delivered + STEP_REWARD, left == 0
             if not is_tied:
                 break
-        probs[env, 1] = 0.5 * is_tied
-        probs[env, 0] = 1 - probs[env, 1]
+        chances[env, 1] = 0.5 * is_tied
+        chances[env, 0] = 1 - chances[env, 1]

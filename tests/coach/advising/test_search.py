@@ -10,7 +10,7 @@ import agents
 import coach
 import teamenvs
 from coach.advising.strategies import default_strategy, make_decider, make_settings
-from coach.values.search.habits import habits_of
+from coach.values.search.motion import motion_of
 from teamenvs import InputError, UnsupportedError
 from tests.support import BARN, SHED, VILLAGE, fitted, hauling_layout, rescue_layout, same_episodes, state_of
 
@@ -149,7 +149,7 @@ def test_a_users_model_is_enough():
 
 
 def test_pace_and_drift_come_from_the_model():
-    brisk, erratic = habits_of(model_of("village")), habits_of(model_of("village", temperature=1.5, distraction=0.1))
+    brisk, erratic = motion_of(model_of("village")), motion_of(model_of("village", temperature=1.5, distraction=0.1))
     assert brisk.pace < 1.1 and erratic.pace > 1.3
     assert erratic.variance > 3 * brisk.variance and erratic.drift > brisk.drift + 0.03
 

@@ -123,8 +123,8 @@ def test_episodes_and_models_need_no_simulator(tmp_path):
 
 def test_factored_dynamics_give_the_posterior_of_their_matrices():
     rng, rows, intents = np.random.default_rng(0), 12, 4
-    leave, appeal = rng.random((1, rows, 2, intents)) / 2, rng.dirichlet(np.ones(intents), (1, rows, 2))
-    factored, advice = np.stack([leave, appeal], axis=2), rng.choice([-1, -1, 2], (rows, 1))
+    leave, enter = rng.random((1, rows, 2, intents)) / 2, rng.dirichlet(np.ones(intents), (1, rows, 2))
+    factored, advice = np.stack([leave, enter], axis=2), rng.choice([-1, -1, 2], (rows, 1))
     evidence = Evidence.by_row(np.array([0, 5, rows]), np.full((rows, 1), -1), advice, np.array([0.6]))
     first, likelihoods = rng.dirichlet(np.ones(intents), (1, 2)), rng.random((1, rows, intents, 1))
     found, expected = (
@@ -133,5 +133,5 @@ def test_factored_dynamics_give_the_posterior_of_their_matrices():
     np.testing.assert_allclose(found.first, expected.first)
     np.testing.assert_allclose(found.policy, expected.policy)
     # Each change of intent is shared among its reasons in proportion to their probabilities.
-    shares = (expected.dynamics / unfactored(factored))[:, :, None] * leave[..., None] * appeal[..., None, :]
+    shares = (expected.dynamics / unfactored(factored))[:, :, None] * leave[..., None] * enter[..., None, :]
     np.testing.assert_allclose(found.dynamics, np.stack([shares.sum(axis=4), shares.sum(axis=3)], axis=2))

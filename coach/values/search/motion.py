@@ -17,7 +17,7 @@ _MEMBERS, _STEPS = 128, 40  # How many members play, over all episodes, and for 
 _SLOWEST = 0.1  # Cells a step. A team that makes no headway still gets a schedule.
 
 
-class Habits(NamedTuple):
+class Motion(NamedTuple):
     """The defaults are a flawless walker's.
 
     Attributes:
@@ -34,7 +34,7 @@ class Habits(NamedTuple):
 
 
 @per_object
-def habits_of(model: Behaviour) -> Habits:
+def motion_of(model: Behaviour) -> Motion:
     task = with_rules(model.task, "the search strategy")
     world = World(task, max(_MEMBERS // task.num_agents, 4), None, restarts=True)
     envs, members = np.ogrid[: world.size, : task.num_agents]
@@ -60,10 +60,10 @@ def habits_of(model: Behaviour) -> Habits:
 
     walks, carries, drops = (np.concatenate(each).astype(float) for each in (walked, carried, dropped))
     if not len(walks):
-        return Habits()
+        return Motion()
     pace = _pace(walks)
     variance = float(np.concatenate([walks, carries]).var()) * pace**2
-    return Habits(pace, _pace(carries) if len(carries) else pace, variance, float(drops.mean()))
+    return Motion(pace, _pace(carries) if len(carries) else pace, variance, float(drops.mean()))
 
 
 def _pace(progress: np.ndarray) -> float:

@@ -18,24 +18,24 @@ OPEN, DONE, TAKEN, SEEN_GONE, CARRYING, IDLE, BUSY = range(ROLES := 7)
 # What an action does about a target.
 CLOSER, LEVEL, FARTHER, ATTEMPT, OTHER_ATTEMPT, ABSENT = range(EFFECTS := 6)
 # Whether the teammates who are at a target, or were last there, are too few for it.
-NOBODY, TOO_FEW, TOO_FEW_STAYED, ENOUGH = range(CROWDS := 4)
+NOBODY, TOO_FEW, TOO_FEW_STAYED, ENOUGH = range(CROWD_KINDS := 4)
 
 _RANGE_OF = np.searchsorted([1, 2, 3, 4, 6, 10, 15], np.arange(16), side="right")  # Of each distance.
 RANGES, COUNTS = int(_RANGE_OF[-1]) + 1, 4  # Counts stop at 3.
 _NEAR = 2  # Steps from a target, within which a member sees it, and is company for those there.
 
-# Each kind of situation is a flat index into its shape. Later axes are finer distinctions.
-STANCES = (ROLES, RANGES, COUNTS)  # The role, the distance, and the members needed.
+# Each kind of feature is a flat index into its shape. Later axes are finer distinctions.
+STATUSES = (ROLES, RANGES, COUNTS)  # The role, the distance, and the members needed.
 CHANGES = (ROLES, ROLES, RANGES, COUNTS)  # The role before and after a step, the distance, and the company.
-CALLS = (CROWDS, RANGES, COUNTS)  # The crowd, its distance, and its size.
+CROWDS = (CROWD_KINDS, RANGES, COUNTS)  # The crowd, its distance, and its size.
 
 
-class Situations(NamedTuple):
+class TargetFeatures(NamedTuple):
     """What a task says of N states. Until `remember` is called, it is as if each began an episode."""
 
     distances: np.ndarray  # [N, A, X]
     needs: np.ndarray  # [N, X]
-    stances: np.ndarray  # [N, A, X], indices into STANCES
+    statuses: np.ndarray  # [N, A, X], indices into STATUSES
     visits: np.ndarray  # [N, A]: the target on which each member last stood, or -1
     is_seen_gone: np.ndarray  # [N, A, X]
 
@@ -50,7 +50,7 @@ class Situations(NamedTuple):
             np.empty((size, members), np.int64),
             np.empty(shape, bool),
         )
-        _write_stances(
+        _write_statuses(
             _shaped(task, "approach", subtasks.approach, shape),
             _shaped(task, "holds", subtasks.holds, (size, members)),
             _shaped(task, "carry_intent", subtasks.carry_intent, (size, intents)),
@@ -59,9 +59,9 @@ class Situations(NamedTuple):
         )
         return seen
 
-    def remember(self, before: "Situations", first: np.ndarray) -> None:
+    def remember(self, before: "TargetFeatures", first: np.ndarray) -> None:
         """Add what members knew a step `before`, unless `first[N]`. Row by row, so that may be the row above."""
-        _remember(first, before.visits, before.is_seen_gone, self.stances, self.visits, self.is_seen_gone)
+        _remember(first, before.visits, before.is_seen_gone, self.statuses, self.visits, self.is_seen_gone)
 
     def rows(self, chosen: slice) -> Self:
         return type(self)(*[array[chosen] for array in self])
@@ -79,25 +79,25 @@ def action_effects(task: Features, states: np.ndarray, distances: np.ndarray) ->
     return effects
 
 
-def changes_and_calls(before: Situations, after: Situations) -> np.ndarray:
-    """Return indices [2, N, A, X] into `CHANGES` and `CALLS` for N steps.
+def changes_and_crowds(before: TargetFeatures, after: TargetFeatures) -> np.ndarray:
+    """Return indices [2, N, A, X] into `CHANGES` and `CROWDS` for N steps.
 
     A teammate who cannot see everything may think that a member still waits at the target that it last visited.
     """
-    found = np.empty((2, *after.stances.shape), np.uint16)
+    found = np.empty((2, *after.statuses.shape), np.uint16)
     totals = np.empty((4, found.shape[3]), np.int64)
-    _write_steps(before.distances, before.stances, *after[:3], before.visits, totals, found[0], found[1])
+    _write_steps(before.distances, before.statuses, *after[:3], before.visits, totals, found[0], found[1])
     return found
 
 
-def guessed_visits(before: Situations, after: Situations) -> np.ndarray:
+def guessed_visits(before: TargetFeatures, after: TargetFeatures) -> np.ndarray:
     """With no history, take a member [N, A] to come from the nearest target that it is leaving behind."""
     is_behind = (before.distances == 0) | (after.distances > before.distances)
     return np.where(is_behind.any(axis=2), np.where(is_behind, before.distances, np.inf).argmin(axis=2), NONE)
 
 
 def describes_targets(task: Features) -> bool:
-    """Whether a task has all that `Situations` reads."""
+    """Whether a task has all that `TargetFeatures` reads."""
     names = "describe_subtasks", "distances", "distances_after", "attempts"
     return all(getattr(type(task), name) is not getattr(Features, name) for name in names)
 
@@ -123,8 +123,8 @@ def _count(count: int) -> int:
 
 
 @subkernel
-def _role(stance: int) -> int:
-    return stance // (RANGES * COUNTS)
+def _role(status: int) -> int:
+    return status // (RANGES * COUNTS)
 
 
 @subkernel
@@ -133,12 +133,12 @@ def _is_gone(role: int) -> bool:
 
 
 @kernel
-def _write_stances(
+def _write_statuses(
     approach: np.ndarray, holds: np.ndarray, carry_intents: np.ndarray, free_roles: np.ndarray,
-    distances: np.ndarray, needs: np.ndarray, stances: np.ndarray, visits: np.ndarray, is_seen_gone: np.ndarray,
+    distances: np.ndarray, needs: np.ndarray, statuses: np.ndarray, visits: np.ndarray, is_seen_gone: np.ndarray,
 ) -> None:  # fmt: skip
     """`free_roles[X]` is scratch, for the roles that a member with no load sees."""
-    size, members, intents = stances.shape
+    size, members, intents = statuses.shape
     for row in range(size):
         for intent in range(intents):
             free_roles[intent] = OPEN if needs[row, intent] > 0 else DONE
@@ -164,25 +164,25 @@ def _write_stances(
                     role = SEEN_GONE
                 elif role == OPEN and approach[row, member, intent] < 0:
                     role = DONE
-                stances[row, member, intent] = (role * RANGES + _range(distance)) * COUNTS + _count(needs[row, intent])
+                statuses[row, member, intent] = (role * RANGES + _range(distance)) * COUNTS + _count(needs[row, intent])
 
 
 @kernel
 def _remember(
     first: np.ndarray, visits_before: np.ndarray, was_seen_gone: np.ndarray,
-    stances: np.ndarray, visits: np.ndarray, is_seen_gone: np.ndarray,
+    statuses: np.ndarray, visits: np.ndarray, is_seen_gone: np.ndarray,
 ) -> None:  # fmt: skip
-    size, members, intents = stances.shape
+    size, members, intents = statuses.shape
     for row in range(size):
         for member in range(0 if first[row] else members):
             if visits[row, member] == NONE:
                 visits[row, member] = visits_before[row, member]
             for intent in range(intents):
-                role = _role(stances[row, member, intent])
+                role = _role(statuses[row, member, intent])
                 if was_seen_gone[row, member, intent] and role != OPEN:
                     is_seen_gone[row, member, intent] = True
                     if _is_gone(role):
-                        stances[row, member, intent] += (SEEN_GONE - role) * RANGES * COUNTS
+                        statuses[row, member, intent] += (SEEN_GONE - role) * RANGES * COUNTS
 
 
 @kernel
@@ -202,9 +202,9 @@ def _write_effects(distances: np.ndarray, after: np.ndarray, attempts: np.ndarra
 
 @kernel
 def _write_steps(
-    distances_before: np.ndarray, stances_before: np.ndarray,
-    distances: np.ndarray, needs: np.ndarray, stances: np.ndarray,
-    last_visits: np.ndarray, totals: np.ndarray, changes: np.ndarray, calls: np.ndarray,
+    distances_before: np.ndarray, statuses_before: np.ndarray,
+    distances: np.ndarray, needs: np.ndarray, statuses: np.ndarray,
+    last_visits: np.ndarray, totals: np.ndarray, changes: np.ndarray, crowds: np.ndarray,
 ) -> None:  # fmt: skip
     """`totals[4, X]` is scratch. A member's teammates are the team's totals less its own part."""
     size, members, intents = changes.shape
@@ -222,15 +222,15 @@ def _write_steps(
                 nearby[intent] += after[member, intent] <= _NEAR
         for member in range(members):
             for intent in range(intents):
-                role, distance = _role(stances[row, member, intent]), after[member, intent]
-                place = (_role(stances_before[row, member, intent]) * ROLES + role) * RANGES + _range(distance)
+                role, distance = _role(statuses[row, member, intent]), after[member, intent]
+                place = (_role(statuses_before[row, member, intent]) * ROLES + role) * RANGES + _range(distance)
                 changes[row, member, intent] = place * COUNTS + _count(nearby[intent] - (distance <= _NEAR))
 
                 is_own = visits[member] == intent
-                others, needed, call = visitors[intent] - is_own, needs[row, intent], NOBODY
+                others, needed, code = visitors[intent] - is_own, needs[row, intent], NOBODY
                 if others > 0 and role == OPEN:
                     stayed = stayers[intent] - (is_own and before[member, intent] == 0)
                     crowd = TOO_FEW if others < needed else TOO_FEW_STAYED if stayed < needed else ENOUGH
                     mean_length = (lengths[intent] - is_own * before[member, intent] + others - 1) // others
-                    call = (crowd * RANGES + _range(mean_length)) * COUNTS + _count(others)
-                calls[row, member, intent] = call
+                    code = (crowd * RANGES + _range(mean_length)) * COUNTS + _count(others)
+                crowds[row, member, intent] = code
