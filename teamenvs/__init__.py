@@ -53,6 +53,6 @@ __all__ = [
     "task_names",
     "write_episodes",
 ]
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 register_environments()
