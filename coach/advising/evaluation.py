@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from teamenvs import Episodes, InputError, Team
+from teamenvs.common.statistics import half_width
 from teamenvs.data.recording import play
 
 if TYPE_CHECKING:
@@ -78,11 +79,6 @@ def _summary(scores: dict[str, np.ndarray]) -> dict[str, float]:
     for name, values in scores.items():
         figures |= {name: float(values.mean()), f"{name}_ci95": half_width(values)}
     return figures
-
-
-def half_width(values: np.ndarray) -> float:
-    """Of the 95% interval of the mean of `values[E]`. One value says nothing of the spread."""
-    return float(1.96 * values.std(ddof=1) / len(values) ** 0.5) if len(values) > 1 else np.nan
 
 
 def evaluate(

@@ -26,6 +26,7 @@ from coach.values.critic_inputs import situation
 from coach.values.interface import View
 from teamenvs import Episodes, ExternalTask, InputError, Task, Team, make_vec
 from teamenvs.common.errors import check_count
+from teamenvs.common.statistics import half_width
 from teamenvs.envs.external import ExternalBatch
 from teamenvs.task import NONE
 
@@ -90,7 +91,7 @@ def train(
             shared_seed = int(rng.integers(2**31))
             coached, silent = (play(strategy, size, shared_seed) for strategy in ("critic", "none"))
             gains.extend(coached.objective - silent.objective)
-    gain, margin = float(np.mean(gains)), float(1.96 * np.std(gains, ddof=1) / trials**0.5)
+    gain, margin = float(np.mean(gains)), half_width(gains)
     report = {"episodes": budget, "seed": int(seed), "cost": settings.cost, "gain": gain, "gain_ci95": margin}
     trained.settings["training"] = report
     if gain <= margin:

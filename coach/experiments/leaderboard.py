@@ -4,18 +4,16 @@ import math
 from collections.abc import Iterable, Sequence
 
 import pandas as pd
-from scipy.special import stdtrit
 
 from coach.experiments.entrants import BASELINES, BRIEFING, CENTRALIZED, FLAWLESS, NOBODY, REFERENCES
+from teamenvs.common.statistics import half_width
 
 MEASURES = ("reward", "interventions", "objective")
 
 
 def interval(values: pd.Series) -> tuple[float, float]:
     """Return the mean over training sets, and the half-width of its 95% Student interval (NaN for one set)."""
-    count = len(values)
-    half_width = stdtrit(count - 1, 0.975) * values.std(skipna=False) / count**0.5 if count > 1 else math.nan
-    return float(values.mean(skipna=False)), float(half_width)
+    return float(values.mean(skipna=False)), half_width(values)
 
 
 def summarise(results: pd.DataFrame) -> pd.DataFrame:
@@ -105,11 +103,11 @@ def _entry(name: str, row: pd.Series, best: float) -> str:
 
 
 def _figure(row: pd.Series, key: str) -> str:
-    mean, half_width = row[key], row[f"{key}_ci95"]
+    mean, margin = row[key], row[f"{key}_ci95"]
     if math.isnan(mean):
         return "n/a"
     text = f"{mean:+z.2f}" if key.startswith("over_") else f"{mean:z.2f}"
-    return text if math.isnan(half_width) else f"{text} ± {half_width:.2f}"
+    return text if math.isnan(margin) else f"{text} ± {margin:.2f}"
 
 
 def _escape(text: object) -> str:

@@ -7,10 +7,10 @@ from typing import Any
 import pandas as pd
 
 from coach import CoachWrapper, Evaluation, Model, evaluate
-from coach.advising.evaluation import half_width
 from teamenvs import InputError, Team, load_task, make_vec, mixed_team
 from teamenvs.catalog import TaskLike
 from teamenvs.common.errors import check_count
+from teamenvs.common.statistics import half_width
 from teamenvs.data.sharing import batch_size
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
+from scipy import stats
 
 import agents
 import coach
@@ -54,7 +55,7 @@ def test_a_comparison_is_paired(scores):
     assert [coach.compare(shifted, coached)[name] for name in ("objective", "objective_ci95")] == [2, 0]
     gains, found = coached.objective - uncoached.objective, coach.compare(coached, uncoached)
     assert found["objective"] == pytest.approx(gains.mean())
-    assert found["objective_ci95"] == pytest.approx(1.96 * pd.Series(gains).sem())
+    assert found["objective_ci95"] == pytest.approx(stats.t.ppf(0.975, len(gains) - 1) * pd.Series(gains).sem())
     for other in coach.evaluate(SHED, agents.scripted_team(SHED), 3), coached.summary():
         with pytest.raises(InputError, match="compare"):
             coach.compare(coached, other)

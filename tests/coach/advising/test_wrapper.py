@@ -41,7 +41,7 @@ def test_the_objective_is_what_the_wrapper_pays():
             obs, rewards, *_, infos = env.step(team.act(obs, infos))
             totals[-1] += rewards["agent_0"]
     assert result.objective.tolist() == totals and result.interventions.sum() > 0
-    assert result.summary()["objective_ci95"] == pytest.approx(1.96 * np.std(totals, ddof=1) / 5**0.5)
+    assert result.summary()["objective_ci95"] == pytest.approx(2.776445 * np.std(totals, ddof=1) / 5**0.5)
 
 
 def test_a_strategy_of_ones_own_sees_copies():

@@ -21,7 +21,7 @@ def test_a_cell_is_the_mixed_team_on_the_same_luck():
     )
     cell = table.loc[tuple(teams)]
     assert (cell["uncoached"], cell["coached"]) == (alone.reward.mean(), coached.objective.mean())
-    assert cell["gain_ci95"] == pytest.approx(1.96 * (coached.objective - alone.reward).std(ddof=1) / 30**0.5)
+    assert cell["gain_ci95"] == pytest.approx(2.04523 * (coached.objective - alone.reward).std(ddof=1) / 30**0.5)
     assert list(cross_play(SHED, teams, episodes=2)) == ["team_0", "team_1", "uncoached", "uncoached_ci95"]
 
 
