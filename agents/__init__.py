@@ -1,5 +1,6 @@
 """Who acts: planners and scripted members."""
 
+from agents.kitchen.published import overcooked_team
 from agents.planning.centralized import CentralizedTeam, optimal_value
 from agents.planning.potentials import OptimalPotential
 from agents.planning.solvers import Solution, value_iteration
@@ -20,6 +21,7 @@ __all__ = [
     "ceiling_beliefs",
     "heeding",
     "optimal_value",
+    "overcooked_team",
     "partners",
     "register_mind",
     "scripted_team",

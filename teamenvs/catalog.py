@@ -22,9 +22,11 @@ FAMILIES = {
     "triage": "teamenvs.families.triage.task:TriageTask",
     "legibility": "teamenvs.families.legibility.task:LegibilityTask",
     "yard": "teamenvs.families.yard.task:YardTask",
+    "kitchen": "teamenvs.families.kitchen.task:KitchenTask",
 }
 # The layouts that have an environment module, `teamenvs.NAME_v0`.
 ENVIRONMENTS = ("movers", "cleanup", "flood", "blackout", "triage", "legibility", "yard")
+_DEFAULT_LAYOUTS = {"kitchen": "cramped_room"}  # Of the environments that are named after no layout.
 
 _LAYOUTS = resources.files("teamenvs") / "layouts"
 
@@ -51,6 +53,8 @@ def load_task(task: TaskLike) -> Task:
         return task
     if not isinstance(task, str | os.PathLike):
         raise InputError(f"expected a task, its name or the path of a layout file, not {task!r}")
+    if isinstance(task, str):
+        task = _DEFAULT_LAYOUTS.get(task, task)
     if task in task_names():
         return parse_layout((_LAYOUTS / f"{task}.toml").read_text(encoding="utf-8"), str(task))
     if isinstance(task, str) and "\n" in task:

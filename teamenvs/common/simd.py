@@ -23,6 +23,7 @@ Lanes = Any
 _LONGEST_UNROLLED = 8
 _CACHE_LINE = 64
 AHEAD = 8  # How many episodes early a loop over a batch starts to `prefetch`.
+BLOCK = 32  # The outputs of one `add_product`.
 _INT = ir.IntType(32)
 
 
@@ -31,10 +32,10 @@ def unrolled(length: int) -> Hint:
     return (0,) * length if length <= _LONGEST_UNROLLED else ()
 
 
-def aligned(*shape: int) -> np.ndarray:
-    """Return an empty float64 array that starts on a cache line, so that no register straddles two."""
-    padded = np.empty(math.prod(shape) + _CACHE_LINE // 8)
-    return padded[-padded.ctypes.data % _CACHE_LINE // 8 :][: math.prod(shape)].reshape(shape)
+def aligned(*shape: int, dtype: type = np.float64) -> np.ndarray:
+    """Return a zeroed array that starts on a cache line, so that no register straddles two."""
+    padded: np.ndarray = np.zeros(math.prod(shape) + _CACHE_LINE, dtype)
+    return padded[-padded.ctypes.data % _CACHE_LINE // padded.itemsize :][: math.prod(shape)].reshape(shape)
 
 
 def check_shapes(hints: tuple[Hint, ...], arrays: tuple[np.ndarray, ...]) -> None:
@@ -78,6 +79,14 @@ def total(lanes: Lanes) -> float:
 
 def maximum(lanes: Lanes, others: Lanes) -> Lanes:
     return np.maximum(lanes, others)
+
+
+def add_product(totals: np.ndarray, inputs: np.ndarray, weights: np.ndarray) -> None:
+    """Add `inputs[K] @ weights[K, BLOCK]` to `totals[BLOCK]`. All are contiguous float32, and 4 divides K.
+
+    Unlike BLAS, it sums in one order whatever the batch. That order is not NumPy's, so the last bits may differ.
+    """
+    totals += inputs @ weights
 
 
 def prefetch(array: np.ndarray) -> None:
@@ -202,6 +211,28 @@ def _prefetch(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     with cgutils.for_range_slice(builder, size.type(0), size, size.type(_CACHE_LINE)) as (offset, _):
         fetch(offset)
     fetch(builder.sub(size, item_size))  # An array that starts within a line may reach one more.
+    return context.get_dummy_value()
+
+
+def _product_type(totals: Any, inputs: Any, weights: Any) -> Any:
+    return types.none if all(a.is_contig and a.dtype == types.float32 for a in (totals, inputs, weights)) else None
+
+
+@_implements(add_product, _product_type, types.Array, types.Array, types.Array)
+def _add_product(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    totals, inputs, weights = (
+        context.make_array(kind)(context, builder, array) for kind, array in zip(signature.args, args, strict=True)
+    )
+    block, index = ir.VectorType(ir.FloatType(), BLOCK), cgutils.intp_t
+    target, rows = (builder.bitcast(array.data, block.as_pointer()) for array in (totals, weights))
+    sums = [cgutils.alloca_once_value(builder, block(None)) for _ in range(4)]  # One alone would wait on itself.
+    with cgutils.for_range_slice(builder, index(0), inputs.nitems, index(len(sums))) as (start, _):
+        for offset, running in enumerate(sums):
+            row = builder.add(start, index(offset))
+            spread = _packed(builder, [builder.load(builder.gep(inputs.data, [row]))] * BLOCK)
+            term = builder.fmul(spread, builder.load(builder.gep(rows, [row]), align=1), flags=["contract"])
+            builder.store(builder.fadd(builder.load(running), term, flags=["contract"]), running)
+    builder.store(reduce(builder.fadd, map(builder.load, sums), builder.load(target, align=1)), target, align=1)
     return context.get_dummy_value()
 
 

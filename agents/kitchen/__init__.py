@@ -1,0 +1,1 @@
+"""Who cooks: scripted cooks, and the agents that Carroll and others published."""

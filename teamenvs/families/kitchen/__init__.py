@@ -1,0 +1,1 @@
+"""The kitchen: Overcooked, by the rules of Carroll and others (2019)."""
