@@ -28,6 +28,7 @@ class HaulingTask(LayoutTask):
 
     keys = ("map", "agents", "item", "carriers", "planning")
     actions = ("up", "down", "left", "right", "stay", "handle")
+    event_names = ("lifted", "dropped", "delivered")
     max_outcomes = 2
     horizon = 150
     advice_cost = 1.0
@@ -104,10 +105,15 @@ class HaulingTask(LayoutTask):
         targets = np.where(cells == self.floor.truck, len(self.intents) - 1, self.floor.cells[cells, HOME_OF])
         return np.where(actions == HANDLE, targets, NONE)
 
+    def events(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray) -> np.ndarray:
+        held = self.loads(before)
+        status = after[np.arange(len(after))[:, None], ITEMS + held]  # Of the item that was held, if any.
+        lifted = (held == NONE) & (self.loads(after) != NONE)
+        return np.stack([lifted, (held != NONE) & (status == HOME), (held != NONE) & (status == DELIVERED)], axis=2)
+
     def completions(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray) -> np.ndarray:
-        held, holds = self.loads(before), self.loads(after)
-        delivered = (held != NONE) & (after[np.arange(len(after))[:, None], ITEMS + held] == DELIVERED)
-        return np.where(held == NONE, holds, np.where(delivered, len(self.intents) - 1, NONE))
+        lifted, _, delivered = self.events(before, actions, after).transpose(2, 0, 1)
+        return np.where(lifted | delivered, self.attempts(before, actions), NONE)
 
     def distances_after(self, states: np.ndarray) -> np.ndarray:
         floor, cells, loaded = self.floor, states[:, :ITEMS, None], self.loaded(states)

@@ -28,6 +28,7 @@ class RescueTask(LayoutTask):
 
     keys = ("agents", "places", "roads", "sites", "join_chance", "planning")
     actions = ("exit_0", "exit_1", "exit_2", "exit_3", "stay", "rescue")
+    event_names = ("rescued",)
     horizon = 30
     advice_cost = 0.0
     default_deltas: Mapping[str, float] = {"value": 0.1, "plan": 0.1}
@@ -87,6 +88,9 @@ class RescueTask(LayoutTask):
 
     def attempts(self, states: np.ndarray, actions: np.ndarray) -> np.ndarray:
         return np.where(actions == RESCUE, self.town.cells[:, SITE].take(states[:, : self.num_agents]), NONE)
+
+    def events(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray) -> np.ndarray:
+        return self.completions(before, actions, after)[..., None] != NONE
 
     def completions(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray) -> np.ndarray:
         sites = self.attempts(before, actions)

@@ -38,6 +38,7 @@ class YardTask(LayoutTask, GeneratedTask):
 
     keys = ("map", "view", *maps.GENERATOR_KEYS)
     actions = rules.ACTIONS
+    event_names = ("lifted", "delivered")
     max_outcomes = 2
     advice_cost = 0.2
     agent_block_size = MAX_AGENTS
@@ -112,6 +113,10 @@ class YardTask(LayoutTask, GeneratedTask):
         down_to, right_to = np.array([[-1, 1, 0, 0, 0, 0], [0, 0, -1, 1, 0, 0]])[:, actions]
         arrives = (down[..., -1] == down_to) & (right[..., -1] == right_to)
         return np.where(now.loads == EMPTY_HANDED, lifts, np.where(arrives, len(self.intents) - 1, NONE))
+
+    def events(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray) -> np.ndarray:
+        completed, truck = self.completions(before, actions, after), len(self.intents) - 1
+        return np.stack([(completed != NONE) & (completed != truck), completed == truck], axis=2)
 
     def completions(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray) -> np.ndarray:
         held, holds = self.parts(before).loads, self.parts(after).loads.astype(np.int64)
