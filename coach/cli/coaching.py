@@ -10,7 +10,6 @@ import teamenvs
 from coach.advising.strategies import default_strategy
 from coach.cli import options
 from coach.cli.output import print_json, print_scores, progress_bar
-from coach.cli.rehearsal import compiling_ahead
 from coach.cli.scripted import team_from_options
 from teamenvs.common.files import check_writable
 from teamenvs.data.sharing import batch_size
@@ -34,8 +33,7 @@ def demo(
     output = output or Path(f"{Path(task).stem}.gif")
     check_writable(output, task)
     episodes = episodes or (2000 if is_small(world) else 500)
-    with compiling_ahead(task):
-        result = run_demo(world, episodes, seed, output, progress_bar)
+    result = run_demo(world, episodes, seed, output, progress_bar)
     if json:
         print_json({"task": world.name, "accuracy": result.accuracy, **result.scores, "replay": str(output)})
         return

@@ -5,14 +5,13 @@ Python first.
 """
 
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
 
 import numba
 import numpy as np
 
-from teamenvs.common.kernel_cache import KernelCache
+from teamenvs.common.kernel_cache import cache_on_disk
 
 Result = TypeVar("Result")
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -27,8 +26,8 @@ unsigned: Callable[[Any], int] = np.uint32  # type: ignore[assignment]
 def kernel(function: Callable[..., Result]) -> Callable[..., Result]:
     """Compile a function that Python calls."""
     compiled = numba.njit(nogil=True, **_OPTIONS)(function)
-    with suppress(RuntimeError):  # Numba found no writable folder for a cache.
-        compiled._cache = KernelCache(function)
+    if not numba.config.DISABLE_JIT:
+        cache_on_disk(compiled)
     return compiled
 
 

@@ -1,84 +1,92 @@
-"""Numba's disk cache, made safe across upgrades.
+"""Numba's disk cache, made safe against upgrades, damage and a full disk.
 
-Numba keys a kernel on its own file alone. But subkernels and constants from other files are compiled into it, and
-so are the checks of NUMBA_BOUNDSCHECK.
+Numba keys a kernel on its own file alone, though subkernels and constants from other files are compiled into it, and
+it runs whatever bytes it finds. But it names its files after the function. So we lend the function a name that stands
+for all that is compiled into it, and leave a checksum beside the files.
 """
 
 import hashlib
 import inspect
-import pickle
-import warnings
-from collections.abc import Iterator
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
 
+import numba
 import numpy as np
-from numba.core import config
-from numba.core.caching import FunctionCache, IndexDataCacheFile
 
 from teamenvs.common import simd
 
 _SIMD_SOURCE = inspect.getsource(simd)  # Its functions are compiled from other code than their bodies.
+_one_at_a_time = threading.RLock()
 
 
-class _LabelledFiles(IndexDataCacheFile):
-    """Numba lists a file before writing it, and reuses names. So another process may meet other code under a name."""
+def cache_on_disk(compiled: Any) -> None:
+    """Make a Numba function look for each new signature on disk, and save it there if it can."""
+    compile_for = compiled.compile
 
-    def save(self, key: Any, data: Any) -> None:
-        super().save(key, (self._version, self._source_stamp, key, data))
+    def compile_or_load(signature: Any) -> Any:
+        if signature not in compiled.signatures:
+            with _one_at_a_time, suppress(RuntimeError, OSError):  # No folder is writable, or the disk is full.
+                _through_cache(compiled, compile_for, signature)
+        return compile_for(signature)
 
-    def load(self, key: Any) -> Any:
-        *label, data = super().load(key) or [None]
-        return data if label == [self._version, self._source_stamp, key] else None
+    compiled.compile = compile_or_load
 
 
-class KernelCache(FunctionCache):
-    """Keys a kernel on all that is compiled into it, and drops an entry that is damaged."""
+def _through_cache(compiled: Any, compile_for: Callable[[Any], Any], signature: Any) -> None:
+    function, name = compiled.py_func, compiled.py_func.__qualname__
+    machine = sys.version, numba.__version__, numba.config.BOUNDSCHECK, compiled.targetctx.codegen().magic_tuple()
+    variant = _digest(function.__module__, name, signature, machine)
+    label = f"{variant}.{_digest(function.__code__.co_firstlineno, *_definition(compiled, set()), *_fields(signature))}"
+    folder = Path(numba.njit(cache=True)(function).stats.cache_path)
 
-    def __init__(self, function: Any) -> None:
-        super().__init__(function)
-        stamp = self._impl.locator.get_source_stamp()
-        self._cache_file = _LabelledFiles(self.cache_path, self._impl.filename_base, stamp)
+    def seal() -> Path:
+        contents = (hashlib.sha256(path.read_bytes()).digest() for path in sorted(folder.glob(f"*{label}*.nb[ic]")))
+        return folder / f"{label}.{_digest(*contents)}.seal"
 
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        try:
-            return super().load_overload(sig, target_context)
-        except (EOFError, pickle.UnpicklingError):
-            warnings.warn(
-                f"a compiled kernel in {self.cache_path} is damaged, and is compiled again; "
-                "if this repeats, delete that folder",
-                stacklevel=1,
-            )
-            self.flush()
-            return None
+    if not seal().exists():  # The files are damaged, unfinished or of another version.
+        for path in folder.glob(f"*{variant}*"):
+            path.unlink(missing_ok=True)
+    try:
+        function.__qualname__ = f"{name}.{label}"
+        compiled.enable_caching()
+    finally:
+        function.__qualname__ = name
+    compile_for(signature)
+    if compiled.stats.cache_misses[signature]:
+        seal().touch()
 
-    def _index_key(self, sig: Any, codegen: Any) -> Any:
-        parts = [*_definition(self._py_func, set()), *_field_names(sig), config.BOUNDSCHECK, _SIMD_SOURCE]
-        return super()._index_key(sig, codegen), hashlib.sha256(repr(parts).encode()).hexdigest()
+
+def _digest(*parts: Any) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
 
 
 def _definition(value: Any, seen: set[int]) -> Iterator[Any]:
     """Yield what Numba freezes of a constant, or of a function and all the globals that it reads."""
-    value = getattr(value, "py_func", value)
-    if isinstance(code := getattr(value, "__code__", None), CodeType):
-        if id(value) not in seen:
-            seen.add(id(value))
-            yield code.co_code, code.co_names, value.__defaults__
-            yield [constant for constant in code.co_consts if not isinstance(constant, CodeType)]
-            modules = [each for each in map(value.__globals__.get, code.co_names) if isinstance(each, ModuleType)]
-            for scope in value.__globals__, *(vars(module) for module in modules if module is not np):
-                for name in code.co_names:
-                    yield from _definition(scope.get(name), seen)
+    function = getattr(value, "py_func", value)
+    if inspect.isfunction(function) and function.__module__ == simd.__name__:
+        yield _SIMD_SOURCE
+    elif inspect.isfunction(function) and id(function) not in seen:
+        seen.add(id(function))
+        code = function.__code__
+        yield code.co_code, code.co_names, function.__defaults__, getattr(value, "targetoptions", None)
+        yield [constant for constant in code.co_consts if not isinstance(constant, CodeType)]
+        owners = [each for each in map(function.__globals__.get, code.co_names) if isinstance(each, ModuleType | type)]
+        for scope in function.__globals__, *(vars(owner) for owner in owners if owner is not np):
+            for name in code.co_names:
+                yield from _definition(scope.get(name), seen)
     elif isinstance(value, np.ndarray):
-        yield value.tolist()
-    elif isinstance(value, int | float | str | tuple | np.generic):
-        yield value
-    elif isinstance(value, type):
-        yield value.__name__, getattr(value, "_fields", None)
+        yield value.dtype, value.tolist()
+    elif isinstance(value, int | float | str | tuple | np.generic | type):
+        yield value, getattr(value, "_fields", None)
 
 
-def _field_names(types: Any) -> Iterator[Any]:
-    """A signature holds a named tuple's class, but not the order of its fields."""
+def _fields(types: Any) -> Iterator[Any]:
+    """A signature's text names a named tuple, but neither its module nor the order of its fields."""
     for each in types:
-        yield getattr(each, "fields", None)
-        yield from _field_names(getattr(each, "types", ()))
+        yield getattr(each, "instance_class", None), getattr(each, "fields", None)
+        yield from _fields(getattr(each, "types", ()))

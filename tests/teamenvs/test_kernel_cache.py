@@ -26,37 +26,49 @@ def scaled(value):
 """
 
 
-def run(folder, *inner):
-    if not (folder / "outer.py").exists():  # A new time stamp alone would empty its cache.
+def start(folder, *inner, before="", **variables):
+    if inner or not (folder / "outer.py").exists():
+        (folder / "inner.py").write_text(INNER.format(*inner or (0, "left right", 10)))
+    if not (folder / "outer.py").exists():  # In older Numbas, a new time stamp alone would empty its cache.
         (folder / "outer.py").write_text(OUTER)
-    (folder / "inner.py").write_text(INNER.format(*inner))
-    environment = os.environ | {"NUMBA_CACHE_DIR": str(folder / "cache"), "PYTHONPATH": str(ROOT)}
-    return subprocess.run(
-        [sys.executable, "-B", "outer.py"], cwd=folder, env=environment, capture_output=True, text=True
-    )
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(folder / "cache"), "PYTHONPATH": str(ROOT)} | variables
+    command = [sys.executable, "-B", "-c", f"{before}\nimport outer"]
+    return subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.PIPE, text=True)
+
+
+def run(*arguments, **options):
+    """Return the kernel's result, and whether it came from the cache."""
+    return start(*arguments, **options).communicate()[0].strip()
 
 
 def test_a_kernel_is_compiled_again_when_another_file_changes_it(tmp_path):
-    assert run(tmp_path, 0, "left right", 10).stdout == "10 0\n"
-    assert run(tmp_path, 0, "left right", 10).stdout == "10 1\n"
-    assert run(tmp_path, 0, "left right", 30).stdout == "30 0\n"
-    assert run(tmp_path, 5, "left right", 30).stdout == "35 0\n"
-    assert run(tmp_path, 5, "right left", 30).stdout == "65 0\n"
+    assert run(tmp_path, 0, "left right", 10) == "10 0"
+    assert run(tmp_path, 0, "left right", "10  # Nothing that is compiled.") == "10 1"
+    assert run(tmp_path, 0, "left right", 30) == "30 0"
+    assert run(tmp_path, 5, "left right", 30) == "35 0"
+    assert run(tmp_path, 5, "right left", 30) == "65 0"
+    assert len(list(tmp_path.glob("cache/*/*.nbc"))) == 1
 
 
-def test_a_damaged_cache_is_named_and_mended(tmp_path):
-    run(tmp_path, 0, "left right", 10)
-    for suffix, kept in ("nbc", 100), ("nbi", 0):
+def test_processes_share_the_cache_and_damage_to_it_is_mended(tmp_path):
+    assert [each.communicate()[0][:2] for each in (start(tmp_path), start(tmp_path))] == ["10", "10"]
+    for suffix in "nbc", "nbi":
         (path,) = tmp_path.glob(f"cache/*/*.{suffix}")
-        path.write_bytes(path.read_bytes()[:kept])
-        done = run(tmp_path, 0, "left right", 10)
-        assert done.stdout == "10 0\n"
-        assert str(path.parent) in done.stderr
+        content = bytearray(path.read_bytes())
+        code = max(content.find(b"\x7fELF"), 0) + 64  # Within the machine code, the pickle around it stays valid.
+        content[code : code + 64] = b"\xcc" * 64
+        path.write_bytes(content)
+        assert run(tmp_path) == "10 0"
+    assert run(tmp_path) == "10 1"
 
 
-def test_code_that_another_process_has_yet_to_replace_is_not_loaded(tmp_path):
-    run(tmp_path, 0, "left right", 10)
-    run(tmp_path, 0, "left right", 30)
-    older, newer = sorted(tmp_path.glob("cache/*/*.nbc"), key=lambda path: path.stat().st_mtime)
-    newer.write_bytes(older.read_bytes())
-    assert run(tmp_path, 0, "left right", 30).stdout == "30 0\n"
+def test_a_full_disk_stops_nothing(tmp_path):
+    full = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))"
+    assert run(tmp_path, before=full) == "10 0"
+    assert not list(tmp_path.glob("cache/*/*.nbc"))
+    assert run(tmp_path) == "10 0"
+
+
+def test_a_kernel_runs_where_no_folder_can_be_written(tmp_path):
+    (blocked := tmp_path / "__pycache__").touch()  # A file, which stops even root.
+    assert run(tmp_path, **dict.fromkeys(("NUMBA_CACHE_DIR", "XDG_CACHE_HOME", "HOME"), str(blocked))) == "10 0"
