@@ -105,3 +105,10 @@ def test_the_stored_episodes_and_trained_model_of_an_outside_env():
     assert coach.infer(model, episodes, p_accept=1.0).log_likelihood == pytest.approx(-0.801575, abs=1e-5)
     summary = coach.evaluate(coach.CoachWrapper(Errands(), model, p_accept=1.0), Runners(), 100).summary()
     assert [summary["objective"], summary["interventions"]] == pytest.approx([2.76, 1.13], abs=0.1)
+
+
+@pytest.mark.parametrize("name", ["logs_discrete", "logs_continuous"])
+def test_a_stored_data_set_and_its_model_give_the_same_beliefs(name):
+    model, episodes = coach.load(SAMPLES / f"{name}_neural.npz"), teamenvs.read_episodes(SAMPLES / f"{name}.npz")
+    with np.load(SAMPLES / "logs_beliefs.npz") as stored:
+        assert np.allclose(coach.infer(model, episodes).beliefs, stored[name], rtol=0, atol=1e-9)

@@ -20,6 +20,7 @@ Weights = Mapping[str, Array]
 Shapes = dict[str, tuple[int, ...]]
 
 _MOST_DEVIATIONS = 8.0  # A feature that is further out counts as this far.
+_USUAL_SHARE, _FENCE = 0.8, 20  # An outlier is so many times further from the median than this share of the values.
 
 
 def library(array: Array) -> ModuleType:
@@ -80,20 +81,31 @@ def unflattened(vector: np.ndarray, shapes: Shapes) -> dict[str, np.ndarray]:
 
 
 def scaling_of(samples: np.ndarray) -> np.ndarray:
-    """Return the centre and the factor [2, P] that standardise `samples[N, P]`.
+    """Return the centre and the factor [2, P] that standardise `samples[N, P]`, whatever their outliers and NaNs.
 
     A flag is scaled by its range, as a rare one would otherwise drown the rest. A constant is ignored.
     """
-    if not len(samples):
-        return np.zeros((2, samples.shape[1]))
-    low, high = samples.min(axis=0), samples.max(axis=0)
-    is_flag = ((samples == low) | (samples == high)).all(axis=0)
-    spread = np.where(is_flag, high - low, samples.std(axis=0, dtype=np.float64))
-    return np.stack([samples.mean(axis=0, dtype=np.float64), (spread > 0) / np.where(spread > 0, spread, 1)])
+    scaling = np.zeros((2, samples.shape[1]))
+    for feature, column in enumerate(samples.T):
+        if len(values := _usual(column[~np.isnan(column)].astype(np.float64))):
+            low, high = values.min(), values.max()
+            spread = high - low if ((values == low) | (values == high)).all() else values.std()
+            scaling[:, feature] = values.mean(), 1 / spread if spread else 0
+    return scaling
+
+
+def _usual(values: np.ndarray) -> np.ndarray:
+    """Drop the outliers. Values at the median do not count towards the usual distance from it, as most may be there."""
+    if not len(values) or not (distances := abs(values - np.quantile(values, 0.5, method="lower"))).any():
+        return values
+    return values[distances <= _FENCE * np.quantile(distances[distances > 0], _USUAL_SHARE, method="lower")]
 
 
 def scaled(features: np.ndarray, scaling: np.ndarray) -> np.ndarray:
-    return ((features - scaling[0]) * scaling[1]).clip(-_MOST_DEVIATIONS, _MOST_DEVIATIONS)
+    """Standardise. A feature that was not logged counts as its mean."""
+    standard = ((features - scaling[0]) * scaling[1]).clip(-_MOST_DEVIATIONS, _MOST_DEVIATIONS)
+    standard[np.isnan(standard)] = 0
+    return standard
 
 
 @contextmanager

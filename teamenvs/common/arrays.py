@@ -12,6 +12,8 @@ Shape = Sequence[int | str] | None  # A name stands for any length, and None for
 
 
 def as_array(name: str, values: Any) -> np.ndarray:
+    if type(values) is not np.ndarray and np.ma.is_masked(values):
+        raise InputError(f"{name}: some values are masked, but all are needed here")
     try:
         return np.asarray(values)
     except (TypeError, ValueError) as error:

@@ -61,25 +61,31 @@ class Episodes:
         rewards: Sequence[ArrayLike | None] | None = None,
         *,
         num_actions: int | None = None,
+        present: Sequence[ArrayLike | None] | None = None,
     ) -> Self:
         """Make episodes of somebody else's data. Each list has an array for each episode, of any length T.
 
         As always, an episode gets T + 1 rows. Its last is blank, and `action_rows` selects the others.
 
+        A value that is masked, None or `pandas.NA` was not logged, and nor was an action or a label that is NaN. Such
+        an action says nothing of the intent, such a feature counts as its mean, and such a reward as 0.
+
         Args:
             observations: what each member saw before each action [T, A, D], or how each intent looked to it
                 [T, A, X, P].
-            actions: integers [T, A] from 0, or floats [T, A, K].
+            actions: integers [T, A] or [T, A, 1] from 0, or continuous floats [T, A, K].
             intents: the labels [T, A], with -1 where unknown, or None for an episode or for all.
             num_intents: X. By default, as many as the observations describe, or else as the labels reach.
             rewards: the team's [T].
             num_actions: how many discrete actions there are. By default, as many as `actions` reach.
+            present: which members were there [T, A]. By default all were. Whatever the other arrays hold for an
+                absent member is ignored, and it chooses its intent afresh when it comes back.
 
         Raises:
             InputError: for arrays that are ragged or do not match, a value that is not finite, a label or an action
                 that is out of range, or neither labels nor `num_intents`.
         """
-        return cls._trusted(*columns_of(observations, actions, intents, num_intents, rewards, num_actions))
+        return cls._trusted(*columns_of(observations, actions, intents, num_intents, rewards, num_actions, present))
 
     @classmethod
     def _trusted(cls, *values: Any) -> Self:
@@ -142,10 +148,10 @@ class Episodes:
 
     @property
     def acted(self) -> np.ndarray:
-        """Which members [R, A] acted in each row. In somebody else's env, a member may be out of play."""
+        """Which members [R, A] acted in each row. In somebody else's env or logs, an action may be missing."""
         if self.actions.ndim == 2:
             return self.actions != NONE
-        return np.isin(np.arange(len(self.states)), self.action_rows)[:, None].repeat(self.task.num_agents, axis=1)
+        return np.isin(np.arange(len(self.states)), self.action_rows)[:, None] & ~np.isnan(self.actions).any(axis=2)
 
     @property
     def row_episodes(self) -> np.ndarray:
@@ -234,11 +240,13 @@ def _checked_columns(episodes: Episodes) -> dict[str, Any]:
         return column
 
     if has_continuous_actions(task):
-        actions = checked_numbers("actions", episodes.actions, (*shape, len(task.actions)), np.float32)
+        actions = task.checked_actions(checked_array("actions", episodes.actions, (*shape, len(task.actions))))
     else:
         actions = choices("actions", len(task.actions))
-        # In somebody else's env, a member may be out of play.
-        _check_everybody_acts(actions.max(axis=1) if isinstance(task, FloatFeatures) else actions, last_rows)
+        if not isinstance(task, FloatFeatures):
+            _check_everybody_acts(actions, last_rows)
+        elif not task.has_gaps:  # In somebody else's env, a member may be out of play.
+            _check_everybody_acts(actions.max(axis=1), last_rows)
     return {
         "ids": tuple(map(str, episodes.ids)),
         "offsets": offsets,

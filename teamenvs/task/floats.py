@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from teamenvs.common.arrays import checked_array, checked_numbers
+from teamenvs.common.arrays import Shape, checked_array, checked_numbers
 from teamenvs.common.errors import InputError
 from teamenvs.task.features import Features
 from teamenvs.task.team import TeamSpec
@@ -14,8 +14,8 @@ from teamenvs.task.team import TeamSpec
 class FloatFeatures(Features):
     """The task of a data set, and the base of `ExternalTask`.
 
-    A state is a float32 row [F]: every member's features, and then which intents each member can hold. A member
-    that is not in play can hold none.
+    A state is a row of floats [F]: every member's features, and then which intents each member can hold. A member
+    that is not in play can hold none. In a data set, NaN is a feature or a continuous action that was not logged.
 
     Args:
         name: what messages call the task.
@@ -44,6 +44,11 @@ class FloatFeatures(Features):
         self.feature_shape, self.fields = tuple(feature_shape), {}
 
     @property
+    def has_gaps(self) -> bool:
+        """Whether values may be missing. They may in a data set, but not in an env, which is there to be asked."""
+        return type(self) is FloatFeatures
+
+    @property
     def state_size(self) -> int:
         """F, the length of a state."""
         return math.prod(self.feature_shape) + self.num_agents * len(self.intents)
@@ -63,7 +68,7 @@ class FloatFeatures(Features):
 
     def pack(self, features: np.ndarray, available: Any = True) -> np.ndarray:
         """Return the states [N, F] of `features[N, *feature_shape]` and `available`, broadcast to [N, A, X]."""
-        states = np.empty((len(features), self.state_size), np.float32)
+        states = np.empty((len(features), self.state_size), exact_type(features))
         own_features, flags = self._split(states)
         own_features[:], flags[:] = features, available
         return states
@@ -74,13 +79,13 @@ class FloatFeatures(Features):
         return features, flags > 0
 
     def checked_states(self, states: Any, source: str = "states") -> np.ndarray:
-        """Return `states[N, F]` as float32, or raise an `InputError` that calls them `source`."""
-        return checked_numbers(source, states, ("N", self.state_size), np.float32)
+        """Return `states[N, F]` as floats, or raise an `InputError` that calls them `source`."""
+        return self._checked_floats(source, states, ("N", self.state_size))
 
     def checked_actions(self, actions: Any) -> np.ndarray:
-        """Return continuous `actions[N, A, K]` as float32, or `actions[N, A]` as int64 with -1 for none."""
+        """Return continuous `actions[N, A, K]` as floats, or `actions[N, A]` as int64 with -1 for none."""
         if self.is_continuous:
-            return checked_numbers("actions", actions, ("N", self.num_agents, len(self.actions)), np.float32)
+            return self._checked_floats("actions", actions, ("N", self.num_agents, len(self.actions)))
         try:
             return super().checked_actions(actions)
         except InputError as error:
@@ -97,10 +102,22 @@ class FloatFeatures(Features):
             )
         return flags.astype(bool).reshape(*batch, -1, intents)
 
+    def _checked_floats(self, source: str, values: Any, shape: Shape) -> np.ndarray:
+        array = checked_array(source, values, shape)
+        array = np.ascontiguousarray(array, exact_type(array))
+        if not np.isfinite(array).all():
+            checked_numbers(source, np.where(np.isnan(array), 0, array) if self.has_gaps else array, None)
+        return array
+
     def _split(self, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         size, cut = len(states), math.prod(self.feature_shape)
         flags = states[:, cut:].reshape(size, self.num_agents, len(self.intents))
         return states[:, :cut].reshape(size, *self.feature_shape), flags
+
+
+def exact_type(array: np.ndarray) -> type:
+    """Return float32 where it loses nothing, and else float64: map coordinates and timestamps need the digits."""
+    return np.float32 if np.can_cast(array.dtype, np.float32) else np.float64
 
 
 def has_continuous_actions(task: TeamSpec) -> bool:

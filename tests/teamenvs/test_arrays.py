@@ -43,7 +43,7 @@ def test_a_data_set_is_saved_and_read_back(actions, tmp_path):
         ("observations", [[[0, 0, 0], [0, 0]]] * 2, "episode 1: .* ragged"),
         ("observations", np.full((2, 2, 3), np.nan), r"episode 1\[0, 0, 0\] is nan"),
         ("observations", np.full((2, 2, 3), 1e300), "finite"),
-        ("actions", [[0, 0]], r"actions of episode 1: expected shape \(2, 2\)"),
+        ("actions", [[0, 0]], r"actions of episode 1: expected shape \[2, 2\]"),
         ("actions", [[0, 0], [0, -1]], r"\[1, 1\] is -1, but must be from 0"),
         ("actions", [[0, 0], [0, 0.5]], "whole number"),
         ("actions", [["up", "up"]] * 2, "numbers"),

@@ -1,4 +1,4 @@
-"""The neural learner: an input-output hidden Markov model whose terms a network computes from float features."""
+"""The neural learner: an input-output hidden Markov model that a network computes from float features."""
 
 from functools import cached_property
 from typing import Any, Self
@@ -47,7 +47,10 @@ class Neural(Learned):
 
     def action_likelihoods(self, states: np.ndarray, actions: np.ndarray) -> np.ndarray:
         standardised = self._network.log_likelihoods(self._outputs(states)[0], self._encoded(actions))
-        return np.exp(standardised + np.log(self._weights["action_scaling"][1]).sum())  # In the actions' own units.
+        if not self._network.is_continuous:
+            return np.exp(standardised)
+        to_own_units = np.log(self._weights["action_scaling"][1]).sum() * ~np.isnan(actions[..., :1])
+        return np.exp(standardised + to_own_units)
 
     def intent_transitions(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray) -> np.ndarray:
         sides = *self._outputs(before), self._encoded(actions), *self._outputs(after)

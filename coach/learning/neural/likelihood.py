@@ -32,7 +32,7 @@ class Likelihood:
         self, network: Network, episodes: Episodes, p_accept: np.ndarray, scalings: dict[str, np.ndarray]
     ) -> None:
         self._network, self._episodes, self._p_accept = network, episodes, p_accept
-        self._scaling = scalings["scaling"].astype(np.float32)
+        self._scaling = scalings["scaling"]
         self._action_scaling = scalings["action_scaling"]
         longest = np.clip(episodes.lengths.sum() // ENOUGH_SEGMENTS, SHORTEST_CUT, LONGEST_SEGMENT)
         cuts = [

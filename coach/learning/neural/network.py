@@ -1,4 +1,4 @@
-"""The network of the neural learner: from features to the terms of an input-output hidden Markov model."""
+"""The network of the neural learner: from features to the probabilities of an input-output hidden Markov model."""
 
 import math
 from typing import NamedTuple
@@ -23,10 +23,11 @@ from teamenvs.task.encoding import StateEncoding, encoded_states
 from teamenvs.task.floats import FloatFeatures, has_continuous_actions
 
 WIDTH = 64
-_FIRST, _APPEAL, _LEAVE, _POLICY = range(4)  # An intent's outputs. After the policy comes each action's push to leave.
+_FIRST, _NEXT, _LEAVE, _POLICY = range(4)  # An intent's outputs. After the policy comes each action's push to leave.
 _CERTAIN = 40.0  # A logit. It is finite so that a label or advice can still overrule it.
 _STICKINESS = 2.5  # At first, an intent lasts a dozen steps.
 _LEAST_LOG_DEVIATION = -4.0  # Of a continuous action, in standard deviations of all of them.
+_FURTHEST_ACTION = 1e6  # Likewise. Its square must not overflow in float32.
 _OUTLIERS = 1e-3  # The share of continuous actions that say nothing of the intent.
 
 
@@ -89,16 +90,17 @@ class Network:
         return log_softmax(outputs[..., _POLICY : _POLICY + self.num_actions])
 
     def log_likelihoods(self, outputs: Array, actions: Array) -> Array:
-        """Return [N, A, X] for `actions[N, A, K]`: standardised, or one-hot and all 0 for a member that did not act."""
+        """Return [N, A, X] for `encoded` actions [N, A, K]. One that was not logged is as likely under any intent."""
         actions = actions[:, :, None]
         if not self.is_continuous:
             return (self.log_policy(outputs) * actions).sum(-1)
         xp, size = library(outputs), self.num_actions
+        is_logged, actions = ~xp.isnan(actions[..., 0]), xp.nan_to_num(actions)
         means, log_deviations = outputs[..., _POLICY:-size], outputs[..., -size:]
         log_deviations = _LEAST_LOG_DEVIATION - log_sigmoid(_LEAST_LOG_DEVIATION - log_deviations)
         gaussian = -(((actions - means) * xp.exp(-log_deviations)) ** 2 / 2 + log_deviations).sum(-1)
         cauchy = -xp.log1p(actions**2).sum(-1) + math.log(_OUTLIERS) - size * math.log(math.pi)
-        return xp.logaddexp(gaussian + math.log(1 - _OUTLIERS) - size * math.log(2 * math.pi) / 2, cauchy)
+        return is_logged * xp.logaddexp(gaussian + math.log(1 - _OUTLIERS) - size * math.log(2 * math.pi) / 2, cauchy)
 
     def log_changes(
         self, weights: Weights, before: Array, was_available: Array, actions: Array, after: Array, available: Array
@@ -114,14 +116,14 @@ class Network:
         # A member drops what it can no longer hold, chooses afresh when it comes into play, and is still once out.
         was_in, is_in = (xp.amax(flags, -1)[..., None] for flags in (was_available, available))
         leave = leave + _CERTAIN * (is_in * (2 - available * was_in) - 1)
-        appeal = (after[..., _APPEAL] + _CERTAIN * (available - 1))[:, :, None]
-        appeal = log_softmax(appeal if self.is_paired else appeal + weights["successions"])
-        return log_sigmoid(-leave), log_sigmoid(leave), appeal
+        entry = (after[..., _NEXT] + _CERTAIN * (available - 1))[:, :, None]
+        entry = log_softmax(entry if self.is_paired else entry + weights["successions"])
+        return log_sigmoid(-leave), log_sigmoid(leave), entry
 
     def encoded(self, actions: np.ndarray, scaling: np.ndarray) -> np.ndarray:
-        """Return `actions[N, A]`, or continuous ones, as the network reads them: [N, A, K]."""
+        """Return `actions[N, A]`, or continuous ones, as [N, A, K]: one-hot or all 0, or standardised or NaN."""
         if self.is_continuous:
-            return (actions - scaling[0]) * scaling[1]
+            return ((actions - scaling[0]) * scaling[1]).clip(-_FURTHEST_ACTION, _FURTHEST_ACTION)
         return (actions[..., None] == np.arange(self.num_actions)).astype(np.float64)
 
     def _read(self, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -132,10 +134,10 @@ class Network:
         return features, np.ones((len(states), task.num_agents, len(task.intents)), bool)
 
 
-def transitions(log_keep: np.ndarray, log_leave: np.ndarray, log_appeal: np.ndarray) -> np.ndarray:
+def transitions(log_keep: np.ndarray, log_leave: np.ndarray, log_entry: np.ndarray) -> np.ndarray:
     """Return `Network.log_changes` as the filter takes them: factored, or else as matrices."""
-    keep, leave, appeal = (np.exp(each, dtype=np.float64) for each in (log_keep, log_leave, log_appeal))
-    if appeal.shape[-2] == 1:
+    keep, leave, entry = (np.exp(each, dtype=np.float64) for each in (log_keep, log_leave, log_entry))
+    if entry.shape[-2] == 1:
         # Kernels take 1 - leave for the chance of keeping, which must not round to 0.
-        return np.stack([leave.clip(max=1 - 1e-15)[:, :, None], appeal], axis=2)
-    return leave[..., None] * appeal + keep[..., None] * np.eye(keep.shape[-1])
+        return np.stack([leave.clip(max=1 - 1e-15)[:, :, None], entry], axis=2)
+    return leave[..., None] * entry + keep[..., None] * np.eye(keep.shape[-1])

@@ -126,12 +126,13 @@ def test_the_live_filter_agrees_with_infer(kind):
         if kind == "built-in"
         else [*zip(*episode.task.unpack(episode.states), strict=True)]
     )
+    actions = episode.actions + (episode.acted * [0, 0, 10] if kind == "external" else 0)  # The env's own.
     live, batch = coach.Filter(model), coach.Filter(model)
     live.reset(*seen[0]), batch.reset(episode.states[[0, 0]])
     for row, expected in enumerate(coach.infer(model, episode).beliefs):
         if row:
-            live.step(episode.actions[row - 1], *seen[row])
-            batch.step(episode.actions[[row - 1] * 2], episode.states[[row, 0]], first=[False, True])
+            live.step(actions[row - 1], *seen[row])
+            batch.step(actions[[row - 1] * 2], episode.states[[row, 0]], first=[False, True])
         assert np.allclose(live.advise(episode.advice[row]), expected)
         assert np.allclose(
             batch.advise(episode.advice[[row, 0]]), [expected, model.initial_beliefs(episode.states[:1])[0]]
@@ -154,7 +155,7 @@ def test_the_live_filter_checks_what_it_is_given():
     belief = live.reset(seen)
     for actions, observations, message in [
         ([0, 2], seen, "from 0 to 1"),
-        ([0], seen, r"actions: .* shape \[2\]"),
+        ([0], seen, r"actions: .*shape \[2\]"),
         ([0, 0], seen * np.nan, "NaN"),
         ([0, 0], np.ones((2, 3)), r"reads shape \(2, 2\)"),
         ([0, 0], [seen], "batch shape"),
