@@ -22,6 +22,7 @@ _COACH_HELP = (
 _SCENARIO_HELP = (
     "A scenario (flood/paper), a task (flood), a variation (paper) or a layout file. Repeat for more. [default: all]"
 )
+_REUSE_HELP = "Resume the cells of your own coaches too: you vouch that their code, weights and files have not changed."
 _QUICK_HELP = "Three training sets, 500 scored episodes and, unless others are named, only Movers and Flood."
 
 
@@ -30,6 +31,7 @@ def bench(
     coach: Annotated[list[str] | None, Option(metavar="LEARNER+STRATEGY", help=_COACH_HELP)] = None,
     scenario: Annotated[list[str] | None, Option(metavar="NAME", help=_SCENARIO_HELP)] = None,
     quick: Annotated[bool, Option("--quick", help=_QUICK_HELP)] = False,
+    reuse_own: Annotated[bool, Option("--reuse-own", help=_REUSE_HELP)] = False,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     seed: Seed = 0,
@@ -42,8 +44,9 @@ def bench(
     scenarios, processes = select(scenario or (), quick), count_jobs(jobs, scheduler)
     with counting_bar("Scoring cells") as progress:
         results = run_benchmark(
-            out, scenarios, coach or None, seed=seed, jobs=processes, scheduler=scheduler, progress=progress
-        )
+            out, scenarios, coach or None, seed=seed, jobs=processes, scheduler=scheduler, reuse_own=reuse_own,
+            progress=progress,
+        )  # fmt: skip
     summary = leaderboard.summarise(results)
     with replacing(out / "leaderboard.md") as draft:
         draft.write_text(leaderboard.page(results), encoding="utf-8")

@@ -1,6 +1,5 @@
 """The benchmark's unit of work. A cell is one coach, in one scenario, with one training set."""
 
-import hashlib
 import json
 import math
 import traceback
@@ -11,8 +10,7 @@ import numpy as np
 
 import agents
 from coach import CoachWrapper, Model, evaluate, fit
-from coach.experiments.entrants import CENTRALIZED, FLAWLESS, Entrant, Part, resolve
-from coach.experiments.identity import Identity
+from coach.experiments.entrants import CENTRALIZED, FLAWLESS, Entrant
 from coach.experiments.scenarios import Members, Scenario, make_team
 from coach.experiments.tuning import delta_ladder, merit
 from teamenvs import Episodes, InputError, Task, UnsupportedError, make_vec, record
@@ -64,18 +62,8 @@ class Cell(NamedTuple):
     entrant: Entrant
     training_set: int  # One of the scenario's seeds.
     seed: int  # The run's.
-    learning: tuple[Identity, ...]  # Of the task, the training and the learner.
-    coaching: tuple[Identity, ...]  # Of the rest of the scenario, and the strategy.
-
-    @property
-    def key(self) -> str:
-        """The name of its file."""
-        return hashlib.sha256(repr((self.model_key, self.coaching)).encode()).hexdigest()[:32]
-
-    @property
-    def model_key(self) -> str:
-        """Cells with the same one share a fitted model."""
-        return repr((self.learning, self.training_set, self.seed))
+    key: str  # The name of its file.
+    is_own: bool  # Whether a user's code or objects take part. Its key knows those only by name.
 
     def seed_for(self, use: Use) -> int:
         """The same for every coach and scenario, so that all meet the same luck."""
@@ -84,20 +72,14 @@ class Cell(NamedTuple):
 
 def score_cells(cells: list[Cell]) -> list[Score]:
     """Score cells that share a model."""
-    users = {identity: cell.entrant.name for cell in cells for identity in cell.learning + cell.coaching}
-    for identity, name in users.items():
-        if not identity.is_current():
-            raise InputError(
-                f"a worker runs other code for {name} than this command does: "
-                f"{' or '.join(['teamcoach', *identity.modules])} was changed. Reload an edited module, or restart "
-                "the workers with the same version on each"
-            )
     cell = cells[0]
     if cell.entrant.learner is None:
         return [_score_flawless(cell) if cell.entrant.name == FLAWLESS else _score_uncoached(cell) for cell in cells]
     try:
         episodes = _training_episodes(cell)
-        model = _learn(cell.entrant.learner, episodes)
+        if cell.entrant.learner == "btil" and not episodes.labelled.any():
+            raise UnsupportedError("btil needs labels")
+        model = fit(episodes, cell.entrant.learner)
         scores = []
         for cell in cells:
             scores.append(_score_coached(cell, model, episodes))
@@ -114,12 +96,6 @@ def _training_episodes(cell: Cell) -> Episodes:
     training = cell.scenario.training
     team = make_team(training.members, cell.task)
     return record(cell.task, team, training.episodes, cell.seed_for(Use.TRAINING), training.labelled)
-
-
-def _learn(learner: Part, episodes: Episodes) -> Model:
-    if learner == "btil" and not episodes.labelled.any():
-        raise UnsupportedError("btil needs labels")
-    return fit(episodes, resolve(learner))
 
 
 def _score_uncoached(cell: Cell) -> Score:
@@ -146,7 +122,7 @@ def _score_coached(cell: Cell, model: Model, training: Episodes) -> Score:
         episodes = scenario.episodes if is_scored else max(int(scenario.episodes * _TUNING_SHARE), 1)
         members = scenario.coached if is_scored else scenario.training.members
         env = CoachWrapper(
-            make_vec(cell.task, batch_size(cell.task, episodes)), model, resolve(strategy), delta=delta,
+            make_vec(cell.task, batch_size(cell.task, episodes)), model, strategy, delta=delta,
             cost=scenario.cost, p_accept=scenario.p_accept, first_step=scenario.first_step,
             advisable=scenario.advisable,
         )  # fmt: skip

@@ -16,7 +16,7 @@ REFERENCES = (FLAWLESS, CENTRALIZED)  # They are no coaches, and pay nothing.
 BASELINES = (NOBODY, BRIEFING, DISPATCHER, *REFERENCES)
 RIVALS = ("pooled+value", "btil+value")  # Of the default coach, where there is a table.
 
-Part = str | Callable[..., Any]  # A built-in name, a `module:name`, or the function itself.
+Part = str | Callable[..., Any]  # A built-in name or a function. Users may also give a `module:name`.
 Coach = Part | tuple[Part, Part]
 
 
@@ -27,34 +27,35 @@ class Entrant(NamedTuple):
     learner: Part | None
     strategy: Part
 
-    @classmethod
-    def parse(cls, coach: Coach, task: Task) -> "Entrant":
-        """Read a coach in any of the forms that `run_benchmark` takes."""
-        if isinstance(coach, str) and coach in BASELINES:
-            return cls(coach, _usual_parts(task)[0] if coach in (BRIEFING, DISPATCHER) else None, coach)
-        learner, strategy = _parts(coach, task)
-        _check_part("learner", learner, LEARNERS)
-        _check_part("strategy", strategy, STRATEGIES)
-        return cls(f"{_name(learner)}+{_name(strategy)}", learner, strategy)
-
     @property
     def is_built_in(self) -> bool:
         """Whether none of its code is a user's."""
-        return not any(callable(resolve(part)) for part in (self.learner, self.strategy) if part is not None)
+        return not (callable(self.learner) or callable(self.strategy))
 
 
 def list_entrants(coaches: Any, task: Task) -> list[Entrant]:
     """Return each coach once, between the task's baselines. None is the task's default coaches."""
-    baselines = [NOBODY, BRIEFING, *[DISPATCHER, FLAWLESS] * is_searched(task), *[CENTRALIZED] * has_table(task)]
+    learner, strategy = default_learner(task), "search" if is_searched(task) else "hedge"
     if coaches is None:
-        coaches = [_usual_parts(task)] if is_searched(task) else [(default_learner(task), "hedge"), *RIVALS]
+        coaches = [(learner, strategy), *RIVALS * (not is_searched(task))]
     if isinstance(coaches, Mapping):
-        given = [Entrant.parse(coach, task)._replace(name=str(name)) for name, coach in coaches.items()]
+        named = [(str(name), coach) for name, coach in coaches.items()]
     else:
         is_many = isinstance(coaches, Iterable) and not isinstance(coaches, str)
-        given = [Entrant.parse(coach, task) for coach in (coaches if is_many else [coaches])]
-    by_name = {name: Entrant.parse(name, task) for name in baselines}
-    for entrant in given:
+        named = [("", coach) for coach in (coaches if is_many else [coaches])]
+
+    baselines = {name: Entrant(name, learner if name in (BRIEFING, DISPATCHER) else None, name) for name in BASELINES}
+    names = [NOBODY, BRIEFING, *[DISPATCHER, FLAWLESS] * is_searched(task), *[CENTRALIZED] * has_table(task)]
+    by_name = {name: baselines[name] for name in names}
+    for name, coach in named:
+        if isinstance(coach, str) and coach in BASELINES:
+            entrant = baselines[coach]
+        else:
+            given = _parts(coach, learner, strategy)
+            parts = _resolve("learner", given[0], LEARNERS), _resolve("strategy", given[1], STRATEGIES)
+            entrant = Entrant("+".join(map(_name, given)), *parts)
+            learner = given[0] if given[0] in tuple(LEARNERS) else learner  # So that strategies meet the same model.
+        entrant = entrant._replace(name=name or entrant.name)
         if by_name.setdefault(entrant.name, entrant) != entrant:
             raise InputError(f"two coaches are called {entrant.name!r}; give a dict, with another name for each")
     return sorted(by_name.values(), key=lambda entrant: entrant.name in REFERENCES)
@@ -69,10 +70,12 @@ def has_table(task: Task) -> bool:
     return True
 
 
-def resolve(part: Part) -> Part:
+def _resolve(kind: str, part: Any, built_in: Mapping[str, Any]) -> Part:
     """Import a `module:name`. A built-in name or a function is returned as it is."""
-    if not isinstance(part, str) or ":" not in part:
+    if callable(part) or part in tuple(built_in):
         return part
+    if not isinstance(part, str) or ":" not in part:
+        raise InputError(f"{unknown(kind, part, built_in)}, or module:name")
     try:
         found = pkgutil.resolve_name(part)
     except Exception as error:
@@ -82,14 +85,9 @@ def resolve(part: Part) -> Part:
     return found
 
 
-def _usual_parts(task: Task) -> tuple[str, str]:
-    """The learner and the strategy for a coach that names only the other."""
-    return (default_learner(task), "search") if is_searched(task) else ("pooled", "plan")
-
-
-def _parts(coach: Any, task: Task) -> tuple[Part, Part]:
+def _parts(coach: Any, learner: str, strategy: str) -> tuple[Any, Any]:
+    """A function alone is completed by the `learner` or the `strategy`."""
     if callable(coach):
-        learner, strategy = _usual_parts(task)
         return (coach, strategy) if _needs_one_argument(coach) else (learner, coach)
     parts = coach.split("+") if isinstance(coach, str) else coach
     if isinstance(parts, tuple | list) and len(parts) == 2:
@@ -113,9 +111,3 @@ def _name(part: Any) -> str:
         return part
     function = getattr(part, "func", part)  # That of a functools.partial.
     return getattr(function, "__name__", type(function).__name__)
-
-
-def _check_part(kind: str, part: Any, built_in: Mapping[str, Any]) -> None:
-    if not (callable(part) or (isinstance(part, str) and (":" in part or part in built_in))):
-        raise InputError(f"{unknown(kind, part, built_in)}, or module:name")
-    resolve(part)

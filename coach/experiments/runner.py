@@ -1,7 +1,6 @@
 """Running the benchmark, and keeping each finished cell."""
 
 import os
-import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import replace
@@ -10,19 +9,23 @@ from typing import TYPE_CHECKING, Any
 
 from coach.advising.strategies import is_searched, make_settings
 from coach.experiments.cells import Cell, Score, score_cells
-from coach.experiments.entrants import Coach, Part, has_table, list_entrants, resolve
-from coach.experiments.identity import Identity, identify
+from coach.experiments.entrants import Coach, has_table, list_entrants
 from coach.experiments.scenarios import SCENARIOS, Members, Partners, Scenario, Training, make_team, select
-from coach.experiments.workers import run_all, search_in
+from coach.experiments.sources import our_digest, search_in
+from coach.experiments.workers import run_all
 from teamenvs import InputError, Task, load_task, make_vec
 from teamenvs.common.errors import check_count, check_number
 from teamenvs.common.files import PathLike, check_writable, replacing
+from teamenvs.common.threads import is_built_in
 from teamenvs.data.spreadsheets import quote
 from teamenvs.tabular import check_size
+from teamenvs.task.fingerprint import digest
 from teamenvs.teams import check_team
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_SCRIPTED = (Members, Partners)  # Teams that are plain data.
 
 
 def run_benchmark(
@@ -33,23 +36,27 @@ def run_benchmark(
     seed: int = 0,
     jobs: int = 1,
     scheduler: str | None = None,
+    reuse_own: bool = False,
     progress: Callable[[int, int], object] | None = None,
 ) -> "pd.DataFrame":
     """Score coaches and the baselines in scenarios, and write `results.csv`.
 
     A cell is one coach, in one scenario, with one training set. Each is saved in `folder/cells` as it ends, under a
-    hash of all that it depends on, and is not run again.
+    hash of its settings and of teamcoach's code, and is not run again. But no hash can show that your own coach, team
+    or task is unchanged, with its weights and the files that it reads. So their cells are scored afresh in each run.
 
     Args:
         folder: where results go, and where a run resumes from.
         scenarios: `Scenario`s, or names of the built-in ones, as `teamcoach bench --scenario` takes them.
         coaches: a list, or a dict that names each row. A coach is `"LEARNER+STRATEGY"`; a strategy
-            `(model, settings) -> decide`, which gets a `pooled` model; a learner `episodes -> Model`, which gets
-            `plan`; or a pair `(learner, strategy)` of names or functions. Functions may come from a notebook. None is
-            `guided+hedge`, `pooled+value` and `btil+value`. Large tasks get `relative` and `search`.
+            `(model, settings) -> decide`, which gets the last built-in learner before it in the list, or else the
+            task's default; a learner `episodes -> Model`, which gets the default strategy; or a pair
+            `(learner, strategy)` of names or functions. Functions may come from a notebook. None is the task's default
+            coach and, where there is a table, `pooled+value` and `btil+value`.
         seed: with a scenario's `seeds`, decides every episode.
         jobs: how many local processes to use. With more than one, a script needs `if __name__ == "__main__":`.
         scheduler: the address of a Dask scheduler to use instead.
+        reuse_own: resume the cells of your own coaches, teams and tasks too: you vouch that they have not changed.
         progress: is called with how many cells are done, and of how many.
 
     Returns:
@@ -68,12 +75,15 @@ def run_benchmark(
     store.mkdir(parents=True, exist_ok=True)
     check_writable(Path(folder) / "results.csv")
 
+    for cell in cells:
+        if cell.is_own and not reuse_own:  # Or a run that is stopped and resumed would mix old scores with new.
+            (store / f"{cell.key}.json").unlink(missing_ok=True)
     scores = {cell.key: score for cell in cells if (score := _saved(store, cell) or _too_big(cell))}
     # Cells come in the order of their tasks, whose tables and plans a process keeps for a while.
-    by_model: dict[str, list[Cell]] = {}
+    by_model: dict[tuple[Any, ...], list[Cell]] = {}
     for cell in cells:
         if cell.key not in scores:
-            by_model.setdefault(cell.model_key, []).append(cell)
+            by_model.setdefault(_model_key(cell), []).append(cell)
     groups = list(by_model.values())
     if progress:
         progress(sum(cell.key in scores for cell in cells), len(cells))
@@ -110,25 +120,34 @@ def _list_cells(scenario: Scenario, coaches: Any, seed: int) -> list[Cell]:
         task = _checked_task(scenario)
     except InputError as error:
         raise type(error)(f"scenario {scenario.name}: {error}") from error
-    trainers, coached = (  # A user's team counts as it will be played: copied and reset.
-        members if isinstance(members, Members | Partners) else make_team(members, task)
-        for members in (scenario.training.members, scenario.coached)
+    teams = scenario.training.members, scenario.coached
+    is_own = not (is_built_in(task) and all(type(team) in _SCRIPTED for team in teams))
+    trainers, coached = (team if type(team) in _SCRIPTED else type(team) for team in teams)
+    training = replace(scenario.training, members=trainers)
+    settings = digest(
+        (our_digest(), replace(scenario, task=_world(task), training=training, coached=coached, seeds=()))
     )
-    world = identify(task)
-    training = identify(replace(scenario.training, members=trainers))
-    rest = identify(replace(scenario, task="", training=Training(), coached=coached, seeds=()))
     cells = []
     for entrant in list_entrants(coaches, task):
-        learning = (world, training, _identify_part(entrant.learner)) if entrant.learner else (world,)
-        coaching = rest, training, _identify_part(entrant.strategy)
-        cells += [Cell(scenario, task, entrant, each, seed, learning, coaching) for each in scenario.seeds]
+        names = [part if isinstance(part, str) else None for part in entrant]
+        for each in scenario.seeds:
+            key = digest((settings, names, each, seed))
+            cells.append(Cell(scenario, task, entrant, each, seed, key, is_own or not entrant.is_built_in))
     return cells
 
 
-def _identify_part(part: Part) -> Identity:
-    """The module of a `module:name` counts too, though it may only import the name."""
-    found = resolve(part)
-    return identify((found, sys.modules[part.split(":")[0]]) if isinstance(part, str) and callable(found) else found)
+def _world(task: Task) -> str:
+    """The layout also holds how the scripted members behave, which the fingerprint leaves out."""
+    return digest((task.fingerprint(with_horizon=True), task.layout, task.advice_cost, task.default_deltas))
+
+
+def _model_key(cell: Cell) -> tuple[Any, ...]:
+    """Cells with the same one share a fitted model."""
+    training, learner = cell.scenario.training, cell.entrant.learner
+    team = digest(training.members) if type(training.members) in _SCRIPTED else id(training.members)
+    world = _world(cell.task) if is_built_in(cell.task) else id(cell.task)
+    learner_key = id(learner) if callable(learner) else learner
+    return world, team, training.episodes, training.labelled, learner_key, cell.training_set
 
 
 def _checked_task(scenario: Scenario) -> Task:

@@ -11,12 +11,6 @@ import teamenvs
 from coach.experiments import SCENARIOS, Members, Training, cells, run_benchmark
 from tests.support import ROOT
 
-SILENT = """
-import numpy as np
-def strategy(model, settings):
-    return lambda view: (np.full(view.belief.shape[:2], -1), np.zeros(len(view.belief)))
-"""
-
 
 def run(folder, scenarios, coaches=("pooled+plan",), **options):
     """Return the results, and how many cells had to be scored."""
@@ -108,19 +102,10 @@ def test_other_settings_never_reuse_cells(tiny, tmp_path):
     assert run(tmp_path, [tiny])[1] == 4
 
 
-def test_a_change_to_an_entrant_or_to_what_it_imports_reruns_only_its_cells(tiny, tmp_path, write_module):
-    def scored():
-        return run(tmp_path, [tiny], ["pooled+entry:strategy"])[1]
-
-    write_module("parts", SILENT)
-    write_module("entry", "from parts import strategy")
-    assert scored() == 12
-    write_module("unrelated", "")
-    assert scored() == 0
-    write_module("entry", "from parts import strategy\nVERSION = 2")
-    assert scored() == 3
-    write_module("parts", SILENT + "VERSION = 2")
-    assert scored() == 3
+def test_a_change_to_the_scripted_members_in_a_layout_is_seen(tiny, tmp_path):
+    run(tmp_path, [tiny], [])
+    Path(tiny.task).write_text('planning = "distances"' + Path(tiny.task).read_text())
+    assert run(tmp_path, [tiny], [])[1] == 9
 
 
 def test_a_coach_that_cannot_enter_is_noted_and_the_run_goes_on(tiny, tmp_path):

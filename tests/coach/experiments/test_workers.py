@@ -13,7 +13,7 @@ import pytest
 from distributed import LocalCluster
 
 import teamenvs
-from coach.experiments import run_benchmark, workers
+from coach.experiments import run_benchmark
 from coach.experiments.workers import WorkerError, run_all
 
 COACHES = ["btil+value", "entry:learn+plan"]
@@ -65,7 +65,7 @@ def test_a_run_resumes_after_a_worker_is_killed(table, tmp_path):
     with pytest.raises(WorkerError, match="a worker process died"):
         table("two", jobs=2)
     done = []
-    assert table("two", progress=lambda count, _: done.append(count)) == table("one")
+    assert table("two", reuse_own=True, progress=lambda count, _: done.append(count)) == table("one")
     assert 0 < done[0] < done[-1]
 
 
@@ -87,7 +87,7 @@ def test_a_killed_run_leaves_no_workers_and_resumes(table, tiny, tmp_path):
 
     (tmp_path / "stall").unlink()
     done = []
-    assert table("two", progress=lambda count, _: done.append(count)) == table("one")
+    assert table("two", reuse_own=True, progress=lambda count, _: done.append(count)) == table("one")
     assert 0 < done[0] < done[-1]
 
 
@@ -113,12 +113,11 @@ def test_a_dask_cluster_gives_the_same_table_survives_a_death_and_refuses_old_co
         wait_until(lambda: len(cluster.scheduler.workers) == 1)
         assert table("alone", scheduler=cluster.scheduler_address) == expected
         write_module("entry", ENTRY + "VERSION = 2")
-        with pytest.raises(teamenvs.InputError, match="a worker runs other code for entry:learn"):
+        with pytest.raises(teamenvs.InputError, match="a worker runs other code than this command does: entry changed"):
             table("dask", scheduler=cluster.scheduler_address)
 
 
-def test_a_cluster_with_no_workers_is_waited_for_aloud(monkeypatch, caplog):
-    monkeypatch.setattr(workers, "_PATIENCE", 0.05)
+def test_a_cluster_with_no_workers_is_waited_for_aloud(caplog):
     with (
         LocalCluster(host="127.0.0.1", protocol="tcp://", dashboard_address="127.0.0.1:0", n_workers=0) as cluster,
         ThreadPoolExecutor(1) as pool,
@@ -134,7 +133,6 @@ def test_a_script_with_no_main_guard_is_told_so(tmp_path):
     script.write_text("from coach.experiments.workers import run_all\nlist(run_all(abs, [1, 2], jobs=2))")
     error = subprocess.run([sys.executable, script], capture_output=True, text=True).stderr
     assert 'whose work is under `if __name__ == "__main__":`' in error
-    assert "want of memory" not in error
 
 
 def test_an_absent_scheduler_is_reported():
