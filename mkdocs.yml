@@ -32,31 +32,46 @@ plugins:
 nav:
   - Try it: index.md
   - Guides:
-      - The coach: coach.md
-      - Large teams: scale.md
-      - Coach your policy: training.md
-      - Any partner: partners.md
-      - Run a study: studies.md
-      - Your own layout or task: custom.md
-      - Your own env or data: outside.md
+      - guides/coach.md
+      - guides/environments.md
+      - guides/training.md
+      - guides/gymnasium.md
+      - guides/partners.md
+      - guides/outside.md
+      - guides/custom.md
+      - guides/extending.md
+      - guides/leaderboard.md
+      - studies.md
   - Tasks:
-      - Environments: environments.md
       - tasks/movers.md
       - tasks/cleanup.md
       - tasks/flood.md
       - tasks/blackout.md
+      - tasks/towns.md
       - tasks/yard.md
       - tasks/triage.md
       - tasks/legibility.md
+  - Methods:
+      - methods/learners.md
+      - methods/advice.md
+      - methods/scripted.md
   - Results:
-      - benchmarks.md
-      - baselines.md
-      - leaderboard.md
-      - claims.md
+      - results/leaderboard.md
+      - results/large_teams.md
+      - results/partners.md
+      - results/outside.md
+      - results/baselines.md
+      - results/speed.md
+      - results/tic.md
+      - results/triage.md
+      - results/legibility.md
   - Reference:
+      - commands.md
+      - glossary.md
       - formats.md
       - architecture.md
       - sources.md
+      - changelog.md
       - teamenvs: api/teamenvs.md
       - agents: api/agents.md
       - coach: api/coach.md

@@ -1,23 +1,22 @@
-"""How well each learner reads intents: means over five training sets. Run: python benchmarks/accuracy.py"""
+"""How well each learner reads intents: means over five training sets."""
 
 from collections import defaultdict
 
 import numpy as np
-from results import print_table, save_tables
+from harness import TEAM_TASKS, Rows, main, sized
 
 import agents
 import coach
 import teamenvs
 
-TASKS = ("movers", "cleanup", "flood", "blackout")
-TRAINING_SETS, EPISODES, TEST_SEED = 5, 2000, 100
+TRAINING_SETS, TRAINING, EPISODES, TEST_SEED = sized(5, 1), sized(500, 200), sized(2000, 10), 100
 
 
 def measure(name: str) -> dict[str, float]:
     team = agents.scripted_team(name)
     test, accuracies = teamenvs.record(name, team, EPISODES, TEST_SEED), defaultdict(list)
     for seed in range(TRAINING_SETS):
-        episodes = teamenvs.record(name, team, 500, seed, labelled=0.3)
+        episodes = teamenvs.record(name, team, TRAINING, seed, labelled=0.3)
         for row, learner, subset in (
             ("`btil`, 30% labelled", "btil", episodes),
             ("The default, 50 episodes", None, episodes[135:185]),  # 15 of these are labelled.
@@ -29,12 +28,12 @@ def measure(name: str) -> dict[str, float]:
     return {row: np.mean(values) for row, values in accuracies.items()}
 
 
-def main() -> None:
-    figures = {name: measure(name) for name in TASKS}
-    rows = ([row, *(f"{column[row]:.3f}" for column in figures.values())] for row in figures[TASKS[0]])
-    print_table(["Accuracy", *map(str.capitalize, TASKS)], rows)
-    save_tables("accuracy")
+def learners() -> Rows:
+    columns = [measure(name) for name in TEAM_TASKS]
+    yield "Accuracy", *map(str.capitalize, TEAM_TASKS)
+    for row in columns[0]:
+        yield row, *(f"{column[row]:.3f}" for column in columns)
 
 
 if __name__ == "__main__":
-    main()
+    main(learners)

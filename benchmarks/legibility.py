@@ -1,20 +1,12 @@
-"""The experiments of Zeng, Zeng and Pan on the legibility gridworld, and the speed of the program and the env.
+"""The experiments of Zeng, Zeng and Pan on the legibility gridworld, and the speed of the program and the env."""
 
-    python benchmarks/legibility.py
-
-It prints the tables of docs/tasks/legibility.md, and saves the learned functions and policies as legibility_irl.png.
-"""
-
-import argparse
-import time
 from collections.abc import Callable, Iterable
 from functools import partial
-from pathlib import Path
 
 import gymnasium
 import numpy as np
+from harness import Rows, folder, main, sized, timed
 from PIL import Image, ImageDraw, ImageFont
-from results import print_row, print_table, save_tables
 from scipy.optimize import linprog
 
 import agents
@@ -25,18 +17,18 @@ from teamenvs.common.files import replacing
 from teamenvs.legibility_v0 import gridworld
 from teamenvs.tabular import tabulate_everything
 
-SIDES = (9, 13)
-TRAJECTORIES = (1000, 500, 100, 20)
+SIDES, TRAJECTORIES = sized((9, 13), (9,)), sized((1000, 500, 100, 20), (100,))
+SEEDS, EPISODES, ENVS = sized((20, 40_000, 1024), (2, 20, 2))
 PANEL, GAP, CAPTION = 260, 12, 26  # Pixels.
 
 
-def measures(function: irl.Legibility, policies: list[np.ndarray], episodes: int) -> list[str]:
+def measures(function: irl.Legibility, tried: list[np.ndarray]) -> list[str]:
     """Means over the policies, with the standard deviation of the value and the score where there are several."""
     task = function.task
     free = np.setdiff1d(np.arange(len(function.values)), task.grid.goals)
-    agreement = np.mean([(policy == irl.expert_policy(task))[free].mean() for policy in policies])
-    verdicts = [irl.judge_policy(task, policy, episodes // len(policies), seed) for seed, policy in enumerate(policies)]
-    score, reach, steps, value = np.array([irl.assess(function, policy) for policy in policies]).T
+    agreement = np.mean([(policy == irl.expert_policy(task))[free].mean() for policy in tried])
+    verdicts = [irl.judge_policy(task, policy, EPISODES // len(tried), seed) for seed, policy in enumerate(tried)]
+    score, reach, steps, value = np.array([irl.assess(function, policy) for policy in tried]).T
 
     def spread(values: np.ndarray, digits: int) -> str:
         return f"{values.mean():.{digits}f}" + (f" ({values.std(ddof=1):.{digits}f})" if len(values) > 1 else "")
@@ -46,57 +38,66 @@ def measures(function: irl.Legibility, policies: list[np.ndarray], episodes: int
     return [spread(value, 3), spread(score, 2), *means]
 
 
-def compare_policies(seeds: int, episodes: int) -> None:
-    print_table(["Map", "L", "Policy", "Value", "Score", "Reach", "Steps", "Agreement", "Observer"])
-    for side in SIDES:
-        expert = irl.expert_policy(side)
-        for variant in ("plain", "capped"):
-            function = irl.learn_legibility(side, expert, variant)
-            policies = {"shortest path": [irl.shortest_path_policy(side)]} if variant == "plain" else {}
-            policies["expert"] = [expert]
-            policies["value iteration"] = [irl.best_policy(function)]
-            policies["Q-learning"] = [irl.q_learning(function, seed=seed) for seed in range(seeds)]
-            for name, several in policies.items():
-                print_row(f"{side} x {side}", variant, name, *measures(function, several, episodes))
+def compare_policies(side: int) -> Rows:
+    yield "L", "Policy", "Value", "Score", "Reach", "Steps", "Agreement", "Observer"
+    expert = irl.expert_policy(side)
+    for variant in ("plain", "capped"):
+        function = irl.learn_legibility(side, expert, variant)
+        tried = {"shortest path": [irl.shortest_path_policy(side)]} if variant == "plain" else {}
+        tried["expert"] = [expert]
+        tried["value iteration"] = [irl.best_policy(function)]
+        tried["Q-learning"] = [irl.q_learning(function, seed=seed) for seed in range(SEEDS)]
+        for name, several in tried.items():
+            yield variant, name, *measures(function, several)
 
 
-def compare_demonstrations(seeds: int, episodes: int) -> None:
-    print_table(["Map", "Learned from", "Cells seen", "Value", "Score", "Reach", "Steps", "Agreement", "Observer"])
+def policies_13() -> Rows:
+    return compare_policies(13)
+
+
+def policies() -> Rows:
+    yield from compare_policies(9)
+    with replacing(folder("docs/images") / "legibility_irl.png") as draft:
+        figure().save(draft, optimize=True)
+
+
+def demonstrations() -> Rows:
+    yield "Map", "Learned from", "Cells seen", "Value", "Score", "Reach", "Steps", "Agreement", "Observer"
     for side in SIDES:
         task, expert = gridworld(side), irl.expert_policy(side)
         full, size = irl.learn_legibility(task, expert), f"{side} x {side}"
-        print_row(size, "(the expert itself)", "", *measures(full, [expert], episodes))
-        print_row(size, "the full policy", "1.000", *measures(full, [irl.best_policy(full)], episodes))
+        yield size, "(the expert itself)", "", *measures(full, [expert])
+        yield size, "the full policy", "1.000", *measures(full, [irl.best_policy(full)])
         for count in TRAJECTORIES:
             shown = [
                 irl.estimate_policy(task, teamenvs.record(task, irl.walker(task, expert), count, seed))
-                for seed in range(seeds)
+                for seed in range(SEEDS)
             ]
             seen = np.mean([(policy >= 0).sum() for policy in shown]) / len(task.grid.starts)
             learned = [irl.best_policy(irl.learn_legibility(task, policy)) for policy in shown]
-            print_row(size, f"{count:,} trajectories", f"{seen:.3f}", *measures(full, learned, episodes))
+            yield size, f"{count:,} trajectories", f"{seen:.3f}", *measures(full, learned)
 
 
-def locate_legibility() -> None:
-    print_table(["Map", "Goals", "Within 2 steps of a goal", "Farther", "The goals' columns", "Other columns"])
+def regions() -> Rows:
+    yield "Map", "Goals", "Within 2 steps of a goal", "Farther", "The goals' columns", "Other columns"
     for side in SIDES:
         grid, values = gridworld(side).grid, irl.learn_legibility(side, irl.expert_policy(side)).values
         rows, columns = np.nonzero(grid.is_open)
         from_edge = np.minimum(columns, side - 1 - columns)
         away = rows + from_edge
-        regions = away == 0, (away > 0) & (away <= 2), away > 2, (from_edge == 0) & (away > 0), from_edge > 0
-        print_row(f"{side} x {side}", *(f"{values[region].mean():.2f}" for region in regions))
+        masks = away == 0, (away > 0) & (away <= 2), away > 2, (from_edge == 0) & (away > 0), from_edge > 0
+        yield f"{side} x {side}", *(f"{values[region].mean():.2f}" for region in masks)
 
 
-def coach_the_member(episodes: int) -> None:
-    print_table(["Strategy", "J", "Interventions"])
+def coaching() -> Rows:
+    yield "Strategy", "J", "Interventions"
     team = agents.scripted_team("legibility")
-    model = coach.fit(teamenvs.record("legibility", team, 500, seed=0, labelled=0.3), "pooled")
+    model = coach.fit(teamenvs.record("legibility", team, sized(500, 20), seed=0, labelled=0.3), "pooled")
     for strategy in ("none", "once", "value", "plan"):
         batch = coach.CoachWrapper(teamenvs.make_vec("legibility"), model, strategy, p_accept=1)
-        found = coach.evaluate(batch, team, episodes, seed=1).summary()
+        found = coach.evaluate(batch, team, EPISODES, seed=1).summary()
         objective = f"{found['objective']:.2f} ± {found['objective_ci95']:.2f}"
-        print_row(f"`{strategy}`", objective, f"{found['interventions']:.2f}")
+        yield f"`{strategy}`", objective, f"{found['interventions']:.2f}"
 
 
 def dense_objective(side: int) -> float:
@@ -111,41 +112,33 @@ def dense_objective(side: int) -> float:
     return -linprog(costs, np.block(blocks), np.zeros(2 * len(free)), bounds=bounds).fun
 
 
-def best_seconds(job: Callable[[], object], repeats: int = 3) -> float:
-    """Processor time, which other work on the machine disturbs less than the clock."""
-    times = []
-    for _ in range(repeats):
-        start = time.process_time()
-        job()
-        times.append(time.process_time() - start)
-    return min(times)
+def best_seconds(job: Callable[[], object]) -> float:
+    return min(timed(job)[1] for _ in range(3))
 
 
-def time_program() -> None:
-    print_table(["Map", "States", "Objective", "Sparse, s", "Dense, s", "Dense / sparse"])
-    for side in (*SIDES, 25, 51):
+def program() -> Rows:
+    yield "Map", "States", "Objective", "Sparse, s", "Dense, s", "Dense / sparse"
+    for side in sized((*SIDES, 25, 51), SIDES):
         solve = partial(irl.learn_legibility, side, irl.expert_policy(side))
         function, sparse, beside = solve(), best_seconds(solve), ["", ""]
         if side <= 25:
             dense = best_seconds(partial(dense_objective, side))
             beside = [f"{dense:.3f}", f"{dense / sparse:.1f}"]
-        print_row(
-            f"{side} x {side}", f"{len(function.values):,}", f"{function.objective:.6f}", f"{sparse:.3f}", *beside
-        )
+        yield (f"{side} x {side}", f"{len(function.values):,}", f"{function.objective:.6f}", f"{sparse:.3f}", *beside)
 
 
-def time_vector_envs() -> None:
-    print_table(["1,024 envs", "Steps a second", "Ratio"])
+def vector_envs() -> Rows:
+    yield "1,024 envs", "Steps a second", "Ratio"
     rates = {}
     for name, env, shape in (
-        ("Gymnasium's `SyncVectorEnv`", gymnasium.make_vec("teamenvs/Legibility-v0", 1024, "sync"), (20, 1024)),
-        ("`gymnasium.make_vec`, native", gymnasium.make_vec("teamenvs/Legibility-v0", 1024), (2000, 1024)),
-        ("`teamenvs.make_vec`", teamenvs.make_vec("legibility", 1024), (2000, 1024, 1)),
+        ("Gymnasium's `SyncVectorEnv`", gymnasium.make_vec("teamenvs/Legibility-v0", ENVS, "sync"), (20, ENVS)),
+        ("`gymnasium.make_vec`, native", gymnasium.make_vec("teamenvs/Legibility-v0", ENVS), (2000, ENVS)),
+        ("`teamenvs.make_vec`", teamenvs.make_vec("legibility", ENVS), (2000, ENVS, 1)),
     ):
         actions = np.random.default_rng(0).integers(3, size=shape)
         env.reset(seed=0)
         rates[name] = actions.size / best_seconds(partial(play, env.step, actions))
-        print_row(name, f"{rates[name]:,.0f}", f"{rates[name] / next(iter(rates.values())):.0f}")
+        yield name, f"{rates[name]:,.0f}", f"{rates[name] / next(iter(rates.values())):.0f}"
 
 
 def play(step: Callable[[np.ndarray], object], actions: Iterable[np.ndarray]) -> None:
@@ -172,25 +165,5 @@ def figure() -> Image.Image:
     return sheet.quantize(128)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("-o", "--out", type=Path, default=Path("results"), help="the folder for the picture")
-    parser.add_argument("--quick", action="store_true", help="2 seeds and 2,000 episodes, not 20 and 40,000")
-    options = parser.parse_args()
-    seeds, episodes = (2, 2000) if options.quick else (20, 40_000)
-
-    options.out.mkdir(parents=True, exist_ok=True)
-    with replacing(options.out / "legibility_irl.png") as draft:
-        figure().save(draft, optimize=True)
-    compare_policies(seeds, episodes)
-    compare_demonstrations(seeds, episodes)
-    locate_legibility()
-    time_program()
-    time_vector_envs()
-    coach_the_member(episodes)
-    if not options.quick:
-        save_tables("legibility")
-
-
 if __name__ == "__main__":
-    main()
+    main(policies, policies_13, demonstrations, regions, program, vector_envs, coaching)

@@ -1,52 +1,47 @@
 """Coaching other people's envs and learning from their data, with the defaults: means over three seeds.
 
-Run: python benchmarks/outside.py [PART ...] [--seeds N]. Each part is saved as it ends. Times are CPU seconds.
-It needs lbforaging, mpe2 and, for the data sets, ../shared/reference/outside.
+Times are CPU seconds.
 """
 
-import argparse
-import sys
-import time
+import runpy
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
+from harness import ROOT, Rows, main, needs, sized, timed
 from outside_data import DTIL, LABELLED, OVERCOOKED, OVERCOOKED_INTENTS, split
-from results import save_results
 from scipy.optimize import linear_sum_assignment
 
 import coach
 import teamenvs
 from teamenvs import Episodes
 
-sys.path.append(str(Path(__file__).parents[1] / "examples"))
-
-RECORDED, TEST_SEED = 200, 100
-Figures = dict[str, float]
+SEEDS, RECORDED, TEST_SEED = range(sized(3, 1)), sized(200, 5), 100
+fit = partial(coach.fit, **sized({}, {"max_updates": 2}))
 
 
-def timed(function: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[Any, float]:
-    start = time.process_time()
-    return function(*arguments, **options), time.process_time() - start
-
-
-def coaching(task: Any, team: Any, rivals: dict[str, Any], budget: int, tests: int, seed: int) -> Figures:
+def coaching(title: str, task: Any, team: Any, rivals: dict[str, Any], budget: int, tests: int, digits: int) -> Rows:
     """Learn from unlabelled episodes, train, and play every strategy on the same seeds."""
-    episodes, record_seconds = timed(teamenvs.record, task, team, RECORDED, seed, labelled=0)
-    model, fit_seconds = timed(coach.fit, episodes)
-    model, train_seconds = timed(coach.train, model, team, budget, seed)
-    figures = {"record seconds": record_seconds, "fit seconds": fit_seconds, "train seconds": train_seconds}
-    played = {}
-    for name, strategy in ({"uncoached": "none", "trained": "critic"} | rivals).items():
-        env = coach.CoachWrapper(task.make_env(), model, strategy)
-        played[name] = result = coach.evaluate(env, team, tests, TEST_SEED + seed)
-        figures |= {f"{name} J": result.objective.mean(), f"{name} interventions": result.interventions.mean()}
-    for name in "uncoached", *rivals:
-        lead = played["trained"].objective - played[name].objective
-        figures[f"lead over {name}, squared error"] = lead.var(ddof=1) / tests
-    return figures | {"accuracy": coach.infer(model, played["uncoached"].episodes).accuracy}
+    strategies = {"Uncoached": "none", **rivals, "Trained": "critic"}
+    played: dict[str, list[coach.Evaluation]] = {name: [] for name in strategies}
+    learning = []
+    for seed in SEEDS:
+        model, fit_seconds = timed(fit, teamenvs.record(task, team, RECORDED, seed, labelled=0))
+        model, train_seconds = timed(coach.train, model, team, sized(budget, 10), seed)
+        for name, strategy in strategies.items():
+            env = coach.CoachWrapper(task.make_env(), model, strategy)
+            played[name].append(coach.evaluate(env, team, sized(tests, 2), TEST_SEED + seed))
+        learning.append([coach.infer(model, played["Uncoached"][-1].episodes).accuracy, fit_seconds, train_seconds])
+    yield title, "J", "Interventions", "Gap's interval", "Accuracy; seconds to fit, to train"
+    for name, runs in played.items():
+        objective = f"{np.mean([run.objective for run in runs]):.{digits}f}"
+        cells = name, objective, f"{np.mean([run.interventions for run in runs]):.1f}"
+        if name == "Trained":
+            yield *cells, "", "{:.3f}; {:.0f}, {:.0f}".format(*np.mean(learning, axis=0))
+        else:  # The models are fixed, so only the episodes' noise counts.
+            margins = [coach.compare(*pair)["objective_ci95"] for pair in zip(played["Trained"], runs, strict=True)]
+            yield *cells, f"± {np.linalg.norm(margins) / len(margins):.{digits}f}", ""
 
 
 def dispatcher(model: coach.Model, settings: coach.Settings) -> Callable[[coach.View], Any]:
@@ -87,78 +82,70 @@ def hungarian(again: bool, model: coach.Model, settings: coach.Settings) -> Call
     return decide
 
 
-def foraging(seed: int) -> Figures:
-    from coach_foraging import TASK, Foragers
+def example(name: str, package: str) -> dict[str, Any]:
+    needs(package)
+    return runpy.run_path(str(ROOT / "examples" / f"{name}.py"))
 
-    return coaching(TASK, Foragers(), {"dispatcher": dispatcher}, 3000, 500, seed)
+
+def foraging() -> Rows:
+    found = example("coach_foraging", "lbforaging")
+    return coaching("lbforaging", found["TASK"], found["Foragers"](), {"Dispatcher": dispatcher}, 3000, 500, 3)
 
 
-def spread(members: int, seed: int) -> Figures:
-    from coach_spread import Drifters, make_task
-
+def spread(members: int) -> Rows:
+    found = example("coach_spread", "mpe2")
     rivals = {"Hungarian once": partial(hungarian, False), "Hungarian again": partial(hungarian, True)}
-    return coaching(make_task(members), Drifters(), rivals, 1000, 100, seed)
+    return coaching(f"{members} agents", found["make_task"](members), found["Drifters"](), rivals, 1000, 100, 1)
+
+
+def spread3() -> Rows:
+    return spread(3)
+
+
+def spread6() -> Rows:
+    return spread(sized(6, 2))
 
 
 def episodes_of(arrays: dict[str, list[np.ndarray]], num_intents: int | None = None) -> Episodes:
     return Episodes.from_arrays(arrays["observations"], arrays["actions"], arrays.get("intents"), num_intents)
 
 
-def dtil(seed: int) -> Figures:
-    figures = {}
-    for name in DTIL:
+def reading(train: Episodes, test: Episodes) -> list[str]:
+    runs = []
+    for seed in SEEDS:
+        result = coach.infer(fit(train, seed=seed), test)
+        runs.append([result.accuracy, coach.accuracy(result.smoothed, test)])
+    return [f"{mean:.3f}" for mean in np.mean(runs, axis=0)]
+
+
+def dtil() -> Rows:
+    yield "", "Accuracy", "Smoothed"
+    for title, name in DTIL.items():
         train, test = map(episodes_of, split(name))
-        model, seconds = timed(coach.fit, train.keep_labels(LABELLED / len(train)), seed=seed)
-        result = coach.infer(model, test)
-        found = {"accuracy": result.accuracy, "smoothed": coach.accuracy(result.smoothed, test), "seconds": seconds}
-        figures |= {f"{name} {key}": value for key, value in found.items()}
-    return figures
+        yield title, *reading(train.keep_labels(LABELLED / len(train)), test)
 
 
-def flood(seed: int) -> Figures:
+def dtil_flood() -> Rows:
     """Why DTIL's Flood is hard: with every label, and with a network that cannot tell the two members apart."""
     parts = split("dtil_flood")
     merged = [{key: [each[:, [a]] for a in range(2) for each in part[key]] for key in part} for part in parts]
     merged[0]["intents"] = [each if index % 50 < LABELLED else None for index, each in enumerate(merged[0]["intents"])]
-    figures = {}
-    for name, (train, test) in {"all labelled": map(episodes_of, parts), "merged": map(episodes_of, merged)}.items():
-        result = coach.infer(coach.fit(train, seed=seed), test)
-        figures |= {f"{name} accuracy": result.accuracy, f"{name} smoothed": coach.accuracy(result.smoothed, test)}
-    return figures
+    yield "Flood", "Accuracy", "Smoothed"
+    yield "All 50 labelled", *reading(*map(episodes_of, parts))
+    yield "10 labelled, members not told apart", *reading(*map(episodes_of, merged))
 
 
-def overcooked(seed: int) -> Figures:
-    figures = {}
+def overcooked() -> Rows:
+    yield "Ours", "No intents", "Six intents", "Its range over seeds", "Seconds to fit"
     for name in OVERCOOKED:
+        losses, seconds = {}, {}
         for intents in 1, OVERCOOKED_INTENTS:
-            train, test = (episodes_of(part, intents) for part in split(name))
-            model, figures[f"{name} {intents} seconds"] = timed(coach.fit, train, seed=seed)
-            figures[f"{name} {intents} loss"] = -coach.infer(model, test).log_likelihood
-    return figures
+            train, test = (episodes_of(part, intents) for part in split(f"overcooked_{name}"))
+            models, seconds[intents] = zip(*(timed(fit, train, seed=seed) for seed in SEEDS), strict=True)
+            losses[intents] = [-coach.infer(model, test).log_likelihood for model in models]
+        found, means = losses[OVERCOOKED_INTENTS], (f"{np.mean(each):.3f}" for each in losses.values())
+        yield name, *means, f"{min(found):.3f} to {max(found):.3f}", f"{np.mean(seconds[OVERCOOKED_INTENTS]):.0f}"
 
-
-PARTS = {
-    "foraging": foraging,
-    "spread3": partial(spread, 3),
-    "spread6": partial(spread, 6),
-    "dtil": dtil,
-    "dtil_flood": flood,
-    "overcooked": overcooked,
-}
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help=", ".join(PARTS))
-    parser.add_argument("--seeds", type=int, default=3)
-    options = parser.parse_args()
-    for part in options.parts or PARTS:
-        runs = [PARTS[part](seed) for seed in range(options.seeds)]
-        figures = {key: [run[key] for run in runs] for key in runs[0]}
-        summary = {key: np.mean(values) for key, values in figures.items() if "squared" not in key} | {
-            key.replace("squared error", "ci95"): 1.96 * np.sum(values) ** 0.5 / len(runs)
-            for key, values in figures.items()
-            if "squared" in key
-        }
-        save_results(f"outside_{part}", {"means": summary, "by seed": figures})
-        for key, mean in summary.items():
-            print(f"{part}: {key}: {mean:.4g}", *np.round(figures.get(key, []), 3), sep="  ", flush=True)
+    main(foraging, spread3, spread6, dtil, dtil_flood, overcooked)

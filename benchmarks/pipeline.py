@@ -1,20 +1,15 @@
-"""Time and peak memory of the main job, and how they grow with the number of episodes.
-
-Each row runs in a process of its own. Run: python benchmarks/pipeline.py [speed | growth]
-"""
+"""Time and peak memory of the main job, and how they grow with the number of episodes. Each runs in its own process."""
 
 import os
 import subprocess
 import sys
-import tempfile
 import time
 from statistics import median
 
-from results import megabytes, save_results
+from harness import TEAM_TASKS, TINY, Rows, folder, main, megabytes, sized
 
-TASKS = ("movers", "cleanup", "flood", "blackout")
-SIZES = (500, 5000, 50_000)
-REPEATS = 3  # One run of a few seconds says more about the machine's other work than about ours.
+SIZES = sized((500, 5000, 50_000), (10,))
+REPEATS = sized(3, 1)  # One run of a few seconds says more about the machine's other work than about ours.
 
 FIT = """
 import sys, time, coach, teamenvs
@@ -31,15 +26,12 @@ start = time.perf_counter()
 coach.CoachWrapper(teamenvs.TeamEnv(sys.argv[1]), coach.fit(episodes)).reset()
 print(time.perf_counter() - start)
 """
-Usage = tuple[float, float]  # Seconds and megabytes.
 
 
-def run(*arguments: str, **environment: str) -> tuple[float, float, str]:
+def run(*arguments: str) -> tuple[float, float, str]:
     """Run Python. Return its seconds, peak megabytes and output."""
-    start = time.perf_counter()
-    with subprocess.Popen(
-        [sys.executable, *arguments], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=os.environ | environment
-    ) as process:
+    start, pipes = time.perf_counter(), {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen([sys.executable, *arguments], cwd=folder("results/pipeline"), **pipes) as process:
         output = process.stdout.read().decode()
         _, status, usage = os.wait4(process.pid, 0)
     if status:
@@ -47,55 +39,41 @@ def run(*arguments: str, **environment: str) -> tuple[float, float, str]:
     return time.perf_counter() - start, megabytes(usage.ru_maxrss), output
 
 
-def command(line: str, repeats: int = 1, **environment: str) -> Usage:
-    runs = [run("-m", "coach", *line.split(), **environment) for _ in range(repeats)]
-    seconds, megabytes, _ = zip(*runs, strict=True)
-    return median(seconds), max(megabytes)
+def command(line: str, repeats: int = 1) -> str:
+    seconds, peaks, _ = zip(*(run("-m", "coach", *line.split()) for _ in range(repeats)), strict=True)
+    return f"{median(seconds):.1f} s, {max(peaks):.0f} MB"
 
 
-def script(source: str, *arguments: str) -> Usage:
+def script(source: str, *arguments: str) -> str:
     """The script prints the time of the part that counts."""
-    _, megabytes, outputs = zip(*(run("-c", source, *arguments) for _ in range(REPEATS)), strict=True)
-    return median(map(float, outputs)), max(megabytes)
+    _, peaks, outputs = zip(*(run("-c", source, *arguments) for _ in range(REPEATS)), strict=True)
+    return f"{median(map(float, outputs)):.1f} s, {max(peaks):.0f} MB"
 
 
-def report(name: str, header: list[str], rows: dict[str, list[Usage]]) -> None:
-    print(f"| {' | '.join(header)} |\n|---|{'--:|' * (len(header) - 1)}")
-    for title, usages in rows.items():
-        print(f"| {title} |", " | ".join(f"{seconds:.1f} s, {size:.0f} MB" for seconds, size in usages), "|")
-    save_results(name, rows)
+def speed() -> Rows:
+    for task in TEAM_TASKS:  # This warms Numba's cache too.
+        command(f"record {task} -n {SIZES[0]} -o {task}.csv")
+    yield "", *map(str.capitalize, TEAM_TASKS)
+    for title, learner in ("Fit `btil`, 100 updates", "btil"), ("Fit the default", "guided"):
+        yield title, *(script(FIT, task, learner) for task in TEAM_TASKS)
+    yield "From episodes to the first decision", *(script(READY, task) for task in TEAM_TASKS)
+    if not TINY:  # A demo has one size.
+        yield "`teamcoach demo`", *(command(f"demo {task}", REPEATS) for task in TEAM_TASKS)
 
 
-def speed() -> None:
-    for task in TASKS:  # This warms Numba's cache too.
-        command(f"record {task} -o {task}.csv")
-    rows = {
-        "Fit `btil`: 500 episodes, 100 updates": [script(FIT, task, "btil") for task in TASKS],
-        "Fit the default: 500 episodes": [script(FIT, task, "guided") for task in TASKS],
-        "From those episodes to the first decision": [script(READY, task) for task in TASKS],
-        "`teamcoach demo`": [command(f"demo {task}", REPEATS) for task in TASKS],
-    }
-    report("pipeline_speed", ["", *map(str.capitalize, TASKS)], rows)
-
-
-def growth() -> None:
+def growth() -> Rows:
     lines = {
         "record": "record movers -n {0} -o {0}.csv",
         "check": "check movers {0}.csv",
         "fit": "fit movers {0}.csv -o model.npz",
         "fit --learner btil": "fit movers {0}.csv -o model.npz --learner btil",
     }
-    rows = {}
-    for name, line in lines.items():
-        command(line.format(10))  # Warm Numba's cache.
-        rows[f"`{name}`"] = [command(line.format(size)) for size in SIZES]
-    report("pipeline_growth", ["Movers episodes", *(f"{size:,}" for size in SIZES)], rows)
+    yield "Movers episodes", *(f"{size:,}" for size in SIZES)
+    for name in sized(lines, ["record"]):
+        if not TINY:
+            command(lines[name].format(10))  # Warms Numba's cache.
+        yield f"`{name}`", *(command(lines[name].format(size)) for size in SIZES)
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        os.chdir(folder)
-        for part in speed, growth:
-            if part.__name__ in (sys.argv[1:] or [part.__name__]):
-                part()
-                print()
+    main(speed, growth)

@@ -1,10 +1,10 @@
 """One PPO run on a team task: plain, shaped, or through IntentWrapper."""
 
-import time
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from harness import sized, timed
 from stable_baselines3 import PPO
 
 import agents
@@ -12,10 +12,10 @@ import coach
 import teamenvs
 from teamenvs.sb3 import SB3VecEnv, sb3_team
 
-AGENTS_AT_ONCE = 768  # 384 envs of two agents, or 256 of three.
+AGENTS_AT_ONCE = sized(768, 64)  # 384 envs of two agents, or 256 of three.
 ROLLOUT = 32
-CHECKPOINTS = 10
-EPISODES = 2000
+CHECKPOINTS = sized(10, 1)
+TRAINING, CURVE_EPISODES, EPISODES = sized((500, 200, 2000), (4, 4, 4))
 SCORING_SEED = 1000
 
 
@@ -31,9 +31,8 @@ class TimedVecEnv(SB3VecEnv):
     seconds = 0.0
 
     def step(self, actions: Any) -> Any:
-        start = time.process_time()
-        result = super().step(actions)
-        self.seconds += time.process_time() - start
+        result, seconds = timed(super().step, actions)
+        self.seconds += seconds
         return result
 
 
@@ -60,8 +59,8 @@ def value_left(played: teamenvs.Episodes) -> float:
 
 def coaching(model: PPO, task: teamenvs.Task) -> dict[str, dict[str, float]]:
     """Fit a coach to an intent-wrapped team, and compare on the same luck."""
-    team, batch = sb3_team(model), teamenvs.make_vec(task, 500)
-    fitted = coach.fit(teamenvs.record(agents.IntentWrapper(batch), team, 500, seed=0), "pooled")
+    team, batch = sb3_team(model), teamenvs.make_vec(task, TRAINING)
+    fitted = coach.fit(teamenvs.record(agents.IntentWrapper(batch), team, TRAINING, seed=0), "pooled")
     alone = coach.evaluate(agents.IntentWrapper(batch), team, EPISODES, SCORING_SEED)
     watched = coach.CoachWrapper(batch, fitted, "plan", p_accept=1)
     coached = coach.evaluate(agents.IntentWrapper(watched), team, EPISODES, SCORING_SEED)
@@ -100,13 +99,11 @@ def train(name: str, variant: str, settings: Settings, rollouts: int, seed: int)
         seed=seed,
         device="cpu",
     )
-    steps, rewards = [0], [play(model, task, variant, 200).returns.mean()]
+    steps, rewards = [0], [play(model, task, variant, CURVE_EPISODES).returns.mean()]
     for checkpoint in range(1, CHECKPOINTS + 1):
-        start = time.process_time()
-        model.learn(rollouts // CHECKPOINTS * ROLLOUT * env.num_envs, reset_num_timesteps=False)
-        seconds += time.process_time() - start
+        seconds += timed(model.learn, rollouts // CHECKPOINTS * ROLLOUT * env.num_envs, reset_num_timesteps=False)[1]
         steps.append(model.num_timesteps)
-        played = play(model, task, variant, EPISODES if checkpoint == CHECKPOINTS else 200)
+        played = play(model, task, variant, EPISODES if checkpoint == CHECKPOINTS else CURVE_EPISODES)
         rewards.append(played.returns.mean())
     timings = {"seconds": seconds, "env_seconds": env.seconds}
     return model, {"steps": steps, "rewards": rewards, "value_left": value_left(played), **timings}

@@ -1,10 +1,10 @@
 """Joint steps a second beside lbforaging and JaxMARL: one core, random actions, observations computed.
 
-Run: pip install -r benchmarks/peers.txt; python benchmarks/speed.py, or with --yard for the yard's figures alone.
+The peers are in peers.txt. The yard has four agents, so it meets lbforaging with four, and each of its steps counts as
+two of Overcooked's.
 """
 
 import statistics
-import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -12,24 +12,26 @@ from contextlib import redirect_stdout
 from typing import Any
 
 import numpy as np
-from results import save_results, use_cores
+from harness import Rows, main, needs, on_cores, sized
 
 import agents
 import coach
 import teamenvs
 from teamenvs.catalog import ENVIRONMENTS
 
-BATCH, BIG_BATCH, ROUNDS = 1024, 16_384, 9
+BATCH, BIG_BATCH, ROUNDS = sized((1024, 16_384, 9), (4, 8, 1))
+TASKS = sized(ENVIRONMENTS, ("flood",))
 Run = Callable[[], int]  # Plays for a while, and returns how many joint steps that was.
 
 
-def lbforaging_run(players: int = 2) -> Run:
+def lbforaging_run(players: int) -> Run:
+    needs("lbforaging")
     import gymnasium
     import lbforaging  # noqa: F401  (registers the env)
 
     env = gymnasium.make(f"Foraging-8x8-{players}p-2f-v3", disable_env_checker=True).unwrapped
     env.reset(seed=0)
-    actions = np.random.default_rng(0).integers(6, size=(2000, players)).tolist()
+    actions = np.random.default_rng(0).integers(6, size=(sized(2000, 10), players)).tolist()
 
     def run() -> int:
         for joint in actions:
@@ -42,6 +44,7 @@ def lbforaging_run(players: int = 2) -> Run:
 
 def overcooked_run() -> Run:
     """The whole loop is compiled, as JaxMARL's users do it. The observations are carried, so they are computed."""
+    needs("jaxmarl")
     import jax
 
     with redirect_stdout(None):
@@ -66,7 +69,7 @@ def overcooked_run() -> Run:
 
 def single_run(env: Any) -> Run:
     task = env.unwrapped.task
-    draws = np.random.default_rng(0).integers(len(task.actions), size=(10_000, task.num_agents))
+    draws = np.random.default_rng(0).integers(len(task.actions), size=(sized(10_000, 10), task.num_agents))
     actions = [dict(zip(env.possible_agents, joint, strict=True)) for joint in draws.tolist()]
     env.reset(seed=0)
 
@@ -82,7 +85,7 @@ def single_run(env: Any) -> Run:
 
 def batch_run(name: str, size: int) -> Run:
     env = teamenvs.make_vec(name, size)
-    shape = max(1_000_000 // size, 150), size, env.task.num_agents
+    shape = sized(max(1_000_000 // size, 150), 10), size, env.task.num_agents
     actions = np.random.default_rng(0).integers(len(env.task.actions), size=shape)
     env.reset(seed=0)
 
@@ -105,61 +108,58 @@ def threaded_run(name: str, size: int) -> Run:
     return run
 
 
-def rate(run: Run, clock: Callable[[], float] = time.perf_counter) -> float:
-    start = clock()
-    return run() / (clock() - start)
+def rate(run: Run) -> float:
+    start = time.perf_counter()
+    return run() / (time.perf_counter() - start)
 
 
-def beside(peer: Run, run: Run, clock: Callable[[], float] = time.perf_counter) -> tuple[float, float, float]:
-    """Return the median rates of both, and their ratio. They take turns, so both meet the same machine."""
+def beside(peer: Run, run: Run) -> tuple[float, float]:
+    """Return our median rate, and the peer's. They take turns, so both meet the same machine."""
     peer(), run()
-    rates = [(rate(peer, clock), rate(run, clock)) for _ in range(ROUNDS)]
-    theirs, ours = map(statistics.median, zip(*rates, strict=True))
-    return theirs, ours, ours / theirs
+    ours, theirs = zip(*((rate(run), rate(peer)) for _ in range(ROUNDS)), strict=True)
+    return statistics.median(ours), statistics.median(theirs)
 
 
-def yard(overcooked: Run) -> None:
-    """Agent steps a second of CPU time, as the yard has four agents and Overcooked two. Every episode makes a map."""
-    figures = {}
-    for name, peer, peers_agents, run in (
-        ("1,024 envs, beside Overcooked", overcooked, 2, batch_run("yard", BATCH)),
-        ("one env, beside lbforaging 8x8-4p-2f", lbforaging_run(4), 4, single_run(teamenvs.TeamEnv("yard"))),
-    ):
-        theirs, ours, ratio = beside(peer, run, time.process_time)
-        figures[name] = own = {"ours": 4 * ours, "theirs": peers_agents * theirs, "ratio": 4 * ratio / peers_agents}
-        print(f"Yard, {name}: {own['ours']:,.0f} agent steps to {own['theirs']:,.0f} ({own['ratio']:.1f}x)", flush=True)
-    save_results("yard_speed", figures)
+def single() -> Rows:
+    yield "One env", "Steps a second", "lbforaging's", "Ratio", "Coached", "Its ratio"
+    with on_cores(1):
+        for name in TASKS:
+            peer = lbforaging_run(4 if name == "yard" else 2)
+            ours, theirs = beside(peer, single_run(teamenvs.TeamEnv(name)))
+            coached_cells = "", ""
+            if name != "yard":  # Its coach searches, and towns.py times that.
+                model = coach.fit(teamenvs.record(name, agents.scripted_team(name), sized(500, 5)))
+                coached, again = beside(peer, single_run(coach.CoachWrapper(teamenvs.TeamEnv(name), model)))
+                coached_cells = f"{coached / 1e3:.0f}k", f"{coached / again:.1f}x"
+            yield (
+                name.capitalize(),
+                f"{ours / 1e3:.0f}k",
+                f"{theirs / 1e3:.1f}k",
+                f"{ours / theirs:.1f}x",
+                *coached_cells,
+            )
 
 
-def main() -> None:
-    use_cores(1)  # Before JAX starts its threads, which inherit this.
-    foraging, overcooked = lbforaging_run(), overcooked_run()
-    yard(overcooked)
-    if "--yard" in sys.argv:
-        return
-    figures = {}
-    print("| Task | Single | Single, coached | 1,024 envs | 16,384 envs | 2 threads x 16,384 |")
-    print("|---|--:|--:|--:|--:|--:|")
-    for name in ENVIRONMENTS:
-        if name == "yard":
-            continue
-        use_cores(1)
-        model = coach.fit(teamenvs.record(name, agents.scripted_team(name)))
-        envs = teamenvs.TeamEnv(name), coach.CoachWrapper(teamenvs.TeamEnv(name), model)
-        singles = [beside(foraging, single_run(env)) for env in envs]
-        batch, large = beside(overcooked, batch_run(name, BATCH)), []
-        for threads, make in (1, batch_run), (2, threaded_run):
-            use_cores(threads)
-            run = make(name, BIG_BATCH)
-            large.append(statistics.median(rate(run) for _ in range(3)))
-        figures[name] = {"single": singles[0], "coached": singles[1], "batch": batch, "large batch": large}
-        cells = [f"{ours / 1e3:.0f}k / {theirs / 1e3:.1f}k = {ratio:.1f}x" for theirs, ours, ratio in singles]
-        cells.append(f"{batch[1] / 1e6:.1f}M / {batch[0] / 1e6:.2f}M = {batch[2]:.0f}x")
-        print(
-            f"| {name.capitalize()} |", " | ".join([*cells, *(f"{each / 1e6:.1f}M" for each in large)]), "|", flush=True
-        )
-    save_results("speed", figures)
+def batch() -> Rows:
+    yield "1,024 envs", "Steps a second", "Overcooked's", "Ratio"
+    with on_cores(1):  # Before JAX starts its threads, which inherit this.
+        peer = overcooked_run()
+        for name in TASKS:
+            ours, theirs = beside(peer, batch_run(name, BATCH))
+            ratio = ours / theirs * (2 if name == "yard" else 1)
+            yield name.capitalize(), f"{ours / 1e6:.1f}M", f"{theirs / 1e6:.2f}M", f"{ratio:.1f}x"
+
+
+def large() -> Rows:
+    def median_rate(threads: int, run: Run) -> str:
+        with on_cores(threads):
+            return f"{statistics.median(rate(run) for _ in range(3)) / 1e6:.1f}M"
+
+    names = [name for name in TASKS if name != "yard"]
+    yield "16,384 envs a thread", *map(str.capitalize, names)
+    for title, threads, make in ("One thread", 1, batch_run), ("Two", 2, threaded_run):
+        yield title, *(median_rate(threads, make(name, BIG_BATCH)) for name in names)
 
 
 if __name__ == "__main__":
-    main()
+    main(single, batch, large)

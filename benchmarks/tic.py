@@ -1,44 +1,43 @@
 """The experiments of the TIC paper (Seo, Han and Unhelkar, 2023, section 5), with its learner and strategies.
 
-    python benchmarks/tic.py
-
-It prints the tables of docs/claims.md, and writes every measurement and two figures to its folder.
+Every measurement is written to results/tic/results.csv.
 """
 
-import argparse
-import sys
+from functools import cache
 from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from results import print_table, save_tables
+from harness import Rows, folder, main, sized
 
 import agents
 import coach
 import teamenvs
 from coach.experiments import plots
 from coach.experiments.leaderboard import MEASURES, interval
-from coach.experiments.workers import DEFAULT_JOBS, run_all
 from teamenvs.common.files import replacing
 
 HAULING_DELTAS, RESCUE_DELTAS = (0, 1, 2, 5, 10, 20, 50), (0, 0.05, 0.1, 0.3, 0.5, 1, 2)
 DELTAS = {"movers": HAULING_DELTAS, "cleanup": HAULING_DELTAS, "flood": RESCUE_DELTAS, "blackout": RESCUE_DELTAS}
-THETAS = (0.1, 0.3, 0.5, 0.7, 0.9)
+DELTAS = sized(DELTAS, {"movers": (5,)})
+THETAS = sized((0.1, 0.3, 0.5, 0.7, 0.9), (0.5,))
 DATA = {"150, all labelled": (150, 1.0), "500, 30% labelled": (500, 0.3), "500, all labelled": (500, 1.0)}
 COACHING_DATA = "500, 30% labelled"
-TRAINING_SETS, EPISODES, TUNING_EPISODES = 5, 1000, 500
+TRAINING_SETS, EPISODES, TUNING_EPISODES = sized((5, 1000, 500), (1, 2, 2))
 
 Row = dict[str, Any]
 
 
-def measure(job: tuple[str, int]) -> list[Row]:
+def measure(name: str, training_set: int) -> list[Row]:
     """Run every experiment on one task and training set."""
-    name, training_set = job
     task, seeds = teamenvs.load_task(name), range(3 * training_set, 3 * training_set + 3)
     team, env = agents.scripted_team(task), teamenvs.make_vec(task, EPISODES)
-    training, test = teamenvs.record(task, team, 500, seeds[0]), teamenvs.record(task, team, EPISODES, seeds[1])
+    training, test = (
+        teamenvs.record(task, team, sized(500, 10), seeds[0]),
+        teamenvs.record(task, team, EPISODES, seeds[1]),
+    )
 
     def fit(learner: str, data: str) -> coach.Model:
         count, labelled = DATA[data]
@@ -82,54 +81,61 @@ def measure(job: tuple[str, int]) -> list[Row]:
     return [{"task": name, "training_set": training_set, **row} for row in rows]
 
 
+@cache
+def measurements() -> pd.DataFrame:
+    plots.new_figure(1, 1)  # Without matplotlib, fail before the work.
+    results = pd.DataFrame([row for job in product(DELTAS, range(TRAINING_SETS)) for row in measure(*job)])
+    with replacing(folder("results/tic") / "results.csv") as draft:
+        results.to_csv(draft, index=False)
+    plot_sweep(results, "delta", ["value, mode", "value, expectation"], folder("docs/images") / "tic_delta.png")
+    plot_sweep(results, "theta", ["value, confidence", "rule, confidence"], folder("docs/images") / "tic_theta.png")
+    return results
+
+
 def figure(values: pd.Series, digits: int = 2, sign: str = "") -> str:
     mean, half_width = interval(values)
     return f"{mean:{sign}z.{digits}f} ± {half_width:.{digits}f}"
 
 
-def print_accuracy(results: pd.DataFrame) -> None:
-    scored = results.dropna(subset="accuracy")
-    rows = (
-        [label, *(figure(own["accuracy"], 3) for _, own in group.groupby("task", sort=False))]
-        for label, group in scored.groupby("label", sort=False)
-    )
-    print_table(["Accuracy", *map(str.title, results["task"].unique())], rows)
+def accuracy() -> Rows:
+    yield "Accuracy", *map(str.title, DELTAS)
+    for label, group in measurements().dropna(subset="accuracy").groupby("label", sort=False):
+        yield label, *(figure(own["accuracy"], 3) for _, own in group.groupby("task", sort=False))
 
 
-def print_coaching(results: pd.DataFrame) -> None:
+def coaching() -> Rows:
     """The default delta was chosen beforehand, and the simulated one by the learned model alone."""
-    rows = []
-    for name, own in results.set_index("training_set").groupby("task", sort=False):
-        default = teamenvs.load_task(name).default_deltas["value"]
-        by_label = dict(list(own.groupby("label")))
-        simulated = by_label["value, simulated"]
-        picks = " to ".join(dict.fromkeys(f"{delta:g}" for delta in simulated["delta"].agg(["min", "max"])))
+    columns = []
+    for name, own in measurements().set_index("training_set").groupby("task", sort=False):
+        by_label, default = dict(list(own.groupby("label"))), teamenvs.load_task(name).default_deltas["value"]
+        modes, silent = by_label["value, mode"], by_label["none"]["objective"]
         lines = {
-            "`none`": by_label["none"],
             "`once`": by_label["once"],
-            f"`value`, δ = {default:g}": by_label["value, mode"].query("delta == @default"),
-            f"`value`, δ by simulation ({picks})": simulated,
+            "`value`": modes[modes["delta"] == default],
+            "`value`, δ by simulation": by_label["value, simulated"],
             "centralized": by_label["centralized"],
         }
-        for label, line in lines.items():
-            gain = figure(line["objective"] - by_label["none"]["objective"], sign="+")
-            means = (f"{line[key].mean():.2f}" for key in MEASURES)
-            rows.append([f"{name.title()}: {label}", *means, "" if label == "`none`" else gain])
-    print_table(["With `btil`", "Reward", "Interventions", "J", "J over `none`"], rows)
+        gains = {
+            label: f"{figure(line['objective'] - silent, sign='+')} ({line['interventions'].mean():.1f})"
+            for label, line in lines.items()
+        }
+        columns.append({"J of `none`": f"{silent.mean():.2f}", **gains, "The δ of `value`": f"{default:g}"})
+    yield "Gain in J", *map(str.title, DELTAS)
+    for label in columns[0]:
+        yield label, *(column[label] for column in columns)
 
 
-def print_rule(results: pd.DataFrame) -> None:
-    movers = results[results["task"] == "movers"].set_index("training_set")
+def rule() -> Rows:
+    movers = measurements().query("task == 'movers'").set_index("training_set")
     default = teamenvs.load_task("movers").default_deltas["value"]
-    rows = []
+    yield "Movers: J (interventions)", "`rule`", f"`value`, δ = {default:g}", "`value` over `rule`"
     for certainty, theta in (("mode", None), ("expectation", None), *product(["confidence"], THETAS)):
         own = movers if theta is None else movers[movers["theta"] == theta]
-        rule = own[own["label"] == f"rule, {certainty}"]
+        ruled = own[own["label"] == f"rule, {certainty}"]
         value = own[(own["label"] == f"value, {certainty}") & (own["delta"] == default)]
-        entries = (f"{line['objective'].mean():.2f} ({line['interventions'].mean():.1f})" for line in (rule, value))
+        entries = (f"{line['objective'].mean():.2f} ({line['interventions'].mean():.1f})" for line in (ruled, value))
         label = f"`{certainty}`" + (f", θ = {theta}" if theta else "")
-        rows.append([label, *entries, figure(value["objective"] - rule["objective"], sign="+")])
-    print_table(["Movers: J (interventions)", "`rule`", f"`value`, δ = {default:g}", "`value` over `rule`"], rows)
+        yield label, *entries, figure(value["objective"] - ruled["objective"], sign="+")
 
 
 def plot_sweep(results: pd.DataFrame, setting: str, labels: list[str], path: Path) -> None:
@@ -162,35 +168,5 @@ def plot_sweep(results: pd.DataFrame, setting: str, labels: list[str], path: Pat
     plots.save_figure(drawing, path)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("-o", "--out", type=Path, default=Path("results/tic"), help="the folder of results")
-    parser.add_argument("--tasks", nargs="+", choices=DELTAS, default=list(DELTAS))
-    parser.add_argument(
-        "--sets", type=int, choices=range(2, 101), metavar="N", default=TRAINING_SETS, help="training sets"
-    )
-    parser.add_argument("--jobs", type=int, default=DEFAULT_JOBS, help="local processes")
-    options = parser.parse_args()
-    plots.new_figure(1, 1)  # Without matplotlib, fail before the work.
-    options.out.mkdir(parents=True, exist_ok=True)
-
-    jobs, finished = list(product(options.tasks, range(options.sets))), {}
-    for index, rows in run_all(measure, jobs, options.jobs):
-        finished[index] = rows
-        print(f"{len(finished)} of {len(jobs)} training sets", file=sys.stderr)
-    results = pd.DataFrame([row for index in sorted(finished) for row in finished[index]])
-    with replacing(options.out / "results.csv") as draft:
-        results.to_csv(draft, index=False)
-
-    print_accuracy(results)
-    print_coaching(results)
-    if "movers" in options.tasks:
-        print_rule(results)
-    if len(jobs) == len(DELTAS) * TRAINING_SETS:
-        save_tables("tic")
-    plot_sweep(results, "delta", ["value, mode", "value, expectation"], options.out / "tic_delta.png")
-    plot_sweep(results, "theta", ["value, confidence", "rule, confidence"], options.out / "tic_theta.png")
-
-
 if __name__ == "__main__":
-    main()
+    main(accuracy, coaching, rule)

@@ -5,7 +5,6 @@ has its own connection and cookie, and makes random moves. The peer is the same 
 takes no game and no database.
 """
 
-import argparse
 import http.client
 import json
 import random
@@ -21,10 +20,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from results import print_row, print_table, save_tables
+from harness import Rows, main, sized
 
 TARGET_MS = 100
-STRATEGIES = {"movers": "plan", "flood": "plan", "city": "search"}
+STRATEGIES = sized({"movers": "plan", "flood": "plan", "city": "search"}, {"flood": "plan"})
+PARTICIPANTS = sized(50, 2)
+SECONDS, PAUSE = sized((15, 0.5), (0.2, 0.01))  # For each row; and a participant's mean pause.
 
 
 class Client:
@@ -62,7 +63,7 @@ class Client:
     def time(self, call: Callable[["Client"], bool], seconds: float, pause: float) -> list[float]:
         """Return the milliseconds that each counted call took, pausing for `pause` seconds on average."""
         times, end = [], time.perf_counter() + seconds
-        while time.perf_counter() < end:
+        while not times or time.perf_counter() < end:
             time.sleep(self.random.uniform(0, 2 * pause))
             start = time.perf_counter()
             if call(self):
@@ -92,34 +93,28 @@ def study_server(task: str) -> Iterator[int]:
                 server.terminate()
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--participants", type=int, default=50, choices=range(1, 201), metavar="1-200")
-    parser.add_argument("--seconds", type=float, default=15, help="for each row")
-    parser.add_argument("--pause", type=float, default=0.5, help="a participant's mean pause, in seconds")
-    options = parser.parse_args()
-
+def load() -> Rows:
     rows = [
-        ("the page", Client.fetch_page, options.pause),
-        ("a step", Client.play, options.pause),
+        ("the page", Client.fetch_page, PAUSE),
+        ("a step", Client.play, PAUSE),
         ("a step, with no pauses", Client.play, 0),
     ]
-    print_table(["Request", "Per second", "Median, ms", "95%, ms", f"Within {TARGET_MS} ms", "Median / page's"])
+    yield "Request", "Per second", "Median, ms", "95%, ms", f"Within {TARGET_MS} ms", "Median / page's"
     for task in STRATEGIES:
-        with study_server(task) as port, ThreadPoolExecutor(options.participants) as pool:
-            clients = [Client(port, seed) for seed in range(options.participants)]
+        with study_server(task) as port, ThreadPoolExecutor(PARTICIPANTS) as pool:
+            clients = [Client(port, seed) for seed in range(PARTICIPANTS)]
             peer = None
             for name, call, pause in rows:
-                runs = [pool.submit(client.time, call, options.seconds, pause) for client in clients]
+                runs = [pool.submit(client.time, call, SECONDS, pause) for client in clients]
                 times = np.concatenate([run.result() for run in runs])
                 median, slow = np.percentile(times, [50, 95])
                 peer = peer or median
-                rate, in_time = len(times) / options.seconds, np.mean(times <= TARGET_MS)
+                rate, in_time = len(times) / SECONDS, np.mean(times <= TARGET_MS)
                 cells = f"{rate:.0f}", f"{median:.1f}", f"{slow:.1f}", f"{in_time:.1%}", f"{median / peer:.1f}"
-                print_row(f"{task.title()}, {name}", *cells)
-    if options == parser.parse_args([]):
-        save_tables("web_load")
+                yield f"{task.title()}, {name}", *cells
+            for client in clients:
+                client.connection.close()
 
 
 if __name__ == "__main__":
-    main()
+    main(load)

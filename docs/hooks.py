@@ -1,4 +1,4 @@
-"""What MkDocs adds to the manual: the README as its first page, the API reference, and the source that it links to."""
+"""What MkDocs adds to the manual: the README and the changelog, the API reference, and the source that it links to."""
 
 import importlib
 import pkgutil
@@ -10,16 +10,17 @@ from mkdocs.structure.files import File
 
 ROOT = Path(__file__).parents[1]
 PACKAGES = ("teamenvs", "agents", "coach")
+FROM_ROOT = {"index.md": "README.md", "changelog.md": "CHANGELOG.md"}
 _LINK = re.compile(r"(?<=\]\()(?!https?:|#)[^)#]+")
 
 
 def on_files(files, config):
-    pages = {"index.md": (ROOT / "README.md").read_text(encoding="utf-8")}
+    pages = {page: (ROOT / path).read_text(encoding="utf-8") for page, path in FROM_ROOT.items()}
     pages |= {f"api/{package}.md": _reference(package) for package in PACKAGES}
     texts = {file.src_uri: file.content_string for file in files.documentation_pages()} | pages
     for page, text in texts.items():
         for path in (_from_root(page, link) for link in _LINK.findall(text)):
-            if not path.startswith("docs/"):
+            if _in_site(path).startswith("source/"):
                 pages[_in_site(path)] = _listing(path)
     for page, text in pages.items():
         files.append(File.generated(config, page, content=text))
@@ -34,12 +35,13 @@ def on_page_markdown(markdown, page, **_):
 
 def _from_root(page, link):
     """Pages link as they lie in the repository."""
-    return posixpath.normpath(link if page == "index.md" else posixpath.join("docs", posixpath.dirname(page), link))
+    return posixpath.normpath(link if page in FROM_ROOT else posixpath.join("docs", posixpath.dirname(page), link))
 
 
 def _in_site(path):
-    if path == "README.md":
-        return "index.md"
+    for page, source in FROM_ROOT.items():
+        if path == source:
+            return page
     return path.removeprefix("docs/") if path.startswith("docs/") else f"source/{path}.md"
 
 

@@ -10,16 +10,21 @@ import pytest
 
 from tests.support import ROOT
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 # What must hold once a page's code has run. `printed` has the arguments of each call of print.
 CLAIMS = {
     "README.md": ["-57 < printed[0][0]['objective'] < -54", "'advice' in infos['agent_0']"],
-    "docs/coach.md": ["6.5 < printed[0][0]['objective'] < 7", "np.allclose(fit.policy.sum(axis=-1), 1)"],
-    "docs/custom.md": ["printed[0][0] == -20", "printed[1][0] == 4"],
-    "docs/environments.md": ["obs.shape[:2] == (1024, 2)", "episodes.labelled.sum() == 60", "printed[-1][1] == 7"],
-    "docs/training.md": ["seat.observation_space.contains(obs)", "printed[-1][0]['objective'] <= 7"],
-    "docs/tasks/legibility.md": ["len(walks) == 500", "result.objective.mean() <= agents.optimal_value(task)"],
+    "docs/guides/coach.md": ["6.5 < printed[0][0]['objective'] < 7"],
+    "docs/guides/custom.md": ["printed[0][0] == -20", "printed[1][0] == 4"],
+    "docs/guides/environments.md": [
+        "obs.shape[:2] == (1024, 2)",
+        "episodes.labelled.sum() == 60",
+        "printed[-1][1] == 7",
+    ],
+    "docs/guides/training.md": ["printed[-1][0]['objective'] <= 7"],
+    "docs/guides/gymnasium.md": ["seat.observation_space.contains(obs)", "printed[-1][0]['objective'] <= 7"],
+    "docs/tasks/legibility.md": ["len(walks) == 500", "irl.assess(function, policy).reach > 0.99"],
     "docs/tasks/triage.md": ["len(episodes) == 100", "len(ward.members[0].credibility) == 2"],
 }
 
@@ -53,3 +58,8 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def test_the_readme_leads_to_every_page():
+    readme = PAGES[0].read_text(encoding="utf-8")
+    assert not [page_id(page) for page in PAGES[1:] if f"]({page_id(page)}" not in readme]

@@ -1,7 +1,6 @@
-"""`teamcoach bench`, `teamcoach tune` and benchmarks/tic.py."""
+"""`teamcoach bench` and `teamcoach tune`."""
 
 import json
-import runpy
 import sys
 
 import pandas as pd
@@ -9,7 +8,7 @@ import pytest
 from PIL import Image
 
 from coach.cli import main
-from tests.support import ROOT, fitted
+from tests.support import fitted
 
 
 @pytest.fixture
@@ -60,14 +59,3 @@ def test_tune_gives_options_that_evaluate_takes(teamcoach, tmp_path):
     options = teamcoach(*command).out.split("Use: ")[1].split()
     evaluated = json.loads(teamcoach("evaluate", path, *options, "--json").out)
     assert evaluated["objective"] == pytest.approx(report["objective"], abs=0.5)
-
-
-def test_the_tic_script_repeats_the_papers_findings_on_flood(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(sys, "argv", ["tic.py", "-o", str(tmp_path), "--tasks", "flood", "--sets", "2", "--jobs", "1"])
-    monkeypatch.syspath_prepend(ROOT / "benchmarks")  # As Python does for a script.
-    runpy.run_path(str(ROOT / "benchmarks" / "tic.py"), run_name="__main__")
-    means = pd.read_csv(tmp_path / "results.csv").groupby("label")[["accuracy", "objective"]].mean()
-    assert 0.75 < means["accuracy"]["`btil`: 500, 30% labelled"] < means["accuracy"]["Ceiling"]
-    assert means["objective"]["none"] + 1 < means["objective"]["value, simulated"] < means["objective"]["centralized"]
-    assert "| Flood: `once` |" in capsys.readouterr().out
-    assert {path.name for path in tmp_path.glob("*.png")} == {"tic_delta.png", "tic_theta.png"}
