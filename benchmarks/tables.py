@@ -24,10 +24,10 @@ def rows_of(name: str) -> list[list[str]]:
 
 
 def figure(name: str, row: str, column: str) -> str:
-    """Return the first number in a cell, or nothing if the table has no such row."""
+    """Return the first number in a cell."""
     header, *rows = rows_of(name)
-    cells = [cells[header.index(column)] for cells in rows if cells[0] == row]
-    return cells[0].replace("*", "").split()[0].rstrip(",") if cells else ""
+    cell = {cells[0]: cells for cells in rows}[row][header.index(column)]
+    return cell.replace("*", "").split()[0]
 
 
 def headline() -> list[list[str]]:
@@ -42,7 +42,7 @@ def headline() -> list[list[str]]:
         return [figure(name, row, task) for task in small]
 
     def ratios(name: str) -> list[str]:
-        return [figure(name, task, "Ratio") for task in small + large]
+        return [*(figure(name, task, "Ratio") for task in small), "", "", figure(name, "Yard", "Ratio")]
 
     alone, dispatched, coached = (
         figure("outside.foraging", row, "J") for row in ("Uncoached", "Dispatcher", "Trained")
