@@ -10,7 +10,7 @@ import coach
 import teamenvs
 from coach.cli import options
 from coach.cli.output import print_json, print_table, progress_bar, say
-from coach.learning.fitting import LEARNERS, default_learner
+from coach.learning.fitting import LEARNERS, learner_for
 from coach.learning.report import RUNS, STEPS, Report
 from teamenvs.common.errors import InputError, check_choice
 from teamenvs.common.files import check_writable, replacing
@@ -29,7 +29,10 @@ def fit(
     file: options.EpisodeFile,
     output: Annotated[Path, Option("--output", "-o", help="The model file to write: .npz.")],
     learner: Annotated[
-        str | None, Option(metavar="NAME", help="guided, pooled, relative or btil. [default: by the task's size]")
+        str | None,
+        Option(
+            metavar="NAME", help="guided, pooled, relative, btil, neural or cloning. [default: by the task and labels]"
+        ),
     ] = None,
     ignore_labels: Annotated[bool, Option("--ignore-labels", help="Learn as if the file had no intents.")] = False,
     accept: options.KnownAccept = None,
@@ -42,7 +45,7 @@ def fit(
     check_writable(output, task, file)
     episodes = teamenvs.read_episodes(file, task, max_cycles)
     p_accept = options.acceptance("--accept", accept, episodes.task.num_agents)
-    learner = check_choice("learner", default_learner(episodes.task) if learner is None else learner, LEARNERS)
+    learner = check_choice("learner", learner_for(episodes) if learner is None else learner, LEARNERS)
     try:
         with progress_bar("Fitting"):
             model = coach.fit(episodes, learner, p_accept=p_accept, ignore_labels=ignore_labels)

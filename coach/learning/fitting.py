@@ -9,6 +9,7 @@ from coach.learning.acceptance import PAccept, told_rates
 from coach.learning.acceptance_fitting import learn_with_acceptance
 from coach.learning.behaviour import Behaviour, Learned
 from coach.learning.btil import Btil
+from coach.learning.cloning.learner import Cloning
 from coach.learning.forward_backward import Contradiction
 from coach.learning.guided import Guided
 from coach.learning.neural.learner import Neural
@@ -18,11 +19,12 @@ from coach.learning.relative.model import Relative
 from teamenvs import Episodes, Features, InputError, UnsupportedError
 from teamenvs.common.errors import check_choice
 from teamenvs.data.episodes import check_episodes
+from teamenvs.data.hindsight import is_labelled_by_hindsight
 from teamenvs.tabular import is_small
 from teamenvs.task.floats import FloatFeatures
 
 Learner = str | Callable[[Episodes], Behaviour]
-LEARNERS: dict[str, type[Learned]] = {kind.learner: kind for kind in (Guided, Pooled, Relative, Btil, Neural)}
+LEARNERS: dict[str, type[Learned]] = {kind.learner: kind for kind in (Guided, Pooled, Relative, Btil, Neural, Cloning)}
 
 
 def learn(
@@ -38,13 +40,13 @@ def learn(
     if ignore_labels:
         episodes = episodes.keep_labels(0)
     if learner is None:
-        learner = default_learner(episodes.task)
+        learner = learner_for(episodes)
     if callable(learner):
         return learner(episodes, **options)
     for name in options:
         check_choice(f"option of {learner}", name, options_of(learner))
     kind = LEARNERS[check_choice("learner", learner, LEARNERS)]
-    if isinstance(episodes.task, FloatFeatures) and kind is not Neural:
+    if isinstance(episodes.task, FloatFeatures) and kind not in (Neural, Cloning):
         raise UnsupportedError(f"the {learner} learner needs discrete states; float features need the neural one")
     try:
         model = learn_with_acceptance(partial(kind.learn, episodes, **options), episodes, accept)
@@ -58,6 +60,11 @@ def learn(
 def options_used(learner: str, settings: dict[str, Any]) -> dict[str, Any]:
     """The options with which a built-in learner made the model that has these `settings`."""
     return {name: settings[name] for name in options_of(learner) if name in settings}
+
+
+def learner_for(episodes: Episodes) -> str:
+    """Labels by hindsight mark players who were only watched, such as people. Their pauses and styles need a memory."""
+    return "cloning" if is_labelled_by_hindsight(episodes) else default_learner(episodes.task)
 
 
 def default_learner(task: Features) -> str:

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 
 from coach.learning.behaviour import Behaviour, check_same_world, playable
+from coach.learning.beliefs import unfactored
+from coach.learning.cloning.learner import CloneReader
 from teamenvs.common.arrays import checked_array
 from teamenvs.common.errors import check_per_member
 from teamenvs.common.rng import Purpose
@@ -15,6 +17,8 @@ from teamenvs.teams import AllSeeingTeam, checked_advice
 
 class LearnedTeam(AllSeeingTeam):
     """A team that samples its intents and actions from a model. It reads the state of `env`, and plays only there.
+
+    With a model of recorded players it is their clone. `teamenvs.mixed_team` seats it beside another team.
 
     Args:
         model: a `coach.Model` of the env's task.
@@ -32,22 +36,31 @@ class LearnedTeam(AllSeeingTeam):
         self._model = model
         check_same_world(model, self.world.task)
         self._p_accept = check_per_member("p_accept", p_accept, model.task.num_agents)
-        self._before = self.world.states.copy()
+        self._before, self._reader = self.world.states.copy(), model.filter_reader()
         self.intents = np.zeros(self.world.actions.shape, np.int64)
 
     def choose(self, obs: np.ndarray, first: np.ndarray, infos: Mapping[str, Any]) -> np.ndarray:
         model, states, rng = self._model, self.world.states, self.rng
-        self._before[first] = states[first]
-        onward = own_rows(model.dynamics(self._before, self.world.actions.clip(0), states), self.intents)
-        self.intents = rng.choose(Purpose.INTENT, np.where(first[:, None, None], model.initial_beliefs(states), onward))
+        initial, dynamics, policy = self._ask(states, self.world.actions.clip(0), first)
+        self.intents = rng.choose(
+            Purpose.INTENT, np.where(first[:, None, None], initial, own_rows(dynamics, self.intents))
+        )
         if (advice := infos.get("advice")) is not None:
             advice = checked_advice(advice, model.task, len(states))
             accepts = rng.uniforms(Purpose.ACCEPTANCE, len(self._p_accept)) < self._p_accept
             self.intents = np.where(accepts & (advice != NONE), advice, self.intents)
-        self._before = states.copy()
         shape = (*self.intents.shape, len(model.task.actions))
         masks = checked_array("action_mask", infos.get("action_mask"), shape) > 0
-        return rng.choose(Purpose.ACTION, action_probs(model, states, self.intents, masks))
+        return rng.choose(Purpose.ACTION, playable(own_rows(policy, self.intents)[:, :, None], masks)[:, :, 0])
+
+    def _ask(self, states: np.ndarray, actions: np.ndarray, first: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Return the first intents [N, A, X], the last step's dynamics [N, A, X, X], and the policy [N, A, X, K]."""
+        model, reader = self._model, self._reader
+        if isinstance(reader, CloneReader):
+            initial, _, _, transitions, _ = reader.read(states, actions, first)
+            return initial, unfactored(transitions), reader.latest.policy
+        before, self._before = np.where(first[:, None], states, self._before), states.copy()
+        return model.initial_beliefs(states), model.dynamics(before, actions, states), model.policy(states)
 
 
 def own_rows(tables: np.ndarray, intents: np.ndarray) -> np.ndarray:

@@ -1,0 +1,1 @@
+"""The cloning learner. Only its training needs torch."""

@@ -1,0 +1,158 @@
+"""The cloning learner: behaviour cloning with a memory, and with intents that last.
+
+A network predicts a member's intent, and its action under each intent, from the episode so far. The intent dynamics
+are not learned. They are the least change that carries the belief after one action to the next prediction: a maximal
+coupling. So without advice the filter believes just what the network predicts, and a sampled member acts just as the
+network does, while an intent that was sampled or advised is kept for as long as that allows.
+"""
+
+from contextlib import suppress
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from coach.learning.behaviour import FilterInputs, Learned, indexed
+from coach.learning.beliefs import unfactored
+from coach.learning.cloning.inputs import History, completed, of_actions, view_of
+from coach.learning.cloning.network import BATCH_ACTIONS, Network
+from coach.learning.forward_backward import NoLabelsError
+from coach.learning.networks import flattened, scaling_of, unflattened
+from teamenvs import Episodes, Features, UnsupportedError
+from teamenvs.common.arrays import checked_numbers
+from teamenvs.common.errors import check_count
+from teamenvs.common.limits import check_memory
+from teamenvs.data.hindsight import hindsight_labels
+from teamenvs.task import NONE
+from teamenvs.task.floats import FloatFeatures, has_continuous_actions
+
+EPOCHS, LEAST_UPDATES = 20, 200
+_SCALING_ROWS = 4000
+
+
+class Prediction(NamedTuple):
+    """What the network makes of N states, and of the histories [N, A, any] that led to them."""
+
+    states: np.ndarray
+    histories: np.ndarray
+    progress: np.ndarray  # As in `View`.
+    intents: np.ndarray  # [N, A, X]
+    policy: np.ndarray  # [N, A, X, K]
+
+    def likelihoods(self, actions: np.ndarray) -> np.ndarray:
+        return of_actions(self.policy.swapaxes(2, 3), actions, 1)
+
+
+class Cloning(Learned):
+    """Methods that take lone states know no history. The filter and `LearnedTeam` keep one, in a `CloneReader`."""
+
+    learner = "cloning"
+    array_names = ("weights", "scaling")
+
+    def __init__(
+        self, task: Features, first_intents: np.ndarray, settings: dict[str, Any], **arrays: np.ndarray
+    ) -> None:
+        super().__init__(task, first_intents, settings, **arrays)
+        blank = np.zeros((1, task.state_size if isinstance(task, FloatFeatures) else len(task.fields)), np.int16)
+        size = view_of(task, blank).features.shape[2]
+        self.network = Network(task, checked_numbers("the model's scaling", arrays["scaling"], (2, size)))
+        self._weights = unflattened(arrays["weights"], self.network.shapes())
+
+    def predict(self, states: np.ndarray, histories: np.ndarray | None = None) -> Prediction:
+        if histories is None:
+            histories = np.zeros((len(states), self.task.num_agents, self.network.history.size), np.float32)
+        view = self.network.view(states)
+        intents, policy = self.network.log_probs(self._weights, view, histories)
+        return Prediction(states.copy(), histories, view.progress, np.exp(intents), np.exp(policy))
+
+    def policy(self, states: np.ndarray) -> np.ndarray:
+        return self.predict(states).policy
+
+    def initial_beliefs(self, states: np.ndarray) -> np.ndarray:
+        return self.predict(states).intents
+
+    def action_likelihoods(self, states: np.ndarray, actions: np.ndarray) -> np.ndarray:
+        return self.predict(states).likelihoods(actions)
+
+    def dynamics(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray) -> np.ndarray:
+        return unfactored(self.intent_transitions(before, actions, after))
+
+    def intent_transitions(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray) -> np.ndarray:
+        earlier, is_done = self.predict(before), completed(self.task, before, actions, after) != NONE
+        return _coupling(earlier.intents * earlier.likelihoods(actions), self.predict(after).intents, is_done)
+
+    def filter_reader(self) -> "CloneReader":
+        return CloneReader(self)
+
+    @classmethod
+    def learn(cls, episodes: Episodes, p_accept: Any = 1.0, max_updates: int = 3000, seed: int = 0) -> Self:
+        task, rows = episodes.task, episodes.action_rows
+        settings = {"max_updates": check_count("max_updates", max_updates), "seed": check_count("seed", seed, least=0)}
+        if has_continuous_actions(task):
+            raise UnsupportedError("the cloning learner needs discrete actions; continuous ones need the neural one")
+        check_memory(f"the histories of {len(episodes):,} episodes", 5 * episodes.actions.size * History(task).size)
+        rng = np.random.default_rng(seed)
+        features = view_of(task, episodes.states[rng.permutation(rows)[:_SCALING_ROWS]]).features
+        scaling = scaling_of(features.reshape(-1, features.shape[2]))
+        settings["updates"] = min(
+            max(EPOCHS * len(rows) * task.num_agents // BATCH_ACTIONS, LEAST_UPDATES), max_updates
+        )
+        weights = Network(task, scaling).trained(episodes, _labels(episodes), settings["updates"], rng)
+        uniform = np.full((task.num_agents, len(task.intents)), 1 / len(task.intents))
+        model = cls(task, uniform, settings, weights=flattened(weights), scaling=scaling)
+        model.first_intents = model.initial_beliefs(episodes.states[episodes.offsets[:-1][:1000]]).mean(axis=0)
+        return model
+
+
+class CloneReader:
+    """Follows N episodes, and keeps each member's history.
+
+    Attributes:
+        latest: the prediction for the states that were last read.
+    """
+
+    latest: Prediction
+
+    def __init__(self, model: Cloning) -> None:
+        self._model = model
+
+    def read(self, states: np.ndarray, actions: np.ndarray, first: np.ndarray) -> FilterInputs:
+        model, going = self._model, np.flatnonzero(~first)
+        history, (members, intents) = model.network.history, model.first_intents.shape
+        histories = np.zeros((len(states), members, history.size), np.float32)
+        likelihoods, posteriors = np.ones((2, len(states), members, intents))
+        completions = np.full((len(states), members), NONE)
+        if len(going):
+            before, taken = Prediction(*(each[going] for each in self.latest)), actions[going]
+            completions[going] = completed(model.task, before.states, taken, states[going])
+            gains = of_actions(before.progress, taken, 0)
+            histories[going] = history.advanced(before.histories, taken, gains, completions[going])
+            likelihoods[going] = before.likelihoods(taken)
+            posteriors[going] = before.intents * likelihoods[going]
+        self.latest = model.predict(states, histories)
+        transitions = _coupling(posteriors, self.latest.intents, completions != NONE)
+        return self.latest.intents, *indexed(likelihoods), transitions, np.arange(len(states))
+
+
+def _coupling(posteriors: np.ndarray, predictions: np.ndarray, is_done: np.ndarray) -> np.ndarray:
+    """Return factored transitions [N, A, 2, 1, X] that turn `posteriors[N, A, X]`, once normalised, into `predictions`.
+
+    A member that `is_done[N, A]` with a sub-task chooses afresh.
+    """
+    tiny = np.finfo(float).tiny
+    posteriors = (posteriors + tiny) / (posteriors + tiny).sum(axis=2, keepdims=True)
+    kept = np.minimum(posteriors, predictions) * ~is_done[..., None]
+    entering = predictions - kept + tiny
+    return np.stack([1 - kept / posteriors, entering / entering.sum(axis=2, keepdims=True)], axis=2)[:, :, :, None]
+
+
+def _labels(episodes: Episodes) -> np.ndarray:
+    """The episodes' own or, if there are none, those of hindsight."""
+    labels = episodes.intents
+    if not episodes.labelled.any():
+        with suppress(UnsupportedError):
+            labels = hindsight_labels(episodes)
+    if (labels == NONE).all():
+        raise NoLabelsError(
+            f"the cloning learner needs labels, or sub-tasks of {episodes.task.name!r} that get completed"
+        )
+    return labels
