@@ -1,6 +1,5 @@
 """The names that `coach` offers."""
 
-from coach.advising.contract import Settings
 from coach.advising.evaluation import Evaluation, compare, evaluate
 from coach.advising.published import rule
 from coach.advising.training import train
@@ -11,7 +10,7 @@ from coach.learning.live import Filter
 from coach.learning.report import Report, report
 from coach.learning.simulation import LearnedTeam
 from coach.model import Model, fit, load, transfer
-from coach.values.interface import View
+from coach.values.interface import Settings, View
 from teamenvs import __version__ as __version__
 
 __all__ = [

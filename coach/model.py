@@ -36,8 +36,10 @@ class Model(Behaviour):
 
     Attributes:
         trained_critic: what `coach.train` learned of the worth of advice, or None.
+        advises: what a coach with this model advises: `intents` or `actions`.
     """
 
+    advises = "intents"
     trained_critic: Critic | None = None
 
     def values(self, states: np.ndarray) -> np.ndarray:
@@ -124,7 +126,10 @@ class FittedModel(Model):
         return self.behaviour.intent_transitions(before, actions, after)
 
     def update(self, episodes: Episodes, *, forget: float = 0.0, p_accept: PAccept = None) -> Model:
-        model = FittedModel(updated(self.behaviour, episodes, forget, p_accept))
+        behaviour = copy.copy(self.behaviour)
+        behaviour.settings = self.settings  # With what `train` has added.
+        model = FittedModel(updated(behaviour, episodes, forget, p_accept))
+        model.settings |= {name: self.settings[name] for name in self.settings.keys() & {"training"}}
         model.trained_critic = self.trained_critic  # It reads only states and beliefs, whose meaning is the same.
         return model
 

@@ -11,6 +11,7 @@ from teamenvs.envs.parallel import TeamEnv
 from teamenvs.envs.registration import register_environments
 from teamenvs.envs.shaping import ShapingWrapper
 from teamenvs.envs.vector import VecEnv, make_vec
+from teamenvs.envs.world import Advice, Step, World
 from teamenvs.envs.wrapper import Wrapper
 from teamenvs.generators import generate_layout
 from teamenvs.mixing import mixed_team
@@ -20,6 +21,7 @@ from teamenvs.task.external import ExternalTask
 from teamenvs.teams import Team, policy_team
 
 __all__ = [
+    "Advice",
     "Context",
     "Episodes",
     "ExternalTask",
@@ -31,6 +33,7 @@ __all__ = [
     "Scene",
     "Shape",
     "ShapingWrapper",
+    "Step",
     "Subtasks",
     "Table",
     "Task",
@@ -41,6 +44,7 @@ __all__ = [
     "TooBigError",
     "UnsupportedError",
     "VecEnv",
+    "World",
     "Wrapper",
     "generate_layout",
     "load_task",

@@ -7,12 +7,14 @@ import numpy as np
 
 from teamenvs.common.arrays import as_array
 from teamenvs.common.errors import InputError
-from teamenvs.envs.wrapper import stacked
+from teamenvs.envs.adapters import stacked
 from teamenvs.task import NONE
 from teamenvs.teams import Team, check_is_team, in_seat_order, intents_of, seat_actions
 
 
 class MixedTeam:
+    is_thread_safe = True
+
     def __init__(self, teams: Sequence[Team]) -> None:
         self.inner_teams = tuple({id(team): check_is_team(team) for team in teams}.values())
         self._owners = [[id(each) for each in self.inner_teams].index(id(team)) for team in teams]

@@ -10,7 +10,7 @@ import numpy as np
 
 from teamenvs.common.arrays import as_array
 from teamenvs.common.errors import InputError, check_choice, check_count, import_extra
-from teamenvs.common.rng import Purpose
+from teamenvs.common.rng import STEP, Purpose
 from teamenvs.envs.renderer import Renderer
 from teamenvs.envs.vector import VecEnv
 from teamenvs.single_agent import SingleAgentVectorEnv
@@ -155,7 +155,7 @@ class SB3VecEnv(vec_env.VecEnv):
             infos["final_obs"][ended],
             (truncated[ended] & self.bootstrap_timeouts).tolist(),
             self._returns[ended].tolist(),
-            self.env.unwrapped.world.last_steps[ended].tolist(),
+            (self.env.unwrapped.world.last.clock[ended, STEP] + 1).tolist(),
             strict=True,
         )
         for env, final_obs, bootstraps, total, length in endings:
@@ -184,9 +184,9 @@ class SB3Team(ArrayTeam):
         for policy in self._policies.values() if isinstance(self._policies, dict) else [self._policies]:
             if (last := getattr(getattr(policy, "action_dist", None), "distribution", None)) is not None:
                 memo[id(last)] = None
-        memo[id(self)] = twin = copy.copy(self)
-        vars(twin).update(copy.deepcopy(vars(self), memo))
-        return twin
+        memo[id(self)] = copied = copy.copy(self)
+        vars(copied).update(copy.deepcopy(vars(self), memo))
+        return copied
 
     def reset(self, seed: int | None = None) -> None:
         super().reset(seed)

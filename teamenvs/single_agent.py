@@ -9,6 +9,7 @@ from gymnasium.vector.utils import batch_space
 
 from teamenvs.common.arrays import as_array
 from teamenvs.common.errors import InputError, check_choice, check_count
+from teamenvs.common.rng import STEP
 from teamenvs.envs.renderer import RENDER_MODES, Renderer
 from teamenvs.task import NONE
 
@@ -124,9 +125,9 @@ class SingleAgentVectorEnv(VectorEnv):
         # The batch's masks and advice belong to the next episode, and come again with it.
         if len(ended) and self._seat is not None:
             infos["action_mask"][ended, 0] = self.task.observations(self._world.next_states[ended])[1][:, self._seat]
-        if "advice" in infos:
-            infos["advice"][ended] = NONE
-        truncated[ended] |= self._world.last_steps[ended] >= self._world.step_limit  # Even if the task is done.
+        for key in infos.keys() & {"advice", "advised_action"}:
+            infos[key][ended] = NONE
+        truncated[ended] |= self._world.last.clock[ended, STEP] + 1 >= self._world.step_limit  # Even if it is done.
         return obs[:, 0], rewards, terminated, truncated, self._infos(infos)
 
     def render(self) -> tuple[Any, ...]:

@@ -10,10 +10,9 @@ from teamenvs.common.arrays import checked_array, checked_indices
 from teamenvs.common.errors import InputError
 from teamenvs.common.fixed import FixedSettings
 from teamenvs.common.rng import CounterRNG
+from teamenvs.envs.adapters import stacked
 from teamenvs.envs.base import BaseEnv
-from teamenvs.envs.external import ExternalWorld
 from teamenvs.envs.world import World
-from teamenvs.envs.wrapper import stacked
 from teamenvs.task import NONE, Task, TeamSpec
 
 Policy = Callable[..., Any]
@@ -141,14 +140,19 @@ def check_is_team(team: Any) -> Team:
     return team
 
 
-def check_team(team: Any, world: World | ExternalWorld) -> None:
+def all_teams(team: Any) -> list[Any]:
+    """Return a team, and all that it is made of, each once."""
+    inner = (each for part in getattr(team, "inner_teams", ()) for each in all_teams(part))
+    return list({id(each): each for each in (team, *inner)}.values())
+
+
+def check_team(team: Any, world: World) -> None:
     """Refuse what is no team, or a team that was made for another task or env."""
-    for inner in getattr(check_is_team(team), "inner_teams", ()):
-        check_team(inner, world)
-    if isinstance(team, AllSeeingTeam) and team.world is not world:
-        raise team.wrong_env()
-    if isinstance(own := getattr(team, "task", None), Task) and not own.is_same_world(world.task):
-        raise InputError(f"the team was made for {own.name!r}, whose layout is not that of this {world.task.name!r}")
+    for each in map(check_is_team, all_teams(team)):
+        if isinstance(each, AllSeeingTeam) and each.world is not world:
+            raise each.wrong_env()
+        if isinstance(own := getattr(each, "task", None), Task) and not own.is_same_world(task := world.task):
+            raise InputError(f"the team was made for {own.name!r}, whose layout is not that of this {task.name!r}")
 
 
 class PolicyTeam(ArrayTeam):

@@ -69,7 +69,7 @@ def test_a_users_code_runs_only_in_the_callers_thread(use_cores):
     model = coach.fit(teamenvs.record("flood", team, 60, progress=progress))
     coach.evaluate(coach.CoachWrapper(teamenvs.make_vec("flood", 8), model, silent), team, 60)
     teamenvs.record("flood", teamenvs.policy_team(lambda obs: threads.add(threading.current_thread()) or 4), 60)
-    assert [len(each) for each in shares] == [3, 0, 0]
+    assert [len(each) for each in shares] == [3, 0]
     assert threads == {threading.current_thread()} and sum(ended) == 60
 
 

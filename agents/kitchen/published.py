@@ -1,5 +1,6 @@
 """The agents that Carroll and others published with their 2019 study, as teams."""
 
+import copy
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -19,6 +20,8 @@ from teamenvs.teams import ArrayTeam
 
 class OvercookedTeam(ArrayTeam):
     """One network, which samples an action for each of `seats`. Any other seat stays."""
+
+    is_thread_safe = True
 
     def __init__(self, task: KitchenTask, network: Network, seats: Sequence[int] = (0, 1)) -> None:
         super().__init__()
@@ -44,8 +47,10 @@ class OvercookedTeam(ArrayTeam):
         """Return a team that plays `seats` exactly as this one would, and spends no time on the others."""
         return OvercookedTeam(self.task, self._network, seats)
 
-    def _twin(self) -> "OvercookedTeam":
-        return self.in_seats(self._seats.tolist())
+    def __deepcopy__(self, memo: dict[int, Any]) -> "OvercookedTeam":
+        team = self.in_seats(self._seats.tolist())  # The network, with its store of answers, is shared.
+        vars(team).update(copy.deepcopy({name: each for name, each in vars(self).items() if name != "_network"}, memo))
+        return team
 
 
 def overcooked_team(folder: PathLike, task: TaskLike) -> OvercookedTeam:

@@ -9,8 +9,8 @@ from agents.scripted.team import PerMember
 from teamenvs.common.arrays import checked_array, checked_indices
 from teamenvs.common.errors import check_number
 from teamenvs.common.jit import kernel
-from teamenvs.envs.outputs import write_intents
-from teamenvs.envs.wrapper import Wrapper, stacked
+from teamenvs.envs.adapters import write_intents
+from teamenvs.envs.wrapper import Wrapper
 from teamenvs.task import NONE
 
 
@@ -48,7 +48,6 @@ class IntentWrapper(Wrapper):
             start, idle = self.task.starts()[0][:1], np.zeros((1, self.task.num_agents), np.int64)
             self._progress(start, idle, start, idle)
         self._keeper = IntentKeeper(self.task, p_accept, distraction)
-        self._states = self.world.states.copy()
 
     def after_reset(self, seed: int | None, obs: Any, infos: Any) -> None:
         self._update(obs, infos)
@@ -58,22 +57,21 @@ class IntentWrapper(Wrapper):
         world, intents = self.world, self._keeper.intents
         earned, means = np.zeros(intents.shape), None
         if self.progress_reward:
-            earned, means = self._progress(self._states, world.actions, world.next_states, intents)
+            earned, means = self._progress(world.last.states, world.actions, world.next_states, intents)
         self.report("intent_reward", earned, infos)
-        if self.batched and world.first.any():
+        if world.begun:
             final_intents = np.where(world.first[:, None], intents, NONE)
             write_intents(self.task, "intent", world.next_states, final_intents, infos["final_obs"])
-        if self.batched or self.agents:
-            self._update(obs, infos)
-        else:
+        if world.is_over:
             self.show("intent", intents, obs, infos)
+        else:
+            self._update(obs, infos)
         return means
 
     def _update(self, obs: Any, infos: Any) -> None:
         world, agents = self.world, self.possible_agents
         arrays = obs if self.batched else np.array([[obs[agent] for agent in agents]])
-        self._keeper.update(world.rng, arrays, world.actions, world.first, stacked(infos, "advice", agents))
-        self._states[:] = world.states
+        self._keeper.update(world.rng, arrays, world.actions, world.first, self.read("advice", infos))
         self.show("intent", self._keeper.intents, obs, infos)
 
     def _progress(

@@ -21,6 +21,8 @@ class HeedingTeam(ScriptedTeam):
         taken_over: which seats [N, A] the scripted members played in the latest step.
     """
 
+    is_thread_safe = False  # Copies would keep the counts of steps to themselves.
+
     def __init__(self, team: Team, task: TaskLike, p_accept: PerMember) -> None:
         super().__init__(task, temperature=0.0)
         self.inner_teams = (check_is_team(team),)

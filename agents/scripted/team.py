@@ -63,12 +63,10 @@ class ScriptedTeam(ArrayTeam):
         _normalise(probs.reshape(-1, len(self.task.actions)))
         return probs
 
-    def _twin(self) -> "ScriptedTeam | None":
-        """Return another like it, for another thread."""
-        keeper = self.keeper
-        if not (is_built_in(self.task) and is_built_in(keeper.make_mind)):
-            return None
-        return ScriptedTeam(self.task, keeper.p_accept, self._temperatures, keeper.distraction, keeper.make_mind)
+    @property
+    def is_thread_safe(self) -> bool:
+        """Whether `record` may play deep copies of it in threads."""
+        return is_built_in(self.task) and is_built_in(self.keeper.make_mind)
 
     def _action_values(self, intents: np.ndarray) -> np.ndarray:
         if not len(self.intents):

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from coach.advising.contract import Settings
 from coach.model import Model
-from coach.values.interface import View
+from coach.values.interface import Settings, View
 from coach.values.search.dispatch import dispatch
 from coach.values.search.subtasks import described
 from teamenvs.task import NONE

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from coach.advising.wrapper import same_coach
 from teamenvs import Episodes, InputError, Team
 from teamenvs.common.statistics import half_width
 from teamenvs.data.recording import play
@@ -13,7 +14,7 @@ from teamenvs.data.recording import play
 if TYPE_CHECKING:
     import pandas as pd
 
-_SCORES = ("reward", "interventions", "objective")
+_SCORES = ("reward", "interventions", "messages", "objective")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -23,21 +24,23 @@ class Evaluation:
     Attributes:
         reward: the task's own reward [E], never shaped.
         interventions: the steps [E] at which anybody was advised.
-        objective: J [E]: reward - cost x interventions.
+        objective: J [E]: the reward, less all that was paid for advice.
         episodes: what was played.
+        messages: how many times [E] a member was addressed.
     """
 
     reward: np.ndarray
     interventions: np.ndarray
     objective: np.ndarray
     episodes: Episodes
+    messages: np.ndarray
 
     def summary(self) -> dict[str, float]:
         """Each mean and, as `NAME_ci95`, the half-width of its 95% interval (NaN for one episode)."""
         return _summary({name: getattr(self, name) for name in _SCORES})
 
     def to_frame(self) -> "pd.DataFrame":
-        """Return a row for each episode: its `episode` id, `steps`, `reward`, `interventions` and `objective`."""
+        """Return a row for each episode: its `episode` id, its `steps` and its scores."""
         import pandas as pd
 
         scores = {name: getattr(self, name) for name in _SCORES}
@@ -94,6 +97,6 @@ def evaluate(
             that a coach is not scored on the episodes that it learned from.
         progress: is told of each number of episodes that just ended.
     """
-    played, cost = play(env, team, episodes, seed, progress)
-    reward, interventions = played.returns, played.interventions
-    return Evaluation(reward, interventions, reward - cost * interventions, played)
+    played, bill = play(env, team, episodes, seed, progress, same_coach(env))
+    reward = played.returns
+    return Evaluation(reward, bill.interventions, reward - bill.cost, played, bill.messages)

@@ -5,10 +5,9 @@ from functools import cached_property, partial, reduce
 
 import numpy as np
 
-from coach.advising.contract import CERTAINTIES, Decide, Settings
 from coach.learning.beliefs import TIE
 from coach.model import Model
-from coach.values.interface import View
+from coach.values.interface import CERTAINTIES, Decide, Settings, View
 from teamenvs import InputError
 from teamenvs.common.cache import Recomputes
 from teamenvs.common.jit import kernel, subkernel

@@ -1,18 +1,18 @@
 """Choosing a strategy, and checking its settings."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from coach.advising.contract import CERTAINTIES, Decide, Settings, Strategy
 from coach.advising.dispatcher import Dispatcher
 from coach.advising.published import Always, Once, Rule, Silence, Value
-from coach.learning.acceptance import PAccept, told_rates
+from coach.learning.acceptance import PAccept, acceptance_prior, told_rates
 from coach.model import Model
 from coach.values.critic import CriticValues
-from coach.values.interface import Values, View
+from coach.values.interface import CERTAINTIES, Decide, Settings, Values, View
 from coach.values.plan import ExactValues, HedgedValues
 from coach.values.search.subtasks import described, describes_subtasks
 from coach.values.search.values import SearchValues
@@ -21,6 +21,7 @@ from teamenvs.common.errors import check_choice, check_count, check_number
 from teamenvs.tabular import check_size, is_small
 from teamenvs.task import NONE, with_rules
 
+Strategy = str | Callable[[Model, Settings], Decide]
 _FEW_JOINT_INTENTS = 128
 
 
@@ -39,14 +40,14 @@ def is_searched(task: Features) -> bool:
 
 def when_it_pays(kind: type[Values], model: Model, settings: Settings) -> Decide:
     """Give the best advice whenever it beats silence by more than cost + delta."""
-    price = settings.cost + settings.delta
-    return partial(kind(model, price, settings.p_accept, settings.advisable).best_advice, price)
+    values = kind(model, settings)
+    return partial(values.best_advice, values.price)
 
 
 def _always(model: Model, settings: Settings) -> Decide:
     if not is_searched(model.task):
         return Always(model, settings)
-    return partial(SearchValues(model, 0.0, settings.p_accept, settings.advisable).best_advice, -np.inf)
+    return partial(SearchValues(model, replace(settings, cost=0.0, delta=0.0)).best_advice, -np.inf)
 
 
 def _once(model: Model, settings: Settings) -> Decide:
@@ -74,6 +75,15 @@ STRATEGIES: dict[str, Callable[[Model, Settings], Decide]] = {
 }
 
 
+def settings_for(model: Model, strategy: Strategy, p_accept: PAccept = None, **options: Any) -> Settings:
+    """Check a coach's settings. What is None comes from the model, where it has learned that, or else from the task."""
+    given = {name: value for name, value in options.items() if value is not None}
+    trained_at = model.trained_critic.trained_at if model.trained_critic else {}
+    if model.advises == "intents":
+        p_accept = acceptance_prior(model, p_accept).likeliest.tolist()
+    return make_settings(model.task, strategy, p_accept=p_accept, **trained_at | given)
+
+
 def make_settings(
     task: TeamSpec,
     strategy: Strategy,
@@ -84,6 +94,7 @@ def make_settings(
     certainty: str = "mode",
     first_step: int = 0,
     advisable: Iterable[int | str] | None = None,
+    member_cost: float = 0.0,
 ) -> Settings:
     if not callable(strategy):
         check_choice("strategy", strategy, STRATEGIES)
@@ -98,6 +109,7 @@ def make_settings(
         first_step=check_count("first_step", first_step, least=0),
         p_accept=np.nan_to_num(told_rates(p_accept, task.num_agents), nan=1.0),
         advisable=_advisable_flags(task, advisable),
+        member_cost=check_number("member_cost", member_cost, least=0),
     )
 
 
@@ -105,7 +117,7 @@ def make_decider(model: Model, strategy: Strategy, settings: Settings) -> Decide
     if isinstance(strategy, str):
         _check_task(model.task, strategy)
         return STRATEGIES[strategy](model, settings)
-    return _Guarded(strategy(model, settings), settings)
+    return _Guarded(strategy(model, settings), model, settings)
 
 
 def _check_task(task: Features, strategy: str) -> None:
@@ -119,24 +131,27 @@ def _check_task(task: Features, strategy: str) -> None:
 class _Guarded:
     """Keeps a user's strategy from changing the coach's arrays, and its mistakes from reaching the kernels."""
 
-    def __init__(self, decide: Decide, settings: Settings) -> None:
+    def __init__(self, decide: Decide, model: Model, settings: Settings) -> None:
         if not callable(decide):
             raise InputError(f"a strategy is (model, settings) -> decide, and this one returned {decide!r}")
         self._decide, self._advisable = decide, settings.advisable
+        self._kind, self._count = model.advises, len(getattr(model.task, model.advises))
 
     def __call__(self, view: View) -> tuple[np.ndarray, np.ndarray]:
         answer = self._decide(view.copy())
         if not isinstance(answer, tuple | list) or len(answer) != 2:
             raise InputError("decide(view) must return a pair: advice[N, A] and gain[N]")
         advice, gain = np.asarray(answer[0]), np.array(answer[1], np.float64)
-        size, members, intents = view.belief.shape
+        size, members = view.belief.shape[:2]
         if advice.shape != (size, members) or gain.shape != (size,):
             raise InputError(
                 f"decide(view) must return advice of shape {(size, members)} and gain of shape {(size,)}, "
                 f"not {advice.shape} and {gain.shape}"
             )
-        if advice.dtype.kind not in "iu" or advice.min() < NONE or advice.max() >= intents:
-            raise InputError(f"advice must be integers: -1 for none, or an intent from 0 to {intents - 1}")
+        if advice.dtype.kind not in "iu" or advice.min() < NONE or advice.max() >= self._count:
+            raise InputError(
+                f"advice must be integers: -1 for none, or one of the {self._kind} from 0 to {self._count - 1}"
+            )
         return np.where(self._advisable, advice.astype(np.int64, "C"), NONE), gain
 
 

@@ -3,15 +3,14 @@
 import copy
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from coach.advising.contract import Settings, Strategy
 from coach.advising.evaluation import Evaluation, evaluate
-from coach.advising.strategies import make_settings
+from coach.advising.strategies import Strategy, make_settings
 from coach.advising.wrapper import CoachWrapper
 from coach.learning.acceptance import PAccept, acceptance_prior
 from coach.learning.acceptance_fitting import estimate_acceptance
@@ -20,17 +19,16 @@ from coach.learning.following import follow
 from coach.learning.networks import torch_on_one_thread
 from coach.model import Model
 from coach.progress import progress_bar
-from coach.values.critic import Audience, Critic
+from coach.values.critic import Critic, Listeners
 from coach.values.critic_fitting import CriticFitter
-from coach.values.critic_inputs import situation
-from coach.values.interface import View
+from coach.values.critic_inputs import critic_inputs
+from coach.values.interface import Settings, View
 from teamenvs import Episodes, ExternalTask, InputError, Task, Team, make_vec
 from teamenvs.common.errors import check_count
 from teamenvs.common.statistics import half_width
-from teamenvs.envs.external import ExternalBatch
-from teamenvs.task import NONE
+from teamenvs.task import NONE, with_rules
 
-ROUND = 32  # Episodes that are played side by side, between two spells of learning.
+ROUND = 32  # Episodes that are played between two spells of learning.
 TRIAL_SHARE = 0.05  # Of the budget, for each side of the final comparison with silence.
 FIRST_EXPLORATION, LAST_EXPLORATION = 0.3, 0.03
 STRAY_SHARE = 0.5  # Of the exploration rate: the chance that a member is sent anywhere.
@@ -55,7 +53,7 @@ def train(
 
     Args:
         model: of an `ExternalTask`, or of a task with rules. Any earlier training of it is not used.
-        team: who plays. It must take advice. For an `ExternalTask` it is deep-copied, to play 32 envs at once.
+        team: who plays. It must take advice.
         episodes: the budget: how many are played in all.
         seed: decides the episodes and the learning.
         cost: of an intervention. None is the task's default.
@@ -108,16 +106,12 @@ Play = Callable[[Strategy, int, int], Evaluation]  # For a number of episodes, a
 
 @contextmanager
 def _arena(model: Model, team: Team, advance: Callable[[int], object] | None, **options: Any) -> Iterator[Play]:
-    """The `options` are the wrapper's. Somebody else's envs are made once, and closed at the end."""
-    task, envs = model.task, list[Any]()
-    with ExitStack() as stack:
+    """The `options` are the wrapper's. Somebody else's env is made once, and closed at the end."""
+    task = model.task
+    with closing(task.make_env()) if isinstance(task, ExternalTask) else nullcontext() as external:
 
         def play(strategy: Strategy, size: int, seed: int) -> Evaluation:
-            if isinstance(task, ExternalTask):
-                envs.extend([stack.enter_context(closing(task.make_env())) for _ in range(len(envs), size)])
-                env: Any = ExternalBatch(envs[:size], task)
-            else:
-                env = make_vec(task, size)
+            env = make_vec(with_rules(task, "train"), size) if external is None else external
             return evaluate(CoachWrapper(env, model, strategy, **options), team, size, seed, advance)
 
         yield play
@@ -146,7 +140,7 @@ def _explore(
     model: Model, settings: Settings, critic: Critic | None, rate: float, rng: np.random.Generator, view: View
 ) -> tuple[np.ndarray, np.ndarray]:
     """Follow the critic, but at some `rate` speak or keep quiet against it, and send a member anywhere."""
-    available = situation(model.task, view.state, view.steps_left).available
+    available = critic_inputs(model.task, view.state, view.steps_left).available
     anywhere = np.where(available.any(axis=2), (rng.random(available.shape) + available).argmax(axis=2), NONE)
     advice, gain = anywhere, np.zeros(len(anywhere))
     if critic:
@@ -156,7 +150,7 @@ def _explore(
     return np.where(speaks[:, None], advice, NONE), gain
 
 
-def _beliefs(model: Model, played: Episodes, p_accept: PAccept, advisable: np.ndarray) -> tuple[Audience, np.ndarray]:
+def _beliefs(model: Model, played: Episodes, p_accept: PAccept, advisable: np.ndarray) -> tuple[Listeners, np.ndarray]:
     """Return what the coach knew of the members at each row, before its advice and after."""
     before, if_ignored, after = np.empty((3, len(played.states), *model.first_intents.shape))
     acceptance = np.empty(played.advice.shape)
@@ -166,7 +160,7 @@ def _beliefs(model: Model, played: Episodes, p_accept: PAccept, advisable: np.nd
         if_ignored[rows] = live.belief_if_ignored[going]
         live.advise(played.advice[rows].astype(np.int64))
         after[rows] = live.belief[going]
-    return Audience(before, acceptance, if_ignored), after
+    return Listeners(before, acceptance, if_ignored), after
 
 
 def _rounds(episodes: int) -> list[int]:

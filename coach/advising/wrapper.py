@@ -1,22 +1,20 @@
 """The coach, as a wrapper around an environment."""
 
 import copy
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from coach.advising.adviser import Adviser
-from coach.advising.contract import Settings, Strategy
-from coach.advising.strategies import default_strategy, make_settings
-from coach.learning.acceptance import PAccept, acceptance_prior
+from coach.advising.coach import Coach
+from coach.advising.strategies import Strategy
+from coach.learning.acceptance import PAccept
 from coach.learning.behaviour import task_of
-from coach.model import Model, model_for
-from teamenvs import ExternalTask
+from coach.model import Model
+from coach.values.interface import Settings
+from teamenvs import ExternalTask, VecEnv, Wrapper
 from teamenvs.common.threads import is_built_in
-from teamenvs.envs.external import ExternalEnv, external_world_of
-from teamenvs.envs.vector import VecEnv
-from teamenvs.envs.wrapper import Wrapper
+from teamenvs.envs.external import ExternalEnv
 
 
 class Decision(NamedTuple):
@@ -48,7 +46,8 @@ class CoachWrapper(Wrapper):
         strategy: `hedge`, `plan`, `search`, `critic`, `value`, `rule`, `dispatcher`, `once`, `always`, `none`, or
             `(model, settings) -> decide`. None is `critic` for a model from `coach.train`; `search` for a task that
             describes its sub-tasks, and has no small table or over 128 joint intents; and otherwise `hedge`.
-        cost: of an intervention. None is the task's default.
+        cost: of an intervention. None is that at which the model's critic was trained, or else the task's.
+        member_cost: of each member that is addressed, on top of `cost`. None is the critic's, or else 0.
         p_accept: how often members are assumed to take advice: one number, or one for each member. None, for
             the team or for a member, is inferred in each episode, starting from what the model has seen of advice.
         delta: the further gain that advice must promise. None is the task's default for the strategy.
@@ -62,7 +61,7 @@ class CoachWrapper(Wrapper):
         TooBigError: if the strategy needs the task's table, and that would pass the memory limit.
     """
 
-    _fixed = ("model", "strategy", "cost", "p_accept", "delta", "theta", "certainty", "first_step", "advisable")
+    _fixed = ("model", "strategy", *Settings.__dataclass_fields__)
     _takes_external = True
 
     def __init__(
@@ -72,6 +71,7 @@ class CoachWrapper(Wrapper):
         strategy: Strategy | None = None,
         *,
         cost: float | None = None,
+        member_cost: float | None = None,
         p_accept: PAccept = None,
         delta: float | None = None,
         theta: float = 0.5,
@@ -79,68 +79,73 @@ class CoachWrapper(Wrapper):
         first_step: int = 0,
         advisable: Iterable[int | str] | None = None,
     ) -> None:
-        if isinstance(task := task_of(model), ExternalTask) and not external_world_of(env):
+        if isinstance(task := task_of(model), ExternalTask) and not hasattr(env, "external_adapter"):
             env = ExternalEnv(env, task)
         super().__init__(env)
         self.claim("advice", "intent")
-        model = model_for(model, self.task, self.max_cycles)
-        strategy = default_strategy(model) if strategy is None else strategy
-        expected = acceptance_prior(model, p_accept).likeliest.tolist()
-        settings = make_settings(self.task, strategy, cost, expected, delta, theta, certainty, first_step, advisable)
-        self._adviser, self._p_accept = Adviser(model, self.world, strategy, settings, p_accept), copy.copy(p_accept)
+        self._p_accept = copy.copy(p_accept)
+        self._coach = Coach(
+            self.world, model, strategy, p_accept, cost=cost, member_cost=member_cost, delta=delta, theta=theta,
+            certainty=certainty, first_step=first_step, advisable=advisable,
+        )  # fmt: skip
         self._costs = np.full(self.world.size, self.cost)
 
     @property
     def model(self) -> Model:
         """The model. Like the settings, it is fixed: for another, make another wrapper."""
-        return self._adviser.model
+        return self._coach.model
 
     @property
     def settings(self) -> Settings:
         """The arguments, checked, with the task's defaults filled in."""
-        return self._adviser.settings
+        return self._coach.settings
 
     @property
     def cost(self) -> float:
         """What an intervention costs."""
-        return self._adviser.settings.cost
+        return self._coach.settings.cost
 
     @property
     def belief(self) -> np.ndarray:
         """The filter, advice included: [A, X], or [N, A, X] for a batch."""
-        return self._copy(self._adviser.belief)
+        return self._copy(self._coach.view.belief)
 
     @property
     def acceptance(self) -> np.ndarray:
         """The probability that each member would take advice now: [A], or [N, A] for a batch."""
-        return self._copy(self._adviser.acceptance)
+        acceptance = self._coach.view.acceptance
+        return self._copy(np.tile(self.settings.p_accept, (self.world.size, 1)) if acceptance is None else acceptance)
 
     @property
     def decision(self) -> Decision:
         """The latest decision."""
-        return Decision(*map(self._copy, (self._adviser.belief_before_advice, *self._adviser.latest)))
+        coach = self._coach
+        belief = coach.filter.belief_before_advice if coach.filter else coach.view.belief
+        return Decision(*map(self._copy, (belief, *coach.latest)))
 
     def after_reset(self, seed: int | None, obs: Any, infos: Any) -> None:
-        self._announce(self._adviser.take_turn(True), obs, infos)
+        self.after_step(obs, infos)
 
     def after_step(self, obs: Any, infos: Any) -> np.ndarray | None:
-        adviser = self._adviser
-        charge = adviser.charge()
-        self._announce(adviser.take_turn(self.batched or bool(self.env.agents)), obs, infos)
-        return charge
+        coach, adapter, paid = self._coach, self._adapter, self.world.last.advice
+        coach.see()
+        said = coach.say(coach.decide())
+        if coach.filter:
+            adapter.show("advice", said.intents, obs, infos)
+        else:
+            adapter.report("advised_action", said.actions, infos)
+        adapter.report("intervention_cost", self._costs, infos)
+        return None if paid is self.world.silence else -paid.cost
 
-    def _twin(self, size: int) -> "CoachWrapper | None":
-        """Return another like it, for a thread of `record`."""
-        model, strategy, settings = self.model, self._adviser.strategy, self.settings
-        is_known = type(self.env) is VecEnv and isinstance(strategy, str) and is_built_in(model)
-        if not (is_known and (env := self.env._twin(size))):
-            return None
-        as_given: dict[str, Any] = {"p_accept": self._p_accept, "advisable": np.flatnonzero(settings.advisable)}
-        return CoachWrapper(env, model, strategy, **(vars(settings) | as_given))
-
-    def _announce(self, advice: np.ndarray, obs: Any, infos: Any) -> None:
-        self.show("advice", advice, obs, infos)
-        self.report("intervention_cost", self._costs, infos)
+    def _around(self, env: Any) -> "CoachWrapper":
+        settings = vars(self.settings) | {"p_accept": self._p_accept, "advisable": self.settings.advisable.nonzero()[0]}
+        return CoachWrapper(env, self.model, self._coach.strategy, **settings)
 
     def _copy(self, values: np.ndarray) -> np.ndarray:
         return (values if self.batched else values[0]).copy()
+
+
+def same_coach(env: Any) -> Callable[[VecEnv], CoachWrapper] | None:
+    """If `env` is a coached batch with no user's code in it, return what coaches another batch likewise."""
+    is_plain = type(env) is CoachWrapper and type(env.env) is VecEnv
+    return env._around if is_plain and isinstance(env._coach.strategy, str) and is_built_in(env.model) else None

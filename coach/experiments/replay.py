@@ -6,8 +6,7 @@ import numpy as np
 from PIL import Image
 
 import coach
-from coach.advising.contract import Strategy
-from coach.advising.strategies import default_strategy, make_decider, make_settings
+from coach.advising.strategies import Strategy, default_strategy, make_decider, settings_for
 from coach.experiments.gif import write_gif
 from coach.experiments.replay_frames import Moment, paint_frame
 from coach.learning.acceptance import PAccept, acceptance_prior
@@ -69,9 +68,7 @@ def _explain(episode: Episodes, model: coach.Model, strategy: Strategy | None, p
     strategy = default_strategy(model) if strategy is None else strategy
     task, prior = episode.task, acceptance_prior(model, p_accept)
     steps_in_all = max(task.horizon, int(episode.lengths[0]))
-    decide = make_decider(
-        model_for(model, task, steps_in_all), strategy, make_settings(task, strategy, None, prior.likeliest.tolist())
-    )
+    decide = make_decider(model_for(model, task, steps_in_all), strategy, settings_for(model, strategy, p_accept))
     steps = []
     for rows, live in follow(model, episode, prior):  # A step at a time, as in play: a strategy may remember.
         view = coach.View(

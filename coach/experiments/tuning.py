@@ -14,13 +14,14 @@ import cloudpickle
 import numpy as np
 
 from coach import CoachWrapper, Evaluation, LearnedTeam, Model, evaluate
-from coach.advising.strategies import default_strategy, make_decider, make_settings
+from coach.advising.strategies import default_strategy, make_decider, settings_for
 from coach.experiments.workers import run_all
 from teamenvs import InputError, make_vec
 from teamenvs.common.errors import check_choice, check_count
 from teamenvs.data.sharing import batch_size
+from teamenvs.task import with_rules
 
-TUNABLE = ("value", "hedge", "plan", "search", "rule")
+TUNABLE = ("value", "hedge", "plan", "search", "critic", "rule")
 WITH_CERTAINTY = ("value", "rule")
 THETAS = (0.3, 0.5, 0.7, 0.9)
 _RUNGS = 8
@@ -70,7 +71,7 @@ def tune(
 
     Args:
         model: the team model, which also stands in for the team.
-        strategy: `value`, `hedge`, `plan`, `search` or `rule`. None is `value`, or `search` where that is the default.
+        strategy: `value`, `hedge`, `plan`, `search`, `critic` or `rule`. None is the default, or `value` for `hedge`.
         deltas: those to try. By default a ladder up to twice the spread of uncoached rewards.
         thetas: those to try for the `confidence` certainty.
         episodes: for each candidate.
@@ -80,6 +81,7 @@ def tune(
         progress: is told how many candidates are done, and of how many.
         **settings: `CoachWrapper`'s `cost`, `p_accept`, `first_step` and `advisable`.
     """
+    with_rules(model.task, "tune")
     strategy = strategy_to_tune(model, strategy)
     check_count("episodes", episodes)
     if len(deltas) and strategy == "rule":
@@ -87,7 +89,7 @@ def tune(
     if len(thetas) and strategy not in WITH_CERTAINTY:
         raise InputError(f"the {strategy} strategy has no theta")
     for delta, theta in product(deltas if len(deltas) else [0.0], thetas if len(thetas) else THETAS):
-        make_decider(model, strategy, make_settings(model.task, strategy, delta=delta, theta=theta, **settings))
+        make_decider(model, strategy, settings_for(model, strategy, delta=delta, theta=theta, **settings))
 
     uncoached = _simulate(model, "none", settings, episodes, seed + 1, Candidate())
     candidates = _candidates(

@@ -8,21 +8,20 @@ import numpy as np
 from gymnasium import spaces
 
 from coach import Model, Settings, View
-from coach.advising.contract import Decide
-from coach.advising.tracker import Tracker
+from coach.advising.coach import Coach
 from coach.gym.advice_actions import advice_actions
 from coach.gym.one_seat import OneSeat, are_actions, bare_env, count_choices, describe_action, team_model
-from coach.learning.acceptance import PAccept
-from coach.model import model_for
+from coach.values.interface import Decide
 from teamenvs import InputError, Team
 from teamenvs.catalog import TaskLike
-from teamenvs.common.errors import check_count, check_number
+from teamenvs.common.errors import check_choice, check_count
 from teamenvs.common.files import PathLike
-from teamenvs.envs.world import World
+from teamenvs.envs.task_world import TaskWorld
 from teamenvs.single_agent import SingleAgentEnv, SingleAgentVectorEnv
 from teamenvs.task import with_rules
 
 LEARNER = "coach"
+_SETTINGS = ("cost", "member_cost", "p_accept")
 
 
 class CoachSeat(OneSeat):
@@ -30,23 +29,19 @@ class CoachSeat(OneSeat):
 
     It observes each state field one-hot, the share of time left, and the filter's belief [A, X], flattened;
     the belief is zero once the episode is over. An action gives the advice `advice_of[action]`, and zeros are
-    silence. `p_accept` is what the filter assumes, or None to infer it; the team has its own.
+    silence. The `settings` are those of a `Coach`, whose part in deciding the learner takes.
     """
 
     def __init__(
-        self,
-        env: Any,
-        team: Team | None = None,
-        model: Model | PathLike | None = None,
-        cost: float | None = None,
-        p_accept: PAccept = None,
+        self, env: Any, team: Team | None = None, model: Model | PathLike | None = None, **settings: Any
     ) -> None:
         super().__init__(env, LEARNER, team)
         task = self.task
-        self.cost = check_number("cost", task.advice_cost if cost is None else cost, least=0)
-        self.model = model_for(team_model(model, task, team), task)
+        for name in settings:
+            check_choice("setting of the coach's seat", name, _SETTINGS)
+        self._coach = Coach(self.world, team_model(model, task, team), "none", **settings)
+        self.model, self.cost = self._coach.model, self._coach.settings.cost
         actions, self.advice_of = advice_actions(task)
-        self._tracker = Tracker(self.model, self.world, p_accept)
         size = self.world.state_size + task.num_agents * len(task.intents)
         self._spaces = spaces.Box(0, 1, (size,), np.float32), actions
         self._choices = int(np.sum(count_choices(actions)))
@@ -60,29 +55,25 @@ class CoachSeat(OneSeat):
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, Any]:
         self._team_view = self._reset_all(seed, options)
-        return self._watch(np.zeros(self.world.size))
+        return self._watch()
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, Any]:
-        advice, world = self.advice_of[self._checked(actions)], self.world
-        self._tracker.advise(advice)
-        self.show("advice", advice, *self._team_view)
+        said, last = self._coach.say(self.advice_of[self._checked(actions)]), self.world.last
+        self.show("advice", said.intents, *self._team_view)
         obs, _, terminated, truncated, infos = self._step_all(self.team.act(*self._team_view))
         self._team_view = obs, infos
-        costs = self.cost * self._tracker.is_advised
-        obs, infos = self._watch(costs)
-        if self.batched:
-            return obs, world.rewards - costs, terminated, truncated, infos
-        reward, terminated, truncated = (
-            {LEARNER: each.item()} for each in (world.rewards - costs, world.terminated, world.truncated)
-        )
-        return obs, reward, terminated, truncated, infos
+        obs, infos = self._watch()
+        ending = last.rewards - last.advice.cost, terminated, truncated
+        if not self.batched:
+            ending = tuple({LEARNER: each.item()} for each in (ending[0], last.terminated, last.truncated))
+        return obs, *ending, infos
 
-    def _watch(self, costs: np.ndarray) -> tuple[Any, Any]:
-        """Move the filter on, and return the learner's observation and infos."""
-        world, tracker = self.world, self._tracker
-        tracker.watch()
-        belief = tracker.belief if self.batched or self.env.agents else np.zeros_like(tracker.belief)
-        obs = _observation(world.encode(world.states, world.steps), belief)
+    def _watch(self) -> tuple[Any, Any]:
+        """Let the coach see, and return the learner's observation and infos."""
+        world, view, costs = self.world, self._coach.view, self.world.last.advice.cost.copy()
+        self._coach.see()
+        belief = np.zeros_like(view.belief) if world.is_over else view.belief
+        obs = _observation(world.encode(view.state, world.steps), belief)
         if not self.batched:
             return {LEARNER: obs[0]}, {LEARNER: {"task_reward": world.rewards.item(), "advice_cost": costs.item()}}
         return obs[:, None], {
@@ -160,9 +151,9 @@ class LearnedStrategy:
 
     def __call__(self, model: Model, settings: Settings) -> Decide:
         task = with_rules(model.task, "a policy from the coach's seat")
-        return functools.partial(self._decide, World(task, 1, self._max_cycles, False), *advice_actions(task))
+        return functools.partial(self._decide, TaskWorld(task, 1, self._max_cycles, False), *advice_actions(task))
 
-    def _decide(self, world: World, space: Any, advice_of: Any, view: View) -> tuple[np.ndarray, np.ndarray]:
+    def _decide(self, world: TaskWorld, space: Any, advice_of: Any, view: View) -> tuple[np.ndarray, np.ndarray]:
         obs = _observation(world.encode(view.state, world.max_cycles - view.steps_left), view.belief)
         actions = np.asarray(self._policy(obs))
         if actions.shape != (len(obs), *space.shape) or not are_actions(actions, space):

@@ -12,7 +12,7 @@ from teamenvs.common.errors import check_count
 from teamenvs.common.files import PathLike
 from teamenvs.single_agent import SingleAgentEnv, SingleAgentVectorEnv
 
-_PER_AGENT = ("action_mask", "final_obs", "advice")
+_PER_AGENT = ("action_mask", "final_obs", "advice", "advised_action")
 
 
 class MemberSeat(OneSeat):
@@ -64,7 +64,7 @@ class MemberSeat(OneSeat):
 
     def _share_out(self, obs: Any, infos: Any) -> tuple[Any, Any]:
         """Let the team choose, and return the learner's part."""
-        if self.batched or self.env.agents:
+        if not self.world.is_over:
             self._planned = self.team.act(obs, infos)
         if not self.batched:
             learner = self.possible_agents[0]

@@ -13,12 +13,15 @@ from teamenvs.catalog import TaskLike
 from teamenvs.common.arrays import as_array
 from teamenvs.common.cache import per_task
 from teamenvs.common.files import PathLike
+from teamenvs.envs.task_world import TaskWorld
 from teamenvs.envs.wrapper import Wrapper
-from teamenvs.teams import check_team
+from teamenvs.teams import ArrayTeam, all_teams, check_team
 
 
 class OneSeat(Wrapper):
     """A single env or a batch whose only agent is the learner. It plays with its own copy of `team`."""
+
+    world: TaskWorld
 
     def __init__(self, env: Any, learner: str, team: Team | None) -> None:
         super().__init__(env)
@@ -38,14 +41,15 @@ class OneSeat(Wrapper):
     def _step_all(self, actions: Any) -> tuple[Any, Any, Any, Any, Any]:
         held = self.world.held
         results = self.env.step(actions)
-        if len(held) and (rng := getattr(self.team, "rng", None)) is not None:
-            rng.rewind(held)  # The team will see these episodes begin again, and must count them once.
+        for team in all_teams(self.team) if len(held) else ():
+            if isinstance(team, ArrayTeam):
+                team.rng.rewind(held)  # It will see these episodes begin again, and must count them once.
         return results
 
     def _checked(self, actions: Any) -> np.ndarray:
         """Return the learner's actions [N, ...] from a single env's dict or a batch's [N, 1, ...]."""
         self.unwrapped.require_reset("step")
-        if not (self.batched or self.env.agents):
+        if self.world.is_over:
             raise InputError("the episode is over: call reset() before step()")
         learner = self.possible_agents[0]
         given = actions if self.batched else actions[learner]

@@ -2,17 +2,20 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 
-from coach.learning.behaviour import Behaviour, FilterInputs, checked_dynamics, checked_policy
+from coach.learning.behaviour import Behaviour, checked_dynamics, checked_policy
+from coach.learning.filtering import BatchFilter
 from coach.learning.keys import factorize, row_keys
-from teamenvs import Table, tabulate
+from teamenvs import Table, TooBigError, tabulate
 from teamenvs.common.cache import per_object
 from teamenvs.common.jit import bound, kernel, unsigned
 from teamenvs.common.limits import check_memory
+from teamenvs.common.threads import is_built_in
 from teamenvs.envs.world import World
-from teamenvs.tabular import joint_actions, state_code
+from teamenvs.tabular import is_small, joint_actions, state_code
 from teamenvs.task import NONE, with_rules
 
 _CHUNK = 1 << 15
@@ -64,11 +67,8 @@ class TabulatedModel:
 tabulated = per_object(TabulatedModel)
 
 
-def cached_inputs(model: Behaviour, world: World, rows: np.ndarray) -> tuple[FilterInputs, Callable[[], None]]:
-    """Return the inputs that the filter would read from the model, and a call that updates them after a reset or step.
-
-    That also writes each state's index into `rows[N]`.
-    """
+def observer_by_table(beliefs: BatchFilter, model: Behaviour, world: World, rows: np.ndarray) -> Callable[[], None]:
+    """Return a quicker `beliefs.observe`, for after each reset and step. It writes each state's index in `rows[N]`."""
     laid = tabulated(model)
     table, (members, intents, actions) = laid.table, laid.policy.shape[1:]
     likelihood_of, contexts = np.zeros((world.size, members), np.int64), np.zeros(world.size, np.int64)
@@ -81,15 +81,21 @@ def cached_inputs(model: Behaviour, world: World, rows: np.ndarray) -> tuple[Fil
         laid.context_of, only_context, actions, rows.copy(), rows, likelihood_of, contexts,
     )  # fmt: skip
     initial, likelihoods = np.tile(model.first_intents, (world.size, 1, 1)), laid.policy.swapaxes(2, 3)
-    return (initial, likelihoods.reshape(-1, intents), likelihood_of, laid.dynamics, contexts), update
+    observe = beliefs.observer(
+        world.first, (initial, likelihoods.reshape(-1, intents), likelihood_of, laid.dynamics, contexts)
+    )
+    return lambda: update() or observe()
 
 
-def can_be_cached(model: Behaviour) -> bool:
-    """Whether `cached_inputs` may stand in for a model: it makes its promises, and its first intents are fixed."""
-    if model.action_contexts() is None:
+def uses_table(model: Behaviour) -> bool:
+    """Whether the table may stand in for a model. Beliefs are the same either way, so the memory limit may decide."""
+    reads = model.action_likelihoods, model.intent_transitions, model.initial_beliefs, model.filter_reader
+    if not (is_small(model.task) and all(map(is_built_in, reads))) or model.action_contexts() is None:
         return False
-    starts = with_rules(model.task, "the table").starts()[0]
-    return bool((model.initial_beliefs(model.task.checked_states(starts)) == model.first_intents).all())
+    starts = model.task.checked_states(with_rules(model.task, "the table").starts()[0])
+    with suppress(TooBigError):
+        return bool((model.initial_beliefs(starts) == model.first_intents).all() and tabulated(model))
+    return False
 
 
 def _context_keys(model: Behaviour, table: Table) -> Callable[[slice], np.ndarray]:
@@ -129,14 +135,14 @@ _SOURCE, _JOINT, _TARGET, _PREVIOUS = range(4)
 
 @kernel
 def _number_contexts(
-    start: int, count: int, successors: np.ndarray, probs: np.ndarray, new_keys: np.ndarray,
+    start: int, count: int, successors: np.ndarray, chances: np.ndarray, new_keys: np.ndarray,
     newest: np.ndarray, contexts: np.ndarray, keys: np.ndarray, context_of: np.ndarray,
 ) -> int:  # fmt: skip
     """Enter the transitions of the states from `start` on, numbering new contexts from `count`. Return the count."""
     for source in range(start, start + len(new_keys)):
         for joint in range(successors.shape[1]):
             for outcome in range(successors.shape[2]):
-                if probs[source, joint, outcome] > 0:
+                if chances[source, joint, outcome] > 0:
                     target, key = successors[source, joint, outcome], new_keys[source - start, joint, outcome]
                     found = newest[target]
                     while found != NONE and keys[found] != key:

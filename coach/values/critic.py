@@ -13,8 +13,8 @@ import numpy as np
 from coach.learning.behaviour import Behaviour
 from coach.learning.beliefs import TIE
 from coach.learning.networks import Array, Shapes, Weights, layer, linear, relu, scaled, unflattened
-from coach.values.critic_inputs import Situation, situation
-from coach.values.interface import Values, View
+from coach.values.critic_inputs import CriticInputs, critic_inputs
+from coach.values.interface import Settings, Values, View
 from coach.values.packing import best_partition, memberships
 from teamenvs import Features, InputError
 from teamenvs.task import NONE
@@ -28,7 +28,7 @@ class Encoding(NamedTuple):
     context: Array  # [N, X, H]
 
 
-class Audience(NamedTuple):
+class Listeners(NamedTuple):
     """The members, before any advice."""
 
     belief: np.ndarray  # [N, A, X]
@@ -50,14 +50,14 @@ def shapes(members: int, intents: int, pair_features: int, shared_features: int)
     )
 
 
-def standardised(raw: Situation, scalings: Weights) -> Situation:
+def standardised(raw: CriticInputs, scalings: Weights) -> CriticInputs:
     """An intent that is not available shows nothing but that."""
     flags = raw.available[..., None]
     pairs = np.concatenate([scaled(raw.pairs, scalings["pair_scaling"]) * flags, ~flags], axis=-1)
-    return Situation(pairs, scaled(raw.shared, scalings["shared_scaling"]), raw.available)
+    return CriticInputs(pairs, scaled(raw.shared, scalings["shared_scaling"]), raw.available)
 
 
-def encode(weights: Weights, seen: Situation) -> Encoding:
+def encode(weights: Weights, seen: CriticInputs) -> Encoding:
     common = linear(weights, "shared", seen.shared)[:, None, None] + weights["intents"]
     hidden = relu(linear(weights, "pair", seen.pairs) + common + weights["members"])
     intents = relu(linear(weights, "intent", hidden.mean(1)))
@@ -71,10 +71,10 @@ def value(weights: Weights, encoding: Encoding, beliefs: Array) -> Array:
 
 
 def best_joint(
-    weights: Weights, encoding: Encoding, available: np.ndarray, audience: Audience
+    weights: Weights, encoding: Encoding, available: np.ndarray, listeners: Listeners
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the best `advice[N, A]`, and the beliefs that follow it. Members who cannot listen are not advised."""
-    beliefs, acceptance, if_ignored = audience
+    beliefs, acceptance, if_ignored = listeners
     advice, after = np.full(beliefs.shape[:2], NONE), beliefs.copy()
     for block in _blocks(np.flatnonzero(acceptance.any(axis=0))):
         inside, accept = memberships(len(block)), acceptance[:, block, None]
@@ -110,7 +110,7 @@ class Critic:
     Args:
         task: the task that it was trained in.
         settings: plain data. It has the numbers of `features` of a pair and of the whole, the `unit` of V in the
-            task's reward, and the `horizon`.
+            task's reward, the `horizon`, and the `CoachWrapper` settings that it was `trained_at`.
         vector: the weights and then the scalings, end to end.
     """
 
@@ -120,6 +120,7 @@ class Critic:
         scalings: Shapes = {"pair_scaling": (2, pair), "shared_scaling": (2, shared)}
         self._weights = unflattened(vector, shapes(task.num_agents, len(task.intents), pair, shared) | scalings)
         self._unit, self._horizon = float(settings["unit"]), int(settings["horizon"])
+        self.trained_at: dict[str, Any] = settings["trained_at"]
 
     def entries(self) -> dict[str, Any]:
         """Return what a model file holds of it."""
@@ -127,31 +128,40 @@ class Critic:
 
     @classmethod
     def from_entries(cls, task: Features, entries: Mapping[str, np.ndarray]) -> Self | None:
-        return (
-            cls(task, json.loads(str(entries["critic_settings"])), entries["critic"]) if "critic" in entries else None
-        )
+        if "critic" not in entries:
+            return None
+        # In files of 0.2 the cost is only in the report of the training, which `update` dropped.
+        cost = json.loads(str(entries["settings"])).get("training", {}).get("cost", task.advice_cost)
+        stored = {"trained_at": {"cost": cost, "member_cost": 0.0}} | json.loads(str(entries["critic_settings"]))
+        return cls(task, stored, entries["critic"])
 
     def best_advice(self, task: Features, view: View, acceptance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the best `advice[N, A]`, whether or not it pays, and its `gain[N]` over silence."""
         weights = self._weights
-        seen = standardised(situation(task, view.state, view.steps_left.clip(1, self._horizon)), weights)
+        seen = standardised(critic_inputs(task, view.state, view.steps_left.clip(1, self._horizon)), weights)
         encoding = encode(weights, seen)
-        audience = Audience(view.belief, acceptance, view.belief_if_ignored)
-        advice, after = best_joint(weights, encoding, seen.available, audience)
+        listeners = Listeners(view.belief, acceptance, view.belief_if_ignored)
+        advice, after = best_joint(weights, encoding, seen.available, listeners)
         return advice, self._unit * (value(weights, encoding, after) - value(weights, encoding, view.belief))
 
 
 class CriticValues(Values):
-    """Values from the model's trained critic. Later advice is priced as it was in training."""
+    """Values from the model's trained critic. They hold only at the prices that it was trained at."""
 
-    def __init__(self, model: Behaviour, price: float, p_accept: np.ndarray, advisable: np.ndarray) -> None:
-        super().__init__(model, price, p_accept, advisable)
+    def __init__(self, model: Behaviour, settings: Settings) -> None:
+        super().__init__(model, settings)
         if (critic := getattr(model, "trained_critic", None)) is None:
             raise InputError(
                 "this model has not learned what advice is worth: use coach.train(model, team), "
                 "or the strategy 'none' to only watch"
             )
         self._critic: Critic = critic
+        for name, trained in critic.trained_at.items():
+            if (given := getattr(settings, name)) != trained:
+                raise InputError(
+                    f"the critic was trained at a {name} of {trained}, and cannot value advice at {given}: "
+                    f"leave {name} out, or use coach.train(..., {name}={given})"
+                )
 
     def best_advice(self, margin: float, view: View) -> tuple[np.ndarray, np.ndarray]:
         advice, gain = self._critic.best_advice(self.model.task, view, self.acceptance(view))

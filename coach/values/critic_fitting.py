@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from coach.learning.networks import Optimizer, flattened, initial_weights, library, scaling_of
-from coach.values.critic import Audience, Critic, best_joint, encode, shapes, standardised, value
-from coach.values.critic_inputs import Situation, situation
+from coach.values.critic import Critic, Listeners, best_joint, encode, shapes, standardised, value
+from coach.values.critic_inputs import CriticInputs, critic_inputs
 from teamenvs import Episodes
 
 RATE, DECAY, AVERAGING = 3e-3, 0.1, 0.02
@@ -32,8 +32,8 @@ class _Steps(NamedTuple):
     is_last: np.ndarray  # [T]
 
     @property
-    def seen(self) -> Situation:
-        return Situation(self.pairs, self.shared, self.available)
+    def seen(self) -> CriticInputs:
+        return CriticInputs(self.pairs, self.shared, self.available)
 
 
 class CriticFitter:
@@ -46,8 +46,8 @@ class CriticFitter:
     """
 
     def __init__(self, first: Episodes, cost: float, rng: np.random.Generator) -> None:
-        self._task, self._rng = first.task, rng
-        raw, steps_left = self._situation(first)
+        self._task, self._rng, self._cost = first.task, rng, cost
+        raw, steps_left = self._inputs(first)
         self._scalings = {
             "pair_scaling": scaling_of(raw.pairs[raw.available]).astype(np.float32),
             "shared_scaling": scaling_of(raw.shared).astype(np.float32),
@@ -67,18 +67,19 @@ class CriticFitter:
     @property
     def critic(self) -> Critic:
         settings = {"features": self._features, "unit": self._unit, "horizon": self._task.horizon}
+        settings["trained_at"] = {"cost": self._cost, "member_cost": 0.0}
         return Critic(self._task, settings, flattened(self._optimizer.arrays() | self._scalings))
 
-    def learn(self, episodes: Episodes, audience: Audience, beliefs: np.ndarray, progress: float) -> None:
+    def learn(self, episodes: Episodes, listeners: Listeners, beliefs: np.ndarray, progress: float) -> None:
         """Learn from new episodes, and from a sample of the earlier.
 
         Args:
             episodes: of R rows.
-            audience: the members in each row, before its advice.
+            listeners: the members in each row, before its advice.
             beliefs: [R, A, X], after it.
             progress: runs from 0 to 1 over the training.
         """
-        self._remember(episodes, *audience, beliefs)
+        self._remember(episodes, *listeners, beliefs)
         trace = max(TRACE, 1 - 4 * progress * (1 - TRACE))  # At first, its own estimates are worth nothing.
         self._optimizer.set_rate(RATE * min(1, 2.2 * (1 - progress) + 0.1))
         count = max((REPLAYS - 1) * len(episodes), int(LEAST_BATCHES * BATCH_STEPS / episodes.lengths.mean()))
@@ -88,18 +89,18 @@ class CriticFitter:
         targets, weights = self._targets(steps, trace), self._optimizer.weights
         tensor = library(weights["members"]).from_numpy
         for rows in np.array_split(self._rng.permutation(len(targets)), max(len(targets) // BATCH_STEPS, 1)):
-            encoding = encode(weights, Situation(*(tensor(each[rows]) for each in steps.seen)))
+            encoding = encode(weights, CriticInputs(*(tensor(each[rows]) for each in steps.seen)))
             errors = value(weights, encoding, tensor(steps.belief[rows])) - tensor(targets[rows])
             self._optimizer.step((errors**2).mean())
 
-    def _situation(self, episodes: Episodes) -> tuple[Situation, np.ndarray]:
+    def _inputs(self, episodes: Episodes) -> tuple[CriticInputs, np.ndarray]:
         rows = episodes.action_rows
         steps_left = self._task.horizon - episodes.row_steps[rows]
-        return situation(self._task, episodes.states[rows], steps_left), steps_left
+        return critic_inputs(self._task, episodes.states[rows], steps_left), steps_left
 
     def _remember(self, episodes: Episodes, *beliefs: np.ndarray) -> None:
         rows, ends = episodes.action_rows, np.cumsum(episodes.lengths)
-        raw, steps_left = self._situation(episodes)
+        raw, steps_left = self._inputs(episodes)
         is_last = np.isin(np.arange(len(rows)), ends - 1)
         rewards = (episodes.rewards[rows] - self._slope * np.where(is_last, steps_left, 1)) / self._unit
         columns = (
@@ -125,8 +126,8 @@ class CriticFitter:
             rows = slice(start, start + 64)
             seen, prior = steps.seen.rows(rows), steps.prior[rows]
             encoding = encode(weights, seen)
-            audience = Audience(prior, steps.acceptance[rows], steps.belief_if_ignored[rows])
-            advised = best_joint(weights, encoding, seen.available, audience)[1]
+            listeners = Listeners(prior, steps.acceptance[rows], steps.belief_if_ignored[rows])
+            advised = best_joint(weights, encoding, seen.available, listeners)[1]
             taken[rows] = value(weights, encoding, steps.belief[rows])
             best[rows] = np.maximum(value(weights, encoding, prior), value(weights, encoding, advised) - self._price)
         targets, onward = np.empty(len(taken), np.float32), 0.0

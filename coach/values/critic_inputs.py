@@ -11,21 +11,21 @@ from teamenvs.task.encoding import encoded_states
 from teamenvs.task.floats import FloatFeatures
 
 
-class Situation(NamedTuple):
+class CriticInputs(NamedTuple):
     pairs: Array  # [N, A, X, P]: how each intent looks to each member.
     shared: Array  # [N, G]: what concerns them all.
     available: Array  # [N, A, X]
 
-    def rows(self, which: slice) -> "Situation":
-        return Situation(*(each[which] for each in self))
+    def rows(self, which: slice) -> "CriticInputs":
+        return CriticInputs(*(each[which] for each in self))
 
 
-def situation(task: Features, states: np.ndarray, steps_left: np.ndarray) -> Situation:
+def critic_inputs(task: Features, states: np.ndarray, steps_left: np.ndarray) -> CriticInputs:
     """Return raw features. A task with rules gives what it can: its sub-tasks, or else its distances and its state."""
     time = np.stack([steps_left, np.log1p(steps_left.clip(0))], axis=1).astype(np.float32)
     if isinstance(task, FloatFeatures):
         pairs, available = task.unpack(states)
-        return Situation(pairs, time, available)
+        return CriticInputs(pairs, time, available)
     available = np.ones((len(states), task.num_agents, len(task.intents)), bool)
     try:
         columns, shared = _subtask_columns(task, states, steps_left), time
@@ -33,7 +33,7 @@ def situation(task: Features, states: np.ndarray, steps_left: np.ndarray) -> Sit
         columns, shared = [available], np.concatenate([time, encoded_states(task, states)], axis=1)
         with suppress(UnsupportedError):
             columns = _distance_columns(task.distances(states))
-    return Situation(np.stack(np.broadcast_arrays(available, *columns)[1:], -1, dtype=np.float32), shared, available)
+    return CriticInputs(np.stack(np.broadcast_arrays(available, *columns)[1:], -1, dtype=np.float32), shared, available)
 
 
 def _distance_columns(distances: np.ndarray) -> list[np.ndarray]:

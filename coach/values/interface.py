@@ -1,8 +1,9 @@
-"""What every kind of values is asked, and what it answers."""
+"""What a strategy, and every kind of values, is given and asked."""
 
+import copy
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,9 +12,37 @@ from teamenvs import Features, InputError, tabulate
 from teamenvs.common.cache import Recomputes
 from teamenvs.task import with_rules
 
+CERTAINTIES = ("mode", "confidence", "expectation")
 
-class View(Sequence[np.ndarray]):
-    """All that the coach knows of N episodes. It unpacks like a named tuple of its first five attributes.
+
+@dataclass(frozen=True, eq=False)
+class Settings:
+    """The wrapper's arguments as a strategy gets them: checked, with the defaults filled in.
+
+    Attributes:
+        cost: of an intervention.
+        delta: the further gain that advice must promise.
+        theta: the threshold of the `confidence` certainty.
+        certainty: `mode`, `confidence` or `expectation`.
+        first_step: the coach drops any advice before this step.
+        p_accept: how often each member [A] is expected to take advice as an episode begins: as the wrapper was
+            told, or as is likeliest under the model. `View.acceptance` has what the episode has shown since.
+        advisable: which members [A] can be advised. The coach drops advice to the others.
+        member_cost: of each message, on top of `cost`.
+    """
+
+    cost: float
+    delta: float
+    theta: float
+    certainty: str
+    first_step: int
+    p_accept: np.ndarray
+    advisable: np.ndarray
+    member_cost: float = 0.0
+
+
+class View:
+    """All that the coach knows of N episodes.
 
     Attributes:
         state: [N, F].
@@ -26,9 +55,8 @@ class View(Sequence[np.ndarray]):
         acceptance: the probability [N, A] that each member would take advice now, as told or as inferred so far.
             It is None in a view that you make without it, and the strategy's `p_accept` then holds.
         belief_if_ignored: the belief [N, A, X] about a member who would not take it. By default `belief`.
+        is_live: whether this same view serves for every step, its arrays changing in place.
     """
-
-    _fields = ("state", "belief", "steps_left", "interventions", "row")
 
     def __init__(
         self,
@@ -42,12 +70,12 @@ class View(Sequence[np.ndarray]):
         task: Features | None = None,
         acceptance: np.ndarray | None = None,
         belief_if_ignored: np.ndarray | None = None,
+        is_live: bool = False,
     ) -> None:
         self.state, self.belief, self.steps_left, self.interventions = state, belief, steps_left, interventions
         self.first = np.ones(len(belief), bool) if first is None else first
-        self.acceptance = acceptance
-        self.belief_if_ignored = belief if belief_if_ignored is None else belief_if_ignored
-        self._row, self._task = row, task
+        self.acceptance, self.belief_if_ignored = acceptance, belief if belief_if_ignored is None else belief_if_ignored
+        self._row, self._task, self.has_rows, self.is_live = row, task, row is not None, is_live
 
     @property
     def row(self) -> np.ndarray:
@@ -59,55 +87,36 @@ class View(Sequence[np.ndarray]):
         return table_rows(self._task, self.state)
 
     def copy(self) -> "View":
-        """Return a view with arrays of its own. The coach's change in place at every step."""
-        return self._replace(**{name: array.copy() for name, array in self._given().items()})
-
-    def __len__(self) -> int:
-        return len(self._fields)
-
-    def __getitem__(self, index: Any) -> Any:
-        names = self._fields[index]
-        return getattr(self, names) if isinstance(names, str) else tuple(getattr(self, name) for name in names)
-
-    def __iter__(self) -> Iterator[np.ndarray]:
-        return (getattr(self, name) for name in self._fields)
-
-    def _asdict(self) -> dict[str, np.ndarray]:
-        return dict(zip(self._fields, self, strict=True))
-
-    def _replace(self, **changes: np.ndarray) -> "View":
-        return View(**(self._given() | changes), task=self._task)
-
-    def _given(self) -> dict[str, np.ndarray]:
-        given = {name: getattr(self, name) for name in (*self._fields[:-1], "first", "acceptance")} | {"row": self._row}
-        if self.belief_if_ignored is not self.belief:
-            given["belief_if_ignored"] = self.belief_if_ignored
-        return {name: array for name, array in given.items() if array is not None}
+        """Return a view with arrays of its own."""
+        view = copy.copy(self)
+        vars(view).update({name: each.copy() for name, each in vars(self).items() if isinstance(each, np.ndarray)})
+        view.is_live = False
+        return view
 
 
-class LiveView(View):
-    """Has all of its arrays, the rows too, and they change in place. So one view serves for every step."""
+# Returns new arrays: `advice[N, A]`, with -1 for none, and the `gain[N]` in task reward that the best advice
+# is expected to bring, whether or not it is given.
+Decide = Callable[[View], tuple[np.ndarray, np.ndarray]]
 
 
 class Values(Recomputes, ABC):
     """Knows what a team's intents are worth, and so what the best advice would gain over silence.
 
-    Args:
+    Attributes:
         model: how the team behaves, in the task that is being played.
-        price: what any later advice will cost.
+        price: what an intervention must gain, now or later.
         p_accept: how often each member [A] is expected to take later advice. For advice now, see `acceptance`.
-        advisable: which members [A] can be advised.
     """
 
-    def __init__(self, model: Behaviour, price: float, p_accept: np.ndarray, advisable: np.ndarray) -> None:
-        self.model, self.price, self.advisable = model, price, advisable
-        self.p_accept, self._reaches_all = p_accept * advisable, advisable.all()
+    def __init__(self, model: Behaviour, settings: Settings) -> None:
+        self.model, self.settings, self.advisable = model, settings, settings.advisable
+        self.price, self.p_accept = settings.cost + settings.delta, settings.p_accept * settings.advisable
 
     def acceptance(self, view: View) -> np.ndarray:
         """Return the probability [N, A] that each member takes advice now. One who cannot be advised does not."""
         if view.acceptance is None:
             return np.tile(self.p_accept, (len(view.belief), 1))
-        return view.acceptance if self._reaches_all else view.acceptance * self.advisable
+        return view.acceptance * self.advisable
 
     @abstractmethod
     def best_advice(self, margin: float, view: View) -> tuple[np.ndarray, np.ndarray]:

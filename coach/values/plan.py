@@ -14,7 +14,7 @@ from coach.learning.behaviour import Behaviour
 from coach.learning.beliefs import TIE
 from coach.learning.tabulated import tabulated
 from coach.values.backup import LANES, backup_of, sweep_parts
-from coach.values.interface import LiveView, Values, View
+from coach.values.interface import Values, View
 from teamenvs.common.cache import Recent, per_object
 from teamenvs.common.jit import bound, kernel, subkernel, unsigned
 from teamenvs.common.limits import check_memory, memory_limit
@@ -75,7 +75,7 @@ class ExactValues(Values):
             view.belief, view.belief_if_ignored, self.acceptance(view) if view.acceptance is None else view.acceptance,
             self.advisable, margin, np.empty((-(-size // _BLOCK), 3, _BLOCK), np.int64), self._scratch, advice, gain,
         )  # fmt: skip
-        if not isinstance(view, LiveView):
+        if not (view.is_live and view.has_rows):
             return partial(_decide, *arguments), advice, gain
         return self._bound.setdefault((margin, view), (bound(_decide, *arguments), advice, gain))
 

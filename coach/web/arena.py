@@ -8,8 +8,8 @@ import numpy as np
 import agents
 import coach
 import teamenvs
-from coach.advising.contract import Decide, Settings, View
 from coach.advising.strategies import default_strategy, make_decider, make_settings
+from coach.values.interface import Decide, Settings, View
 from coach.web.presenters import presenter_for
 from teamenvs.common.errors import check_count, check_number
 from teamenvs.task import NONE, Task

@@ -31,13 +31,14 @@ def kernel(function: Callable[..., Result]) -> Callable[..., Result]:
     return compiled
 
 
-def bound(compiled: Any, *arguments: Any) -> Callable[[], Any]:
+def bound(compiled: Any, *arguments: Any, later: tuple[Any, ...] = ()) -> Callable[..., Any]:
     """Return a call of a kernel on arrays that only change in place. It cannot be pickled.
 
-    It skips Numba's look at each argument's type, which for a single env takes longer than the kernel does.
+    It skips Numba's look at each argument's type, which for a single env takes longer than the kernel does. So any
+    arguments that the call still takes must have exactly the types of those in `later`.
     """
     if not numba.config.DISABLE_JIT:
-        compiled = compiled.compile(tuple(map(compiled.typeof_pyval, arguments)))
+        compiled = compiled.compile(tuple(map(compiled.typeof_pyval, (*arguments, *later))))
     return partial(compiled, *arguments)
 
 

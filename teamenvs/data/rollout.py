@@ -1,97 +1,166 @@
-"""The rollout loop: a team plays, and every step is yielded as rows."""
+"""The rollout loop: a team plays, and a log keeps every `Step` of the world."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from teamenvs.common.arrays import checked_indices
 from teamenvs.common.errors import InputError
+from teamenvs.common.jit import kernel, unsigned
+from teamenvs.common.limits import check_memory
 from teamenvs.common.rng import EPISODE, STEP
-from teamenvs.envs.external import ExternalWorld
-from teamenvs.envs.parallel import TeamEnv
-from teamenvs.envs.wrapper import stacked
+from teamenvs.envs.adapters import Adapter
+from teamenvs.envs.world import Advice, Step, World
 from teamenvs.task import NONE
 from teamenvs.teams import Team
 
 Progress = Callable[[int], object] | None
-ACTIONS, INTENTS, ADVICE = range(3)
+CHOICES = ("actions", "intents", "advice", "advised_actions")
+EPISODE_BYTES = 100  # Its id, its bill, and its entries in the offsets.
+_CHUNK_BYTES = 1 << 20
+
+
+class Bill(NamedTuple):
+    """What the coach did in each of E episodes."""
+
+    interventions: np.ndarray
+    messages: np.ndarray
+    cost: np.ndarray
 
 
 class Rows(NamedTuple):
-    """At most one row for each episode."""
+    """Rows of episodes, in the order in which they were played."""
 
     clock: np.ndarray  # [M, 2]
     states: np.ndarray  # [M, F]
-    choices: np.ndarray  # [3, M, A]: actions, intents, advice
+    choices: np.ndarray  # [M, CHOICES, A]
     rewards: np.ndarray  # [M]
 
 
-def posted(env: Any, world: Any, infos: Any, key: str) -> np.ndarray | None:
-    """Return what wrappers wrote into infos. In somebody else's, an entry of that name may mean anything."""
-    if isinstance(world, ExternalWorld):
-        return world.posted.get(key)
-    return stacked(infos, key, env.unwrapped.possible_agents)
+class Log:
+    """Listens to a world, and keeps the steps of `episodes`. Their entries in the `bill` are its own to add to.
+
+    Attributes:
+        intents: the labels [N, A] of the steps to come.
+        steps: how many the world has taken.
+        ended: how many of the episodes are over.
+    """
+
+    def __init__(self, world: World, episodes: range, bill: Bill) -> None:
+        self._world, self.episodes, self._bill = world, episodes, bill
+        self.intents, self.steps, self.ended = world.silence.intents, 0, 0
+        self._row_bytes = 24 + world.states[0].nbytes + 2 * len(CHOICES) * world.task.num_agents
+        self._capacity = max(_CHUNK_BYTES // self._row_bytes, 8 * world.size)
+        self._chunks: list[Rows] = []
+        self._used = self._capacity
+
+    def __call__(self, step: Step) -> None:
+        if self._used + 2 * len(step.states) > self._capacity:
+            self._grow(step)
+        self._used, ended = _append(
+            self.episodes.stop, step.clock, step.states, step.actions, self.intents, *step.advice, step.rewards,
+            step.next_states, step.terminated, step.truncated, *self._bill, self._used, *self._chunks[-1],
+        )  # fmt: skip
+        self.steps, self.ended = self.steps + 1, self.ended + ended
+
+    def rows(self) -> list[Rows]:
+        return self._chunks[:-1] + [Rows(*(column[: self._used] for column in last)) for last in self._chunks[-1:]]
+
+    def _grow(self, step: Step) -> None:
+        """Nobody knows beforehand how long episodes last, so the first ones stand for all."""
+        self._chunks, size, count = self.rows(), self._capacity, len(self._bill.cost)
+        begun = min(int(step.clock[:, EPISODE].max()) + 1, self.episodes.stop) - self.episodes.start
+        kept = 2 * len(self._chunks) * size * self._row_bytes  # Twice, as they are copied into order.
+        check_memory(f"recording {count:,} episodes of {step.task.name}", count * (EPISODE_BYTES + kept // begun))
+        states = np.empty((size, step.states.shape[1]), step.states.dtype)
+        choices = np.empty((size, len(CHOICES), step.task.num_agents), np.int16)
+        self._chunks.append(Rows(np.empty((size, 2), np.int64), states, choices, np.empty(size)))
+        self._used = 0
 
 
-def rollout(
-    env: Any, world: Any, team: Team, obs: Any, infos: Any, episodes: range, progress: Progress
-) -> Iterator[Rows]:
-    """Yield the rows of `episodes`, the first of which the env and the team have just been reset to."""
-    members, remaining = world.task.num_agents, len(episodes)
-    while remaining:
-        actions = team.act(obs, infos)
-        wanted = (world.rng.clock[:, EPISODE] < episodes.stop).nonzero()[0]
-        clock, states = world.rng.clock.take(wanted, axis=0), world.states.take(wanted, axis=0)
-        choices = np.full((3, world.size, members), NONE, np.int16)
-        intents = getattr(team, "intents", None)
-        if isinstance(intents, dict):
-            intents = [intents[agent] for agent in env.unwrapped.possible_agents]
-        for kind, name, values in (
-            (INTENTS, "intents", posted(env, world, infos, "intent") if intents is None else intents),
-            (ADVICE, "advice", posted(env, world, infos, "advice")),
-        ):
-            if values is not None:
-                choices[kind] = _checked_intents(name, values, world)
-
-        obs, infos, skipped = _step(env, actions)
-        if isinstance(world, ExternalWorld) and world.steps[wanted[0]] > clock[0, STEP] + 1:
-            raise InputError("record must see every step of an ExternalTask: put a frame skip inside its make_env")
-        for played, rewards, after in skipped:  # The team saw none of these steps' advice, and kept its intents.
-            choices[ACTIONS] = played
-            yield Rows(clock, states, choices.copy(), rewards)
-            clock, states, choices[ADVICE] = clock + np.array((0, 1)), after, NONE
-        choices[ACTIONS] = world.actions
-        yield Rows(clock, states, choices.take(wanted, axis=1), world.rewards.take(wanted))
-
-        over = (world.terminated | world.truncated).take(wanted).nonzero()[0]
-        if ended := len(over):
-            last, nothing = clock.take(over, axis=0), np.full((3, ended, members), NONE, np.int16)
-            last[:, STEP] += 1
-            yield Rows(last, world.next_states.take(wanted[over], axis=0), nothing, np.zeros(ended))
-            remaining -= ended
-            if progress:
-                progress(ended)
-            if remaining and not world.restarts:
+def rollout(env: Any, adapter: Adapter, team: Team, seed: int, log: Log) -> Generator[int, None, None]:
+    """Play until the log has all its episodes. After each step, yield how many ended."""
+    world = adapter.world
+    obs, infos = env.reset(seed=seed)
+    team.reset(seed)
+    world.listener = log
+    try:
+        while (ended := log.ended) < len(log.episodes):
+            if world.is_over:
                 obs, infos = env.reset()
                 team.reset(None)
-
-
-def _step(env: Any, actions: Any) -> tuple[Any, Any, list[tuple[np.ndarray, np.ndarray, np.ndarray]]]:
-    """Return observations, infos, and the trail of any steps before the last that a frame skip played."""
-    bare = env.unwrapped
-    if not isinstance(bare, TeamEnv):
-        obs, *_, infos = env.step(actions)
-        return obs, infos, []
-    bare.trail = []
-    try:
-        obs, *_, infos = env.step(actions)
-        return obs, infos, bare.trail[:-1]
+            actions, steps = team.act(obs, infos), log.steps
+            log.intents = _labels(env, adapter, team, infos)
+            if world.advice is None:
+                world.advice = _advice_in(adapter, infos)
+            obs, *_, infos = env.step(actions)
+            if world.restarts and log.steps > steps + 1:  # The team could miss the beginning of an episode.
+                raise skipped_steps_error()
+            yield log.ended - ended
     finally:
-        bare.trail = None
+        world.listener = None
 
 
-def _checked_intents(name: str, values: Any, world: Any) -> np.ndarray:
+def skipped_steps_error() -> InputError:
+    return InputError("record must see every step of an episode, and a wrapper has played or reset some by itself")
+
+
+def _labels(env: Any, adapter: Adapter, team: Team, infos: Any) -> np.ndarray:
+    intents = getattr(team, "intents", None)
+    if isinstance(intents, dict):
+        intents = [intents[agent] for agent in env.unwrapped.possible_agents]
+    return _checked("intents", adapter.read("intent", infos) if intents is None else intents, adapter.world)
+
+
+def _advice_in(adapter: Adapter, infos: Any) -> Advice | None:
+    """A user's own wrapper may advise, with no coach."""
+    if (given := adapter.read("advice", infos)) is None:
+        return None
+    intents, price = _checked("advice", given, adapter.world).copy(), adapter.read("intervention_cost", infos)
+    messages = np.count_nonzero(intents != NONE, axis=1)
+    cost = (messages > 0) * (0.0 if price is None else np.reshape(price, (len(messages), -1))[:, 0].astype(float))
+    return adapter.world.silence._replace(intents=intents, messages=messages, cost=cost)
+
+
+def _checked(name: str, values: Any, world: World) -> np.ndarray:
     """A team's labels and a wrapper's advice are [N, A], or [A] for all the envs."""
-    shape = world.actions.shape
-    return checked_indices(name, values, shape[1:] if np.ndim(values) == 1 else shape, len(world.task.intents), NONE)
+    if values is None:
+        return world.silence.intents
+    shape, is_shared = world.actions.shape, np.ndim(values) == 1
+    found = checked_indices(name, values, shape[is_shared:], len(world.task.intents), NONE)
+    return np.tile(found, (shape[0], 1)) if is_shared else found
+
+
+@kernel
+def _append(
+    stop: int, clock: np.ndarray, states: np.ndarray, actions: np.ndarray, intents: np.ndarray,
+    advice: np.ndarray, advised_actions: np.ndarray, messages: np.ndarray, cost: np.ndarray, rewards: np.ndarray,
+    next_states: np.ndarray, terminated: np.ndarray, truncated: np.ndarray,
+    all_interventions: np.ndarray, all_messages: np.ndarray, all_cost: np.ndarray,
+    used: int, row_clock: np.ndarray, row_states: np.ndarray, row_choices: np.ndarray, row_rewards: np.ndarray,
+) -> tuple[int, int]:  # fmt: skip
+    """Add a row for each episode before `stop`, and one for a final state. Return the rows used, and the endings."""
+    ended = 0
+    for slot in range(len(clock)):
+        episode, step, row = clock[slot, EPISODE], clock[slot, STEP], unsigned(used)
+        if episode >= stop:
+            continue
+        all_interventions[episode] += messages[slot] > 0
+        all_messages[episode] += messages[slot]
+        all_cost[episode] += cost[slot]
+        row_clock[row, EPISODE], row_clock[row, STEP], row_rewards[row] = episode, step, rewards[slot]
+        for field in range(states.shape[1]):
+            row_states[row, field] = states[slot, field]
+        for member in range(actions.shape[1]):
+            row_choices[row, 0, member], row_choices[row, 1, member] = actions[slot, member], intents[slot, member]
+            row_choices[row, 2, member] = advice[slot, member]
+            row_choices[row, 3, member] = advised_actions[slot, member]
+        used += 1
+        if terminated[slot] or truncated[slot]:
+            row_clock[used, EPISODE], row_clock[used, STEP], row_rewards[used] = episode, step + 1, 0
+            for field in range(states.shape[1]):
+                row_states[used, field] = next_states[slot, field]
+            row_choices[used] = NONE
+            used, ended = used + 1, ended + 1
+    return used, ended

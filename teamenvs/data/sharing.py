@@ -1,20 +1,21 @@
 """Sharing episodes out among the cores. Each depends only on the seed and its number, so any thread can play it.
 
-An env or a team takes part if its `_twin` returns another like it. Those that hold a user's code do not: it may keep
-count of its calls, or be unsafe in threads.
+A user's code is never called from a second thread: it may keep count of its calls, or be unsafe there.
 """
 
+import copy
 import math
-from collections.abc import Callable, Iterable
-from itertools import takewhile
-from queue import SimpleQueue
+from collections.abc import Callable
+from contextlib import closing
 from threading import Event
 from typing import Any, NamedTuple
 
 from teamenvs.catalog import TaskLike, load_task
-from teamenvs.common.threads import cores, in_threads, parts
-from teamenvs.data.rollout import Progress, Rows, rollout
-from teamenvs.envs.vector import bytes_per_env
+from teamenvs.common.threads import cores, in_threads, is_built_in, parts
+from teamenvs.data.rollout import Bill, Log, Progress, rollout
+from teamenvs.envs.adapters import Adapter
+from teamenvs.envs.vector import VecEnv, bytes_per_env
+from teamenvs.teams import all_teams
 
 BATCH_SIZE = 1024
 _BATCH_BYTES = 500_000_000
@@ -24,6 +25,7 @@ _LEAST_WORK, _BEST_WORK = 6_000, 32_768
 
 class Share(NamedTuple):
     env: Any
+    adapter: Adapter
     team: Any
     episodes: range
 
@@ -33,55 +35,53 @@ def batch_size(task: TaskLike, episodes: int) -> int:
     return max(min(episodes, BATCH_SIZE, _BATCH_BYTES // bytes_per_env(load_task(task))), 1)
 
 
-def has_twins(env_or_team: Any) -> bool:
-    """A subclass may add anything, so it inherits none."""
-    return "_twin" in vars(type(env_or_team))
+def is_thread_safe(team: Any) -> bool:
+    """Whether deep copies of a team may play in threads. Such a team also reads no final observations."""
+    return all(is_built_in(type(each)) and getattr(each, "is_thread_safe", False) for each in all_teams(team))
 
 
-def shares_of(env: Any, team: Any, count: int) -> list[Share]:
-    """Return twins to play `count` episodes between them, or none if they cannot or it would not pay."""
-    if not (has_twins(env) and has_twins(team)):
-        return []
-    work = env.task.num_agents * len(env.task.intents)
+def shares_of(batch: VecEnv, wrap: Callable[[VecEnv], Any], team: Any, count: int) -> list[Share]:
+    """Return new batches like `batch`, wrapped, to play `count` episodes; or none if that is unsafe or no quicker."""
+    task, world = batch.task, batch.world
+    work = task.num_agents * len(task.intents)
     threads = min(cores(), count, count * work // _LEAST_WORK, max(count * work // _BEST_WORK, 2))
-    if threads < 2:
+    if threads < 2 or not (is_built_in(task) and is_thread_safe(team)):
         return []
-    size = min(max(_BEST_WORK // work, env.world.size // threads), _BATCH_BYTES // bytes_per_env(env.task) // threads)
+    size = min(max(_BEST_WORK // work, world.size // threads), _BATCH_BYTES // bytes_per_env(task) // threads)
     shares = []
     for start, stop in parts(count, threads):
         rounds = math.ceil((stop - start) / max(size, 1))
-        shares.append(Share(env._twin(math.ceil((stop - start) / rounds)), team._twin(), range(start, stop)))
-        if shares[-1].env is None or shares[-1].team is None:
-            return []
+        own, own_team = VecEnv(task, math.ceil((stop - start) / rounds), world.max_cycles), copy.deepcopy(team)
+        own.world.step_limit, own.shows_finals = world.step_limit, False
+        for clocked in own.world, *filter(lambda each: hasattr(each, "rng"), all_teams(own_team)):
+            clocked.rng.first_episode = start
+        shares.append(Share(wrap(own), own.adapter, own_team, range(start, stop)))
     return shares
 
 
-def play_shares(
-    shares: list[Share], seed: int, keep: Callable[[Iterable[Rows], range], list[Rows]], progress: Progress
-) -> list[list[Rows]]:
-    """Return what `keep` keeps of each share's rows. `progress` is called only in the caller's thread."""
-    ended: SimpleQueue[int] = SimpleQueue()
-    has_failed = Event()
+def play_shares(shares: list[Share], seed: int, bill: Bill, progress: Progress) -> list[Log]:
+    """Return each share's log. `progress` is called only in the caller's thread, which plays the first."""
+    logs, has_failed, reported = [Log(each.adapter.world, each.episodes, bill) for each in shares], Event(), 0
 
-    def report(count: int = 0) -> None:
-        while not ended.empty():
-            count += ended.get()
-        if progress and count:
-            progress(count)
+    def report() -> None:
+        nonlocal reported
+        if progress and (ended := sum(log.ended for log in logs)) > reported:
+            progress(ended - reported)
+            reported = ended
 
-    def play(share: Share) -> list[Rows]:
-        env, team, episodes = share
-        env.world.rng.first_episode = team.rng.first_episode = episodes.start
+    def play(index: int) -> None:
+        env, adapter, team, _ = shares[index]
         try:
-            team.reset(seed)
-            tell = report if share is shares[0] else ended.put
-            obs, infos = env.reset(seed=seed)
-            rows = rollout(env, env.world, team, obs, infos, episodes, tell)
-            return keep(takewhile(lambda _: not has_failed.is_set(), rows), episodes)
+            with closing(rollout(env, adapter, team, seed, logs[index])) as steps:
+                for ended in steps:
+                    if has_failed.is_set():
+                        break
+                    if ended and index == 0:
+                        report()
         except BaseException:
             has_failed.set()
             raise
 
-    kept = in_threads(play, shares)
+    in_threads(play, range(len(shares)))
     report()
-    return kept
+    return logs

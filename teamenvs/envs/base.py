@@ -5,16 +5,18 @@ from gymnasium import spaces
 
 from teamenvs.catalog import TaskLike, load_task
 from teamenvs.common.errors import InputError, check_count
-from teamenvs.envs.world import World
+from teamenvs.envs.adapters import Adapter, BatchAdapter, DictAdapter
+from teamenvs.envs.task_world import TaskWorld
 from teamenvs.task import Task
 
 
 class BaseEnv:
-    """Holds the `task`, the `world` in play, and the spaces."""
+    """Holds the `task`, the `world` in play with its `adapter`, and the spaces."""
 
     def __init__(self, task: TaskLike, size: int, max_cycles: int | None, restarts: bool) -> None:
-        self.world = World(load_task(task), size, max_cycles, restarts)
+        self.world = TaskWorld(load_task(task), size, max_cycles, restarts)
         self.possible_agents = [f"agent_{index}" for index in range(self.task.num_agents)]
+        self.adapter: Adapter = BatchAdapter(self.world) if restarts else DictAdapter(self.world, self.possible_agents)
         self.observation_spaces = {
             agent: spaces.Box(0, 1, (self.task.observation_size,), np.float32) for agent in self.possible_agents
         }

@@ -1,45 +1,37 @@
-"""Playing somebody else's env behind what wrappers and `record` read of a `World`."""
+"""Somebody else's env as a world of one episode. Some simulators allow no second instance, so there is no batch."""
 
 import operator
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 from pettingzoo.utils import BaseParallelWrapper
 
-from teamenvs.common.errors import InputError
-from teamenvs.common.rng import EPISODE, STEP, CounterRNG
-from teamenvs.envs.world import Clocked
+from teamenvs.common.errors import InputError, check_choice, check_count
+from teamenvs.common.rng import EPISODE, STEP
+from teamenvs.envs.adapters import add_to_each
+from teamenvs.envs.world import World
 from teamenvs.task import NONE
 from teamenvs.task.external import ExternalTask
 
 ENV, TEAM = 0, 1  # Who an episode's seed is for.
 
 
-class ExternalWorld(Clocked):
-    """N episodes of an `ExternalTask`, each in an env of its own, with the arrays of a `World`.
+class ExternalWorld(World):
+    """Watches an env of an `ExternalTask`.
 
     Attributes:
-        agents: those in play in each slot. It is empty once the episode is over.
-        posted: the latest array behind each entry that a wrapper added to the infos, where the env has its own too.
+        agents: those in play. It is empty once the episode is over.
     """
 
-    def __init__(self, task: ExternalTask, envs: Sequence[Any], restarts: bool) -> None:
-        if len({id(getattr(env, "unwrapped", env)) for env in envs}) < len(envs):
-            raise InputError("make_env returned the same env twice; several are played at once, so each must be new")
-        for env in envs:
-            task.check_env(env)
-        self.task, self.envs, self.restarts, self.max_cycles = task, envs, restarts, task.horizon
-        self.size = size = len(envs)
-        self.rng = CounterRNG()
-        self.states, self.next_states = np.zeros((2, size, task.state_size), np.float32)
-        self.actions = np.full((size, task.num_agents), NONE)
-        self.rewards = np.zeros(size)
-        self.terminated, self.truncated, self.first = np.zeros((3, size), bool)
-        self.agents: list[list[Any]] = [[] for _ in envs]
-        self.posted: dict[str, np.ndarray] = {}
-        self._seeds_episodes = False
+    task: ExternalTask
+
+    def __init__(self, task: ExternalTask, env: Any) -> None:
+        task.check_env(env)
+        super().__init__(task, np.zeros((1, task.state_size), np.float32), task.horizon, restarts=False)
+        self.env, self._seeds_episodes = env, False
+        self.agents: list[Any] = []
         self._seats = {
             agent: (seat, int(space.start), int(space.n))
             for seat, (agent, space) in enumerate(task.action_spaces.items())
@@ -47,69 +39,61 @@ class ExternalWorld(Clocked):
 
     @contextmanager
     def seeding_episodes(self) -> Iterator[None]:
-        """Meanwhile, each episode has a seed of its own. Otherwise an env gets just what `reset` is given."""
+        """Meanwhile, each episode has a seed of its own. Otherwise the env gets just what `reset` is given."""
         self._seeds_episodes = True
         try:
             yield
         finally:
             self._seeds_episodes = False
 
-    def seed_for(self, who: int, slot: int) -> int:
-        """With its own seeds, an episode starts alike whatever happened in those before, and in any batch."""
-        entropy = self.rng.key, int(self.rng.clock[slot, EPISODE]), who
+    def seed_for(self, who: int) -> int:
+        """With its own seeds, an episode starts alike whatever happened in those before."""
+        entropy = self.rng.key, int(self.rng.clock[0, EPISODE]), who
         return int(np.random.SeedSequence(entropy).generate_state(1)[0] >> 1)
 
-    def reset(self, seed: int | None, options: dict[str, Any] | None) -> list[tuple[Any, Any]]:
-        """Begin an episode in every slot, and return what each env did."""
+    def reset(self, seed: int | None, options: dict[str, Any] | None) -> tuple[Any, Any]:
+        """Begin an episode, and return what the env did."""
+        env, last = self.env, self.last
         self.rng.reset(seed)
-        self.first[:], self.terminated[:], self.truncated[:], self.rewards[:] = True, False, False, 0
+        self.first[0], last.terminated[0], last.truncated[0], last.rewards[0] = True, False, False, 0
         self.rng.tick(self.first)
-        results = []
-        for slot, env in enumerate(self.envs):
-            own_seed = self.seed_for(ENV, slot) if self._seeds_episodes else seed
-            obs, infos = env.reset(seed=own_seed, **({} if options is None else {"options": options}))
-            self.agents[slot], self.states[slot] = list(env.agents), self.task.read(env, env.agents)
-            results.append((obs, self._own_copy(infos, obs)))
-        return results
+        own_seed = self.seed_for(ENV) if self._seeds_episodes else seed
+        obs, infos = env.reset(seed=own_seed, **({} if options is None else {"options": options}))
+        self.agents, self.steps_left[0] = list(env.agents), self.max_cycles
+        self.states[0] = self.task.read(env, self.agents)
+        self._after_reset()
+        return obs, self._own_copy(infos, obs)
 
-    def step(self, slot: int, actions: Any) -> tuple[Any, Any, Any, Any, Any]:
-        """Step one env, and return what it did. At the horizon, all who are still in play are truncated."""
-        env = self.envs[slot]
-        self._take(slot, actions)
+    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, Any]:
+        """Step the env, and return what it did. At the horizon, all who are still in play are truncated."""
+        env, last, clock = self.env, self.last, self.rng.clock
+        self._take(actions)
         obs, rewards, terminated, truncated, infos = env.step(actions)
-        self.rng.clock[slot, STEP] += 1
+        last.clock[:], last.states[:] = clock, self.states
+        clock[0, STEP] += 1
+        self.steps_left[0] = self.max_cycles - clock[0, STEP]
         playing = [agent for agent in env.agents if not (terminated.get(agent) or truncated.get(agent))]
-        if self.steps[slot] >= self.max_cycles:
+        if self.steps_left[0] <= 0:
             truncated, playing = {**truncated, **dict.fromkeys(playing, True)}, []
-        self.agents[slot], self.first[slot], self.rewards[slot] = playing, False, self.task.team_reward(rewards)
-        self.truncated[slot] = not playing and any(truncated.values())
-        self.terminated[slot] = not playing and not self.truncated[slot]
-        self.states[slot] = self.next_states[slot] = self.task.read(env, playing) if playing else 0
-        return obs, dict(rewards), terminated, truncated, self._own_copy(infos, obs)
-
-    def post(self, key: str, values: np.ndarray, infos: Any) -> None:
-        """Write `values[N]` or `values[N, A]` into the infos of every agent that has any."""
-        self.posted[key] = values.copy()
-        by_agent = np.broadcast_to(values.reshape(self.size, -1), self.actions.shape).tolist()
-        for own_infos, row in zip(infos if self.restarts else [infos], by_agent, strict=True):
-            for agent, value in zip(self.task.agents, row, strict=True):
-                if agent in own_infos:
-                    own_infos[agent][key] = value
+        self.agents, self.first[0], last.rewards[0] = playing, False, self.task.team_reward(rewards)
+        last.truncated[0] = not playing and any(truncated.values())
+        last.terminated[0] = not playing and not last.truncated[0]
+        self.states[0] = last.next_states[0] = self.task.read(env, playing) if playing else 0
+        self._after_step(not playing)
+        return obs, rewards, terminated, truncated, self._own_copy(infos, obs)
 
     def _own_copy(self, infos: Mapping[Any, Any], obs: Mapping[Any, Any]) -> dict[Any, Any]:
         """Wrappers write into infos, and an env may give its agents one dict, or none."""
-        return {
-            **infos,
-            **{agent: dict(infos.get(agent, {})) for agent in self._seats if agent in obs or agent in infos},
-        }
+        own = {agent: dict(infos.get(agent, {})) for agent in self._seats if agent in obs or agent in infos}
+        return {**infos, **own}
 
-    def _take(self, slot: int, actions: Any) -> None:
-        if not self.agents[slot]:
+    def _take(self, actions: Any) -> None:
+        if self.is_over:
             raise InputError("no episode is in play: call reset() before step()")
         if not isinstance(actions, Mapping):
             raise InputError(f"step() takes a dict from each agent to its action, not {actions!r}")
-        self.actions[slot] = NONE
-        for agent in self.agents[slot]:
+        self.last.actions[0] = NONE
+        for agent in self.agents:
             seat, start, count = self._seats[agent]
             try:
                 index = operator.index(actions[agent]) - start
@@ -122,56 +106,85 @@ class ExternalWorld(Clocked):
                     f"the action of {agent} must be an integer from {start} to {start + count - 1}, "
                     f"not {actions[agent]!r}"
                 )
-            self.actions[slot, seat] = index
+            self.last.actions[0, seat] = index
+
+
+class ExternalAdapter:
+    """Its observations have no blocks, and its agents have rewards of their own."""
+
+    def __init__(self, world: ExternalWorld) -> None:
+        self.world = world
+        self._reported: dict[str, np.ndarray] = {}  # In the env's own infos, a key may mean anything.
+
+    def show(self, block: str, intents: np.ndarray, obs: Any, infos: Any) -> None:
+        self.report(block, intents, infos)
+
+    def report(self, key: str, values: np.ndarray, infos: Any) -> None:
+        self._reported[key] = values.copy()
+        for seat, agent in enumerate(self.world.task.agents):
+            if agent in infos:
+                infos[agent][key] = values.item(seat if values.ndim == 2 else 0)
+
+    def read(self, key: str, infos: Any) -> np.ndarray | None:
+        return self._reported.get(key)
+
+    def pay(self, extra: np.ndarray, rewards: Any) -> Any:
+        """All agents get the same, and that is as much as moves the team's reward, be it their sum or their mean."""
+        team_reward = self.world.task.team_reward
+        slope = round(team_reward(add_to_each(1.0, rewards)) - team_reward(rewards), 4)
+        return add_to_each(extra.item() / (slope if slope > 0 else max(len(rewards), 1)), rewards)
 
 
 class ExternalEnv(BaseParallelWrapper):
-    """One env, watched. Its `unwrapped` is still the user's, so the world is found through `external_world`."""
+    """The user's env, with a world that watches it."""
 
     def __init__(self, env: Any, task: ExternalTask) -> None:
         super().__init__(env)
-        self.external_world = ExternalWorld(task, [env], restarts=False)
+        self._world = ExternalWorld(task, env)
+        self.external_adapter = ExternalAdapter(self._world)
 
     @property
     def agents(self) -> list[Any]:
-        return self.external_world.agents[0].copy()
+        return self._world.agents.copy()
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, Any]:
-        return self.external_world.reset(seed, options)[0]
+        return self._world.reset(seed, options)
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, Any]:
-        return self.external_world.step(0, actions)
+        return self._world.step(actions)
 
 
-class ExternalBatch:
-    """Several envs in step, so that a coach decides for all at once. Observations, infos and actions are lists.
+class ExternalTeam:
+    """A team that was written for the env, as `record` wants it: seeded for each episode, with its intents checked.
 
-    A reset begins one episode in each. A slot then counts as restarted, but lies idle, as nobody wants that episode.
+    Attributes:
+        intents: those [1, A] behind the latest actions, or -1.
     """
 
-    def __init__(self, envs: Sequence[Any], task: ExternalTask) -> None:
-        self.external_world = ExternalWorld(task, envs, restarts=True)
-        self.unwrapped = self
+    def __init__(self, team: Any, world: ExternalWorld) -> None:
+        self._team, self._world, self.intents = team, world, np.full(world.actions.shape, NONE)
 
-    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, Any]:
-        obs, infos = zip(*self.external_world.reset(seed, options), strict=True)
-        return obs, infos
+    def reset(self, seed: int | None = None) -> None:
+        self._team.reset(self._world.seed_for(TEAM))
 
-    def step(self, actions: Sequence[Any]) -> tuple[Any, Any, Any, Any, Any]:
-        world = self.external_world
-        obs: list[Any] = [{}] * world.size
-        infos = obs.copy()
-        for slot in range(world.size):
-            if world.agents[slot]:
-                obs[slot], _, _, _, infos[slot] = world.step(slot, actions[slot])
-                if not world.agents[slot]:
-                    world.first[slot] = True
-                    world.rng.clock[slot] = world.rng.clock[slot, EPISODE] + world.size, 0
-        return obs, world.rewards.copy(), world.terminated.copy(), world.truncated.copy(), infos
+    def act(self, obs: Any, infos: Any) -> Any:
+        actions, agents, playing = self._team.act(obs, infos), self._world.task.agents, self._world.agents
+        self.intents[0] = NONE
+        if (held := getattr(self._team, "intents", None)) is not None:
+            held = [held.get(agent) for agent in agents] if isinstance(held, Mapping) else np.ravel(held).tolist()
+            if len(held) != len(agents):
+                raise InputError(f"team.intents must be a dict, or hold an intent for each of {len(agents)} agents")
+            pairs = zip(agents, held, strict=True)
+            self.intents[0] = [self._index(agent, intent) if agent in playing else NONE for agent, intent in pairs]
+        if isinstance(actions, Mapping):  # Agents that have just left still had observations.
+            actions = {agent: action for agent, action in actions.items() if agent in playing}
+        return actions
 
-
-def external_world_of(env: Any) -> ExternalWorld | None:
-    return getattr(env, "external_world", None)
+    def _index(self, agent: Any, intent: Any) -> int:
+        names = self._world.task.intents
+        if isinstance(intent, str):
+            return names.index(check_choice("intent", intent, names))
+        return NONE if intent is None else check_count(f"the intent of {agent}", intent, NONE, len(names) - 1)
 
 
 def foreign_env_error(call: str, env: Any) -> InputError:

@@ -51,8 +51,6 @@ class TeamEnv(BaseEnv, ParallelEnv):
         # Made once, since a step lasts only microseconds: each agent's index in the world's arrays, and the flags.
         self._seats = [(agent, (0, index)) for index, agent in enumerate(self.possible_agents)]
         self._flags = [dict.fromkeys(self.possible_agents, flag) for flag in (False, True)]
-        # While this is a list, each step adds its actions, rewards and states: wrappers may skip frames.
-        self.trail: list[tuple[np.ndarray, np.ndarray, np.ndarray]] | None = None
         self._np_random: Any = None  # Until it is needed, only its seed.
 
     @property
@@ -96,9 +94,7 @@ class TeamEnv(BaseEnv, ParallelEnv):
         world, flags = self.world, self._flags
         self._take(actions)
         obs, masks, ended = world.step()
-        if self.trail is not None:
-            self.trail.append((world.actions.copy(), world.rewards.copy(), world.states.copy()))
-        reward = world.rewards.item()
+        reward = world.last.rewards.item()
         observations, infos = self._by_agent(obs, masks, reward, False)
         terminated = truncated = False
         if ended:
@@ -140,7 +136,7 @@ class TeamEnv(BaseEnv, ParallelEnv):
         if not self.agents:
             self.require_reset("step")
             raise InputError("the episode is over: call reset() before step()")
-        taken = self.world.actions
+        taken = self.world.last.actions
         try:
             for agent, seat in self._seats:
                 action = actions[agent]

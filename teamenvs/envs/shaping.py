@@ -44,7 +44,7 @@ class ShapingWrapper(Wrapper):
 
     def after_step(self, obs: Any, infos: Any) -> np.ndarray:
         before = self._potentials
-        if self.batched or self.agents:
+        if not self.world.is_over:
             self._potentials = self._measure()
         after = np.where(self.world.terminated | self.world.truncated, 0, self._potentials)
         extra = self.scale * (self.discount * after - before)
@@ -53,7 +53,7 @@ class ShapingWrapper(Wrapper):
 
     def _measure(self) -> np.ndarray:
         world = self.world
-        potentials = np.array(self.potential(world.states.copy(), world.max_cycles - world.steps), np.float64)
+        potentials = np.array(self.potential(world.states.copy(), world.steps_left.copy()), np.float64)
         if potentials.shape != (world.size,):
             raise InputError(f"the potential must return shape ({world.size},), one per state, not {potentials.shape}")
         if not np.isfinite(potentials).all():

@@ -9,7 +9,6 @@ from teamenvs.common.arrays import as_array
 from teamenvs.common.errors import InputError, check_choice, check_count
 from teamenvs.common.jit import kernel
 from teamenvs.common.limits import check_memory
-from teamenvs.common.threads import is_built_in
 from teamenvs.envs.base import BaseEnv
 from teamenvs.envs.renderer import Renderer
 from teamenvs.task import Task
@@ -34,7 +33,7 @@ class VecEnv(BaseEnv):
         TooBigError: if the batch would pass the memory limit.
     """
 
-    _shows_finals = True
+    shows_finals = True  # `record` spares a team that does not read them.
 
     def __init__(self, task: TaskLike, num_envs: int, max_cycles: int | None = None) -> None:
         self.num_envs = check_count("num_envs", num_envs)
@@ -65,11 +64,11 @@ class VecEnv(BaseEnv):
 
     def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, BatchInfos]:
         """Play `actions[N, A]`. Return `obs[N, A, D]`, `reward[N]`, `terminated[N]`, `truncated[N]` and infos."""
-        world = self.world
+        last = self.world.last
         self._take(actions)
-        obs, masks, ended = world.step()
+        obs, masks, ended = self.world.step()
         infos = self._infos(obs, masks, ended)
-        return obs, world.rewards.copy(), world.terminated.copy(), world.truncated.copy(), infos
+        return obs, last.rewards.copy(), last.terminated.copy(), last.truncated.copy(), infos
 
     def state(self) -> np.ndarray:
         """[N, S]: each state field one-hot, then the share of time left."""
@@ -95,14 +94,6 @@ class VecEnv(BaseEnv):
     def close(self) -> None:
         """A batch holds nothing that needs closing."""
 
-    def _twin(self, size: int) -> "VecEnv | None":
-        """Return another like it, for a thread of `record`, which reads no final observations."""
-        if not is_built_in(self.task):
-            return None
-        twin = VecEnv(self.task, size, self.max_cycles)
-        twin.world.step_limit, twin._shows_finals = self.world.step_limit, False
-        return twin
-
     def __getstate__(self) -> dict[str, Any]:
         # A copy would make the shared zeros writable.
         return {**self.__dict__, "_nothing_final": {}}
@@ -120,7 +111,7 @@ class VecEnv(BaseEnv):
 
     def _infos(self, obs: np.ndarray, masks: np.ndarray, ended: int) -> BatchInfos:
         world = self.world
-        finals = self._finals(obs.shape) if ended and self._shows_finals else self._no_finals(obs.shape)
+        finals = self._finals(obs.shape) if ended and self.shows_finals else self._no_finals(obs.shape)
         return {
             "action_mask": masks,
             "first": world.first.copy(),

@@ -1,7 +1,6 @@
 """The base of wrappers that take either kind of environment."""
 
-from collections.abc import Mapping
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from pettingzoo import AECEnv
@@ -10,18 +9,10 @@ from pettingzoo.utils import BaseParallelWrapper
 from teamenvs.common.arrays import checked_indices
 from teamenvs.common.errors import InputError, check_count
 from teamenvs.common.fixed import FixedSettings
+from teamenvs.envs.adapters import adapter_of
 from teamenvs.envs.base import BaseEnv
-from teamenvs.envs.external import external_world_of, foreign_env_error
-from teamenvs.envs.outputs import BatchOutputs, ExternalOutputs, SingleOutputs
-from teamenvs.envs.world import World
+from teamenvs.envs.external import foreign_env_error
 from teamenvs.task import NONE
-
-
-def stacked(infos: Mapping[str, Any], key: str, agents: list[str]) -> np.ndarray | None:
-    """Return a per-agent entry of single or batched infos as [N, A, ...], or None if they lack it."""
-    if agents[0] not in infos:
-        return infos.get(key)
-    return np.array([[infos[agent][key] for agent in agents]]) if key in infos[agents[0]] else None
 
 
 def _fixed_inside(env: Any) -> tuple[str, ...]:
@@ -43,8 +34,8 @@ class Wrapper(FixedSettings, BaseParallelWrapper):
     Attributes:
         task: the env's task.
         batched: whether `env` is a batch.
-        world: the episodes in play, to be read but not written: `states[N, F]`, `steps[N]` and `first[N]`, and the
-            last step's `actions[N, A]`, `next_states[N, F]`, `rewards[N]`, `terminated[N]` and `truncated[N]`.
+        world: the `World` in play, to be read but not written: `states[N, F]`, `steps[N]`, `first[N]`, and the `last`
+            `Step`, with its `actions[N, A]`, `next_states[N, F]`, `rewards[N]`, `terminated[N]` and `truncated[N]`.
 
     Raises:
         InputError: for any other kind of env.
@@ -54,20 +45,13 @@ class Wrapper(FixedSettings, BaseParallelWrapper):
     _takes_external = False  # Whether it can do without the rules and the observation blocks.
 
     def __init__(self, env: Any) -> None:
-        self._external = external_world_of(env) if self._takes_external else None
-        if isinstance(env, AECEnv) or not (self._external or isinstance(getattr(env, "unwrapped", None), BaseEnv)):
+        adapter, is_ours = adapter_of(env), isinstance(getattr(env, "unwrapped", None), BaseEnv)
+        if isinstance(env, AECEnv) or not adapter or not (is_ours or self._takes_external):
             raise foreign_env_error(f"{type(self).__name__} wraps", env)
         self._is_built_in = "_fixed" in vars(type(self))
         super().__init__(env)
-        self.world = cast(World, self._external or env.unwrapped.world)
-        self.task = self.world.task
-        self.batched = self.world.restarts
-        self._names = [] if self._external else env.unwrapped.possible_agents
-        self._outputs: ExternalOutputs | BatchOutputs | SingleOutputs
-        if self._external:
-            self._outputs = ExternalOutputs(self._external)
-        else:
-            self._outputs = BatchOutputs(self.world) if self.batched else SingleOutputs(self.world, self._names)
+        self.world, self.task, self.batched = adapter.world, adapter.world.task, adapter.world.restarts
+        self._adapter, self._has_blocks = adapter, is_ours
 
     def __setattr__(self, name: str, value: Any) -> None:
         """Reading an attribute falls through to the env inside, so in the suite's own wrappers writing one does too."""
@@ -77,7 +61,7 @@ class Wrapper(FixedSettings, BaseParallelWrapper):
             self._assign(name, value)
 
     def _belongs_inside(self, name: str) -> bool:
-        if name in (*vars(self), *self._fixed) or hasattr(type(self), name) or "_names" not in vars(self):
+        if name in (*vars(self), *self._fixed) or hasattr(type(self), name) or "_adapter" not in vars(self):
             return False
         return name == "render_mode" or name in _fixed_inside(self.env)
 
@@ -93,7 +77,7 @@ class Wrapper(FixedSettings, BaseParallelWrapper):
 
     @max_cycles.setter
     def max_cycles(self, steps: int) -> None:
-        (self._external or self.unwrapped).max_cycles = check_count("max_cycles", steps)
+        self.world.max_cycles = check_count("max_cycles", steps)
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, Any]:
         """Reset the env inside with `seed` and `options`, call `after_reset`, and return observations and infos."""
@@ -106,7 +90,7 @@ class Wrapper(FixedSettings, BaseParallelWrapper):
         obs, rewards, terminated, truncated, infos = (self._step_once if self._counts_steps else self.env.step)(actions)
         extra = self.after_step(obs, infos)
         if extra is not None:
-            rewards = self._outputs.pay(extra, rewards)
+            rewards = self._adapter.pay(extra, rewards)
         return obs, rewards, terminated, truncated, infos
 
     def _step_once(self, actions: Any) -> tuple[Any, Any, Any, Any, Any]:
@@ -124,7 +108,7 @@ class Wrapper(FixedSettings, BaseParallelWrapper):
         """Declare that this wrapper writes `block`, which the writers of `later_blocks` must be able to read."""
         claims: dict[str, str] = getattr(self.env, "claims", {})
         own = type(self).__name__
-        if self._names:
+        if self._has_blocks:
             self._check_observations(own, block)
             self._counts_steps = not self.batched and _has_foreign_wrapper(self.env)
         if block in claims:
@@ -136,8 +120,8 @@ class Wrapper(FixedSettings, BaseParallelWrapper):
 
     def _check_observations(self, own: str, block: str) -> None:
         """Columns may have been added at the end, but not whole frames: the first of those is the oldest."""
-        bare = self.unwrapped.observation_space(self._names[0]).shape
-        found = self.env.observation_space(self._names[0]).shape
+        bare = self.unwrapped.observation_space("agent_0").shape
+        found = self.env.observation_space("agent_0").shape
         if found != bare and not (found and len(found) == 1 and found[0] > bare[0] and found[0] % bare[0]):
             raise InputError(
                 f"{own} writes the {block} into observations of shape {bare}, and this env's have shape {found}. "
@@ -158,8 +142,12 @@ class Wrapper(FixedSettings, BaseParallelWrapper):
         """
         if not self._is_built_in:
             intents = checked_indices(block, intents, self.world.actions.shape, len(self.task.intents), NONE)
-        self._outputs.show(block, intents, obs, infos)
+        self._adapter.show(block, intents, obs, infos)
 
     def report(self, key: str, values: np.ndarray, infos: Any) -> None:
         """Write `values[N]` or `values[N, A]` into `infos`, under `key`."""
-        self._outputs.report(key, values, infos)
+        self._adapter.report(key, values, infos)
+
+    def read(self, key: str, infos: Any) -> np.ndarray | None:
+        """Return what an inner wrapper showed or reported under `key`, with a first axis N, or None."""
+        return self._adapter.read(key, infos)

@@ -30,9 +30,11 @@ class Features(TeamSpec):
 
     Attributes:
         fields: each of the F fields of a state, and the names of its values.
+        event_names: the E things that a member can bring about in a step, such as a delivery.
     """
 
     fields: Mapping[str, tuple[str, ...]]
+    event_names: tuple[str, ...] = ()
 
     def policy_contexts(self, states: np.ndarray) -> list[Context]:
         """Return what a member's action in `states[N, F]` may depend on, from coarse to fine."""
@@ -64,6 +66,10 @@ class Features(TeamSpec):
             after: the states [N, F] that followed.
         """
         raise self._lacks("sub-task completions")
+
+    def events(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray) -> np.ndarray:
+        """Return which of `event_names` [N, A, E] each member brought about. The arguments are as for `completions`."""
+        return np.zeros((len(before), self.num_agents, 0), bool)
 
     def distances_after(self, states: np.ndarray) -> np.ndarray:
         """Return `distances` as [N, A, K, X]: after each action in `states[N, F]`, if that member alone moved.

@@ -35,7 +35,9 @@ class TeamSpec(ABC):
     layout: str = ""
 
     # Attributes that have no bearing on what happens in a step.
-    _not_rules = frozenset({"name", "agent_names", "horizon", "advice_cost", "default_deltas", "is_trusted"})
+    _not_rules = frozenset(
+        {"name", "agent_names", "event_names", "horizon", "advice_cost", "default_deltas", "is_trusted"}
+    )
 
     @property
     def num_agents(self) -> int:

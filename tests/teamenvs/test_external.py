@@ -7,7 +7,6 @@ from pettingzoo.utils import parallel_to_aec
 
 import teamenvs
 from teamenvs import InputError
-from teamenvs.envs.external import ExternalBatch
 from tests.errands import DOORS, Errands, Runners, errands_task, features
 from tests.support import same_episodes
 
@@ -52,9 +51,9 @@ def test_rewards_are_summed_unless_told_otherwise():
     assert {2, 3} <= set(summed) <= {1, 2, 3} and (doubled == 2 * summed).all()
 
 
-def test_a_seed_decides_the_episodes_in_any_batch():
+def test_a_seed_decides_the_episodes():
     alone = teamenvs.record(TASK, Runners(), 6, seed=3)
-    assert same_episodes(alone, teamenvs.record(ExternalBatch([Errands() for _ in range(6)], TASK), Runners(), 6, 3))
+    assert same_episodes(alone, teamenvs.record(TASK, Runners(), 9, 3)[:6])
     assert not same_episodes(alone, teamenvs.record(TASK, Runners(), 6, seed=4))
     assert len({row.tobytes() for row in alone.states[alone.offsets[:-1]]}) == 6
 

@@ -10,7 +10,7 @@ from coach.values.search.dispatch import dispatch
 from coach.values.search.subtasks import described
 from teamenvs.common.cache import per_object
 from teamenvs.common.rng import Purpose
-from teamenvs.envs.world import World
+from teamenvs.envs.task_world import TaskWorld
 from teamenvs.task import NONE, with_rules
 
 _MEMBERS, _STEPS = 128, 40  # How many members play, over all episodes, and for how long.
@@ -36,12 +36,12 @@ class Motion(NamedTuple):
 @per_object
 def motion_of(model: Behaviour) -> Motion:
     task = with_rules(model.task, "the search strategy")
-    world = World(task, max(_MEMBERS // task.num_agents, 4), None, restarts=True)
+    world = TaskWorld(task, max(_MEMBERS // task.num_agents, 4), None, restarts=True)
     envs, members = np.ogrid[: world.size, : task.num_agents]
     _, masks = world.reset(seed=0)
     now, walked, carried, dropped = described(task, world.states), [], [], []
     for _ in range(_STEPS):
-        before, subtasks = world.states.copy(), dispatch(now, world.max_cycles - world.steps)
+        before, subtasks = world.states.copy(), dispatch(now, world.steps_left)
         intents = now.intents_for(subtasks)
         intents = np.where(intents == NONE, world.rng.choose(Purpose.INTENT, model.initial_beliefs(before)), intents)
         policy = playable(own_rows(checked_policy(model, before), intents)[:, :, None], masks)[:, :, 0]

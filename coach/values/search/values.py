@@ -3,7 +3,7 @@
 import numpy as np
 
 from coach.learning.behaviour import Behaviour
-from coach.values.interface import Values, View
+from coach.values.interface import Settings, Values, View
 from coach.values.search.annealing import anneal, first_plans
 from coach.values.search.motion import motion_of
 from coach.values.search.problem import objective_of, pose
@@ -27,8 +27,8 @@ def _openings(model: Behaviour) -> Recent[np.ndarray]:
 class SearchValues(Values):
     """Keeps a schedule of the sub-tasks for each episode, improves it at every step, and advises its first stage."""
 
-    def __init__(self, model: Behaviour, price: float, p_accept: np.ndarray, advisable: np.ndarray) -> None:
-        super().__init__(model, price, p_accept, advisable)
+    def __init__(self, model: Behaviour, settings: Settings) -> None:
+        super().__init__(model, settings)
         self._plans = first_plans(0, len(model.task.intents))
         self._scratch = first_plans(2, len(model.task.intents)), empty_schedule(*model.first_intents.shape)
         self._forecast = empty_forecast(model.task.num_agents)

@@ -12,6 +12,7 @@ VALUES = np.array([[10, 2, 0], [1, 10, 0], [0, 4, 0]], float)
 
 
 class GivenValues:
+    advises = "intents"
     task, first_intents, value_table = SHED, np.full((2, 3), 1 / 3), VALUES.reshape(1, -1)
 
 

@@ -13,7 +13,7 @@ import coach
 import teamenvs
 from coach.learning.networks import initial_weights
 from coach.values import critic
-from coach.values.critic_inputs import Situation
+from coach.values.critic_inputs import CriticInputs
 from teamenvs import InputError
 from tests.errands import Errands, Runners, errands_model, errands_task, features, trained_model
 from tests.support import VILLAGE, fitted, same_episodes, scripted_episodes
@@ -110,10 +110,14 @@ def test_the_best_joint_advice_is_found_without_trying_all(members):
     rng, size, intents = np.random.default_rng(0), 6, 3
     weights = initial_weights(critic.shapes(members, intents, 2, 1), rng)
     available = rng.random((size, members, intents)) < [1, 0.7, 0.7]
-    encoding = critic.encode(weights, Situation(rng.normal(size=(*available.shape, 3)), np.ones((size, 1)), available))
+    encoding = critic.encode(
+        weights, CriticInputs(rng.normal(size=(*available.shape, 3)), np.ones((size, 1)), available)
+    )
     belief, if_ignored = rng.dirichlet(np.ones(intents), (2, size, members))
     accept = rng.uniform(0.5, 1, (size, members, 1))
-    advice, after = critic.best_joint(weights, encoding, available, critic.Audience(belief, accept[..., 0], if_ignored))
+    advice, after = critic.best_joint(
+        weights, encoding, available, critic.Listeners(belief, accept[..., 0], if_ignored)
+    )
     assert np.allclose(after, accept * np.eye(intents)[advice] + (1 - accept) * if_ignored)
     joints = np.eye(intents)[list(itertools.product(range(intents), repeat=members))]
     for env, found in enumerate(critic.value(weights, encoding, after)):

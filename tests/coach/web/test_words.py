@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import teamenvs
-from coach.advising.contract import View
+from coach import View
 from coach.web import arena as arena_module
 from coach.web.arena import Arena, Coaching
 from coach.web.journal import Journal

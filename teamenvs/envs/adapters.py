@@ -1,0 +1,113 @@
+"""Reading and adding to what an env returns, in that env's own form. Nothing behind these knows the form."""
+
+from collections.abc import Mapping
+from typing import Any, Protocol
+
+import numpy as np
+
+from teamenvs.common.errors import InputError
+from teamenvs.common.jit import kernel, unsigned
+from teamenvs.envs.world import World
+from teamenvs.task import NONE, Task
+
+
+class Adapter(Protocol):
+    """Stands between a `world` and the observations, rewards and infos of the env that plays it."""
+
+    world: World
+
+    def show(self, block: str, intents: np.ndarray, obs: Any, infos: Any) -> None:
+        """Write `intents[N, A]` into infos, and into the observations' block of that name if they have one."""
+
+    def report(self, key: str, values: np.ndarray, infos: Any) -> None:
+        """Write `values[N]` or `values[N, A]` into infos."""
+
+    def read(self, key: str, infos: Any) -> np.ndarray | None:
+        """Return what wrappers wrote under `key`, with a first axis N, or None."""
+
+    def pay(self, extra: np.ndarray, rewards: Any) -> Any:
+        """Return rewards by which the team gains `extra[N]`."""
+
+
+def adapter_of(env: Any) -> Adapter | None:
+    """Find it through any wrappers. Somebody else's env stays its own `unwrapped`, so that one goes by another name."""
+    found = getattr(env, "external_adapter", None) or getattr(getattr(env, "unwrapped", None), "adapter", None)
+    return found if isinstance(getattr(found, "world", None), World) else None
+
+
+def stacked(infos: Mapping[Any, Any], key: str, agents: list[Any]) -> np.ndarray | None:
+    """Return a per-agent entry of a parallel env's infos as [1, A, ...], or None if they lack it."""
+    return np.array([[infos[agent][key] for agent in agents]]) if key in infos[agents[0]] else None
+
+
+class BatchAdapter:
+    """Arrays with a first axis of N."""
+
+    def __init__(self, world: World) -> None:
+        self.world = world
+
+    def show(self, block: str, intents: np.ndarray, obs: Any, infos: Any) -> None:
+        infos[block] = intents.copy()
+        write_intents(self.world.task, block, self.world.states, intents, obs)
+
+    def report(self, key: str, values: np.ndarray, infos: Any) -> None:
+        infos[key] = values.copy()
+
+    def read(self, key: str, infos: Any) -> np.ndarray | None:
+        return infos.get(key)
+
+    def pay(self, extra: np.ndarray, rewards: Any) -> Any:
+        rewards += extra
+        return rewards
+
+
+class DictAdapter:
+    """Dicts by agent, each of whom gets the team's reward."""
+
+    def __init__(self, world: World, agents: list[str]) -> None:
+        self.world, self._agents, self._seats = world, agents, list(enumerate(agents))
+        self._has_hints = world.task.intent_hint_size > 0
+
+    def show(self, block: str, intents: np.ndarray, obs: Any, infos: Any) -> None:
+        task = self.world.task
+        for seat, agent in self._seats:
+            intent = infos[agent][block] = intents.item(seat)
+            if intent != NONE:
+                obs[agent][task.blocks[block].start + intent] = 1
+        if self._has_hints:
+            hints, columns = task.intent_hints(self.world.states, intents)[0], task.blocks[block]
+            for seat, agent in self._seats:
+                obs[agent][columns.start + len(task.intents) : columns.stop] = hints[seat]
+
+    def report(self, key: str, values: np.ndarray, infos: Any) -> None:
+        is_by_agent = values.ndim == 2
+        for seat, agent in self._seats:
+            infos[agent][key] = values.item(seat if is_by_agent else 0)
+
+    def read(self, key: str, infos: Any) -> np.ndarray | None:
+        return stacked(infos, key, self._agents)
+
+    def pay(self, extra: np.ndarray, rewards: Any) -> Any:
+        return add_to_each(extra.item(), rewards)
+
+
+def add_to_each(amount: float, rewards: dict[Any, Any]) -> dict[Any, Any]:
+    return {agent: reward + amount for agent, reward in rewards.items()}
+
+
+def write_intents(task: Task, block: str, states: np.ndarray, intents: np.ndarray, obs: np.ndarray) -> None:
+    """Write `intents[N, A]`, as they are shown in `states[N, F]`, into a block of `obs[N, A, D]`."""
+    columns = task.blocks[block]
+    if obs.ndim != 3 or obs.shape[:2] != intents.shape or obs.shape[2] < columns.stop:
+        raise InputError(f"observations of shape {obs.shape} have no {block} block: change them in an outer wrapper")
+    _mark(intents, columns.start, np.asarray(obs))
+    if task.intent_hint_size:
+        obs[..., columns.stop - task.intent_hint_size : columns.stop] = task.intent_hints(states, intents)
+
+
+@kernel
+def _mark(intents: np.ndarray, start: int, obs: np.ndarray) -> None:
+    for env in range(len(intents)):
+        for agent in range(intents.shape[1]):
+            if intents[env, agent] != NONE:
+                obs[env, agent, unsigned(start + intents[env, agent])] = 1
