@@ -44,6 +44,7 @@ class ConventionalMind(Mind):
 
     def intent_chances(self, intents: np.ndarray, first: np.ndarray) -> np.ndarray:
         ranks, pliancy, patience, is_hasty, _ = (each[self._seating()] for each in self._conventions)
+        self._mind.follow(ranks)
         weights, choices = self._mind.intent_chances(intents, first), np.arange(ranks.shape[2])
         is_own = (intents[..., None] == choices) & ~first[:, None, None]
         sensible, leaving = self._mind.sensible_intents(), (weights * ~is_own).sum(axis=2) / weights.sum(axis=2)

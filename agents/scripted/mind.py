@@ -48,6 +48,14 @@ class Mind(ABC):
     def action_values(self, intents: np.ndarray) -> np.ndarray:
         """Return the values [N, A, K] under `intents[N, A]`, whose softmax is the policy. -inf is never chosen."""
 
+    def targets(self) -> np.ndarray:
+        """Return the intents that conventions put in order. By default, those that make sense as an episode begins."""
+        is_sensible = self.sensible_intents()[0].any(axis=0)
+        return np.flatnonzero(is_sensible | ~is_sensible.any())
+
+    def follow(self, ranks: np.ndarray) -> None:  # noqa: B027
+        """Learn how each member's convention ranks the intents [N, A, X], if that also says who does what."""
+
     def adopt(self, intents: np.ndarray, imposed: np.ndarray) -> None:  # noqa: B027
         """Learn that `intents[N, A]` came from advice or distraction, where `imposed[N, A]`."""
 
@@ -61,6 +69,7 @@ _BUILT_IN = {
     "teamenvs.families.triage.task.TriageTask": "agents.triage.mind:trained_mind",
     "teamenvs.families.legibility.task.LegibilityTask": "agents.legibility.mind:GoalMind",
     "teamenvs.families.yard.task.YardTask": "agents.scripted.yard:YardMind",
+    "teamenvs.families.kitchen.task.KitchenTask": "agents.kitchen.mind:KitchenMind",
 }
 _registered: dict[type, MindFactory] = {}
 

@@ -10,6 +10,7 @@ from agents.scripted.mind import Mind, mind_factory
 from agents.scripted.team import DEFAULT_TEMPERATURE, PerMember, ScriptedTeam
 from teamenvs import Task, Team, load_task, make_vec
 from teamenvs.catalog import TaskLike
+from teamenvs.common.arrays import checked_indices
 from teamenvs.common.errors import check_choice
 from teamenvs.common.rng import EPISODE
 
@@ -99,8 +100,6 @@ def _conventions(task: Task, split: str) -> tuple[list[str], Conventions]:
 
 
 def _targets(task: Task) -> np.ndarray:
-    """The intents that make sense as an episode begins."""
     mind = mind_factory(task)(task, 1)
     mind.perceive(make_vec(task, 1).reset(seed=0)[0], np.zeros((1, task.num_agents), np.int64), np.ones(1, bool))
-    is_sensible = mind.sensible_intents()[0].any(axis=0)
-    return np.flatnonzero(is_sensible | ~is_sensible.any())
+    return checked_indices("targets", mind.targets(), ("T",), len(task.intents))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from teamenvs.common.jit import kernel, unsigned
+from teamenvs.common.jit import kernel, subkernel, unsigned
 from teamenvs.families.kitchen.floor import Floor
 from teamenvs.families.kitchen.rules import (
     ACTIONS,
@@ -12,6 +12,7 @@ from teamenvs.families.kitchen.rules import (
     COUNTER,
     DISHES,
     FACING,
+    ITEMS,
     LOAD,
     NOTHING,
     ONIONS,
@@ -55,6 +56,46 @@ class Planes:
     def write(self, states: np.ndarray, obs: np.ndarray) -> None:
         """Fill the `grid` block of zeroed `obs[N, 2, D]` from `states[N, F]`."""
         _write(*self._sizes, self._ones, *self._places, states, obs)
+
+    def read(self, obs: np.ndarray, threshold: float) -> np.ndarray:
+        """Return the states [N x 2, F] that `obs[N, 2, D]` show, each with its viewer in seat 0.
+
+        A flag counts as set above `threshold`. A cell or a facing that is not shown is -1.
+        """
+        states = np.empty((2 * len(obs), CONTENTS + len(self._places[1])), np.int16)
+        _read(*self._sizes, *self._places, threshold, obs.reshape(len(states), -1), states)
+        return states
+
+
+@subkernel
+def _item_at(area: int, place: int, threshold: float, seen: np.ndarray) -> int:
+    found = NOTHING
+    for item in range(NOTHING + 1, len(ITEMS)):
+        found = item if seen[unsigned((ITEM_PLANES - item) * area + place)] > threshold else found
+    return found
+
+
+@kernel
+def _read(
+    area: int, pots: int, cells: np.ndarray, holders: np.ndarray, threshold: float, obs: np.ndarray, states: np.ndarray
+) -> None:
+    for row in range(len(obs)):
+        seen, state = obs[row], states[row]
+        for cook in range(2):
+            cell = facing = -1
+            for each in range(len(cells)):
+                cell = each if seen[unsigned(cook * area + cells[each])] > threshold else cell
+            for way in range(STAY):
+                facing = way if seen[(FACINGS + 4 * cook + way) * area + cells[cell]] > threshold else facing
+            state[CELL + cook], state[FACING + cook] = cell, facing
+            state[LOAD + cook] = _item_at(area, cells[cell], threshold, seen)
+        for pot in range(pots):
+            onions, ticks = seen[POT_ONIONS * area + holders[pot]], seen[POT_TICKS * area + holders[pot]]
+            value = int(onions * RECIPE + 0.5)
+            value = RECIPE - 1 + max(int(ticks * COOKING_TICKS + 0.5), 1) if value >= RECIPE else value
+            state[CONTENTS + pot] = min(max(value, 0), READY)
+        for counter in range(pots, len(holders)):
+            state[CONTENTS + counter] = _item_at(area, holders[counter], threshold, seen)
 
 
 @kernel

@@ -1,5 +1,6 @@
 """The kitchen family as a `Task`."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -7,12 +8,14 @@ import numpy as np
 from teamenvs.common.settings import Section
 from teamenvs.drawing.scene import Point, Scene
 from teamenvs.families.graphs import cell_name
-from teamenvs.families.kitchen import render, rules
+from teamenvs.families.kitchen import contexts, render, rules
 from teamenvs.families.kitchen.floor import Floor
+from teamenvs.families.kitchen.needs import write_needs
 from teamenvs.families.kitchen.observation import Planes
-from teamenvs.families.kitchen.rules import CELL, FACING, LOAD, STATION, STAY
+from teamenvs.families.kitchen.routes import Routes, routes_of, write_distances
+from teamenvs.families.kitchen.rules import CELL, CONTENTS, FACING, INTERACT, LOAD, STATION, STAY
 from teamenvs.families.layout_task import LayoutTask
-from teamenvs.task import NONE, Outcomes
+from teamenvs.task import NONE, Context, Outcomes
 
 
 class KitchenTask(LayoutTask):
@@ -63,10 +66,45 @@ class KitchenTask(LayoutTask):
         rules.write_events(self.floor.ahead, before, after, events)
         return events
 
+    def policy_contexts(self, states: np.ndarray) -> list[Context]:
+        urgencies, counters = self.needs(states)
+        return contexts.of_policy(self.floor, states, urgencies, counters, self._distances_after(states, counters))
+
+    def dynamics_contexts(self, before: np.ndarray, after: np.ndarray) -> list[Context]:
+        return contexts.of_dynamics(self.summary(before), after, self.needs(after)[0])
+
+    def summary(self, states: np.ndarray) -> np.ndarray:
+        return states[:, LOAD:CONTENTS]
+
+    def attempts(self, states: np.ndarray, actions: np.ndarray) -> np.ndarray:
+        """The station that a cook faces as it interacts."""
+        return np.where(actions == INTERACT, self._faced(states), NONE)
+
     def completions(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray) -> np.ndarray:
         """The station at which a cook's load changed."""
-        faced = self.floor.ahead[before[:, CELL:FACING], before[:, FACING:LOAD], STATION]
-        return np.where(before[:, LOAD : LOAD + 2] != after[:, LOAD : LOAD + 2], faced, NONE)
+        return np.where(before[:, LOAD:CONTENTS] != after[:, LOAD:CONTENTS], self._faced(before), NONE)
+
+    def distances(self, states: np.ndarray) -> np.ndarray:
+        """The steps until a cook faces each station, were the other not there; 999 where there is no way.
+
+        `counter` is the nearest that suits the cook: a free one for its load, or one with something that is needed.
+        """
+        return self._distances_after(states, self.needs(states)[1])[:, :, STAY].astype(np.int64)
+
+    def distances_after(self, states: np.ndarray) -> np.ndarray:
+        return self._distances_after(states, self.needs(states)[1])
+
+    @cached_property
+    def routes(self) -> Routes:
+        """The tables of the ways to each station."""
+        return routes_of(self.floor)
+
+    def needs(self, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return each intent's urgency [N, A, X] in `states[N, F]`, and the goal [N, A] that `counter` stands for."""
+        states = self.checked_states(states)
+        urgencies, counters = np.zeros((len(states), 2, len(self.intents)), np.int8), np.empty((len(states), 2), int)
+        write_needs(self.routes, states, urgencies, counters)
+        return urgencies, counters
 
     def scene(self, state: np.ndarray, viewer: int | None = None) -> Scene:
         return render.scene(self.floor, self.agent_names, state)
@@ -80,6 +118,14 @@ class KitchenTask(LayoutTask):
 
     def describe(self, state: np.ndarray, viewer: int | None = None) -> str:
         return render.text(self.floor, self.agent_names, state)
+
+    def _faced(self, states: np.ndarray) -> np.ndarray:
+        return self.floor.ahead[states[:, CELL:FACING], states[:, FACING:LOAD], STATION]
+
+    def _distances_after(self, states: np.ndarray, counters: np.ndarray) -> np.ndarray:
+        distances = np.empty((len(states), 2, len(self.actions), len(self.intents)), np.int16)
+        write_distances(self.routes, states, counters, distances)
+        return distances
 
     def _impossible_states(self, states: np.ndarray) -> np.ndarray:
         return states[:, CELL] == states[:, CELL + 1]
