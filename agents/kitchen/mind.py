@@ -30,6 +30,7 @@ from teamenvs.families.kitchen.task import KitchenTask
 from teamenvs.task import NONE
 
 SWITCH_CHANCE = 0.2  # In each step in which a cook's own errand can wait, and another cannot.
+START_CHANCE = 0.25  # In each step in which an idle cook sees an errand that is needed.
 STEP_COST = 1.5  # What a wasted step takes off an action's value.
 PATIENCE = 3  # The most steps that a cook with the right of way would add to walk around the other.
 
@@ -62,10 +63,11 @@ class KitchenMind(Mind):
     def targets(self) -> np.ndarray:
         return np.array([ONIONS, DISHES, *range(POT, len(self.task.intents))])
 
-    def follow(self, ranks: np.ndarray) -> None:
+    def follow(self, ranks: np.ndarray) -> np.ndarray:
         """Of onions and dishes, a convention's first is seat 0's job, and its second is seat 1's."""
         left = np.where((ranks[..., ONIONS] < ranks[..., DISHES]) == (True, False), DISHES, ONIONS)
         self._left = np.where(self.task.routes.steps[self.task.floor.starts[::-1], left] < FAR, left, NONE)
+        return self._left[..., None] == np.arange(ranks.shape[2])
 
     def action_values(self, intents: np.ndarray) -> np.ndarray:
         values, scratch = np.empty((*intents.shape, INTERACT + 1)), np.empty((2, len(self._depths)), np.int64)
@@ -92,21 +94,20 @@ def _write_chances(
     for env in range(len(intents)):
         for cook in range(2):
             state, own, weights = states[2 * env + cook], urgencies[env, cook], chances[env, cook]
-            intent, most, total = intents[env, cook], POINTLESS, 0.0
+            intent, total = intents[env, cook], 0.0
             for other in range(len(own)):
-                most = max(most, own[other] * (other != left[env, cook]))
-            for other in range(len(own)):
-                is_best = own[other] == most and other != left[env, cook]
-                weights[other] = is_best if most != POINTLESS else other == COUNTER  # An idle cook waits there.
+                weights[other] = own[other] == NEEDED and other != left[env, cook]
                 if other >= POT and state[LOAD] == DISH:  # A soup that is ready draws a dish more than one that cooks.
                     weights[other] *= 1 + 3 * (state[CONTENTS + other - POT] == READY)
                 total += weights[other]
-            leaving = 1.0
             if not first[env] and own[intent] != POINTLESS:
-                leaving = SWITCH_CHANCE if own[intent] == EARLY and most == NEEDED else 0.0
+                moving = SWITCH_CHANCE if own[intent] == EARLY and total > 0 else 0.0
+            else:
+                moving = (START_CHANCE if state[LOAD] == NOTHING else 1.0) * (total > 0)
+                intent = COUNTER  # An idle cook waits there.
             for other in range(len(own)):
-                weights[other] *= leaving / total
-            weights[intent] += 1 - leaving
+                weights[other] *= moving / max(total, 1)
+            weights[intent] += 1 - moving
 
 
 @subkernel

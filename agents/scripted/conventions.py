@@ -44,7 +44,7 @@ class ConventionalMind(Mind):
 
     def intent_chances(self, intents: np.ndarray, first: np.ndarray) -> np.ndarray:
         ranks, pliancy, patience, is_hasty, _ = (each[self._seating()] for each in self._conventions)
-        self._mind.follow(ranks)
+        is_left = self._mind.follow(ranks)
         weights, choices = self._mind.intent_chances(intents, first), np.arange(ranks.shape[2])
         is_own = (intents[..., None] == choices) & ~first[:, None, None]
         sensible, leaving = self._mind.sensible_intents(), (weights * ~is_own).sum(axis=2) / weights.sum(axis=2)
@@ -54,9 +54,12 @@ class ConventionalMind(Mind):
         likeliest = np.where(leaving < 1, intents, favourite)
         is_aimless = ~np.take_along_axis(sensible, likeliest[..., None], axis=2)[..., 0]
         self._waited = np.where(self._is_idle | is_aimless, self._waited + 1, 0)
-        gives_up = (self._waited > patience) | (is_aimless & is_hasty)
-        favourite = np.where(gives_up, _favourite(ranks, sensible & ~is_own, likeliest), favourite)
+        is_tired, waited = self._waited > patience, self._waited.copy()
+        gives_up, allowed = is_tired | (is_aimless & is_hasty), sensible & ~is_own & (is_tired[..., None] | ~is_left)
+        favourite = np.where(gives_up, _favourite(ranks, allowed, likeliest), favourite)
         self.adopt(np.where(gives_up, favourite, intents), gives_up)
+        # Haste that finds only a teammate's job to do does not end the wait.
+        self._waited = np.where(~allowed.any(axis=2) & (sensible & is_left).any(axis=2), waited, self._waited)
         leaving = np.where(gives_up, 1, leaving)[..., None]
         return (1 - leaving) * is_own + leaving * (favourite[..., None] == choices)
 

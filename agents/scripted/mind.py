@@ -53,8 +53,12 @@ class Mind(ABC):
         is_sensible = self.sensible_intents()[0].any(axis=0)
         return np.flatnonzero(is_sensible | ~is_sensible.any())
 
-    def follow(self, ranks: np.ndarray) -> None:  # noqa: B027
-        """Learn how each member's convention ranks the intents [N, A, X], if that also says who does what."""
+    def follow(self, ranks: np.ndarray) -> np.ndarray:
+        """Learn how each member's convention ranks the intents [N, A, X]. Return which it leaves to its teammates.
+
+        A member turns to such an intent only once its patience has run out. By default there are none.
+        """
+        return np.zeros(ranks.shape, bool)
 
     def adopt(self, intents: np.ndarray, imposed: np.ndarray) -> None:  # noqa: B027
         """Learn that `intents[N, A]` came from advice or distraction, where `imposed[N, A]`."""
