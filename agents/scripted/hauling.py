@@ -8,22 +8,8 @@ from agents.scripted.estimating import EstimatingMind
 from agents.scripted.hauling_routes import CarrierRoutes
 from agents.scripted.mind import SET, unreadable
 from teamenvs.common.jit import kernel, subkernel, unsigned
-from teamenvs.families.hauling.rules import (
-    COLUMN,
-    DELIVERED,
-    DOWN,
-    HANDLE,
-    HOME,
-    ITEMS,
-    LEFT,
-    RIGHT,
-    ROW,
-    UP,
-    held_status,
-    in_view,
-    load_of,
-    observation_columns,
-)
+from teamenvs.families.hauling import rules
+from teamenvs.families.hauling.rules import DELIVERED, HANDLE, HOME, ITEMS, held_status, in_view, load_of
 from teamenvs.families.hauling.task import HaulingTask
 from teamenvs.task import NONE
 
@@ -35,15 +21,9 @@ class HaulingMind(EstimatingMind):
 
     task: HaulingTask
 
-    def __init__(self, task: HaulingTask, size: int, planning: str | None = None) -> None:
-        super().__init__(task, size, planning)
-        floor = task.floor
-        self._cell_at = np.full((floor.height, floor.width), NONE)
-        self._cell_at[floor.cells[:, ROW], floor.cells[:, COLUMN]] = np.arange(len(floor.cells))
-
     def look(self, obs: np.ndarray) -> None:
         floor = self.task.floor
-        if not _look(floor.cells, floor.homes, self._cell_at, self.task.joint, obs, self.state_estimates):
+        if not _look(floor.cells, floor.homes, floor.cell_at, self.task.joint, obs, self.state_estimates):
             raise unreadable(self.task, "it puts an agent on no cell of the floor")
 
     def intent_chances(self, intents: np.ndarray, first: np.ndarray) -> np.ndarray:
@@ -94,7 +74,7 @@ def _cell(cell_at: np.ndarray, row: int, column: int) -> int:
 @subkernel
 def _just_out_of_view(cells: np.ndarray, own_cell: int, remembered: int) -> int:
     if in_view(cells, own_cell, remembered):
-        for move in (LEFT, RIGHT, UP, DOWN):
+        for move in (rules.LEFT, rules.RIGHT, rules.UP, rules.DOWN):
             if not in_view(cells, own_cell, cells[remembered, move]):
                 return cells[remembered, move]
     return remembered
@@ -102,16 +82,11 @@ def _just_out_of_view(cells: np.ndarray, own_cell: int, remembered: int) -> int:
 
 @kernel
 def _look(
-    cells: np.ndarray,
-    homes: np.ndarray,
-    cell_at: np.ndarray,
-    joint: bool,
-    obs: np.ndarray,
-    state_estimates: np.ndarray,
+    cells: np.ndarray, homes: np.ndarray, cell_at: np.ndarray, joint: bool, obs: np.ndarray, state_estimates: np.ndarray
 ) -> bool:
     """Return whether the observations could be read."""
     height, width = cell_at.shape
-    column_at, load_at, teammate_at, teammate_load_at, items_at = observation_columns(height, width, len(homes))
+    column_at, load_at, teammate_at, teammate_load_at, items_at = rules.observation_columns(height, width, len(homes))
     for env in range(len(obs)):
         for agent in range(2):
             seen, estimate = obs[env, agent], state_estimates[env, agent]

@@ -11,25 +11,9 @@ import numpy as np
 from PIL import Image
 
 from teamenvs import Task
+from teamenvs.drawing import Point, Scene, Shape, circle, label, line, polygon, rect
 from teamenvs.drawing.raster import paint
-from teamenvs.drawing.scene import (
-    GREY,
-    INK,
-    WHITE,
-    YELLOW,
-    Point,
-    Scene,
-    Shape,
-    agent_colour,
-    circle,
-    initials,
-    label,
-    line,
-    placed,
-    polygon,
-    rect,
-    text_width,
-)
+from teamenvs.drawing.scene import GREY, INK, WHITE, YELLOW, agent_colour, initials, placed, text_width
 from teamenvs.task import NONE
 
 _BOARD, _PANEL, _LEAST_PIXELS, _MOST_PIXELS = 10.0, 6.0, 720, 1800

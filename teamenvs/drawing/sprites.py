@@ -1,20 +1,7 @@
 """Sprites, each about one unit across and centred on the origin."""
 
-from teamenvs.drawing.scene import (
-    GREEN,
-    GREY,
-    INK,
-    ORANGE,
-    SKY,
-    WHITE,
-    YELLOW,
-    Shape,
-    circle,
-    label,
-    line,
-    polygon,
-    rect,
-)
+from teamenvs.drawing import Shape, circle, label, line, polygon, rect
+from teamenvs.drawing.scene import GREEN, GREY, INK, ORANGE, SKY, WHITE, YELLOW
 
 _SKIN, _WOOD, _DARK_WOOD, _GLASS = "#f0c9a0", "#d9a55b", "#8a5a1e", "#d6ecf8"
 

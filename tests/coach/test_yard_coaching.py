@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
+from coach.experiments.identity import identify
 from PIL import Image
 
 import agents
 import coach
 import teamenvs
-from coach.experiments.identity import identify
 from coach.experiments.replay import save_replay
 from teamenvs import InputError, yard_v0
 from tests.support import fitted, same_episodes

@@ -85,7 +85,7 @@ def test_every_form_of_legibility_pays_for_the_cell_entered():
 
     episodes = random_episodes(tasks[0])
     entered = episodes.states[episodes.action_rows + 1, 0]
-    assert episodes.rewards[episodes.action_rows].tolist() == [function(*grid.spot(cell)) for cell in entered]
+    assert episodes.rewards[episodes.action_rows].tolist() == [function(*grid.spots[cell]) for cell in entered]
 
 
 def test_the_layout_text_rebuilds_a_task_made_in_code(tmp_path):

@@ -7,7 +7,7 @@ import numpy as np
 
 from coach.web.presenters.base import ARROWS, Finished, Presenter, counted
 from teamenvs.drawing.scene import Point
-from teamenvs.families.yard.render import centre
+from teamenvs.drawing.tiles import centre
 from teamenvs.families.yard.rules import STEP_REWARD
 from teamenvs.families.yard.state import DELIVERED, WAITING, wall_flags
 from teamenvs.families.yard.task import YardTask

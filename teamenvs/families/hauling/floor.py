@@ -6,44 +6,28 @@ from string import ascii_uppercase
 import numpy as np
 
 from teamenvs.common.settings import Section
-from teamenvs.families.graphs import UNREACHABLE, cell_name, steps_from
+from teamenvs.families.graphs import UNREACHABLE, Cells, steps_from
 from teamenvs.families.hauling.rules import HANDLE, HOME_OF
-from teamenvs.task import NONE
 
 MAX_SIDE = 100
-WALL, TRUCK = "#", "T"
+TRUCK = "T"
 ITEM_LETTERS = ascii_uppercase[: ascii_uppercase.index(TRUCK)]
 _OFFSETS = ((-1, 0), (1, 0), (0, -1), (0, 1), (0, 0), (0, 0))  # Of each action, as (row, column).
 
 
-class Floor:
+class Floor(Cells):
     """The cells that are no wall, numbered row by row. `cells` is the table that the kernels read."""
 
     def __init__(self, section: Section) -> None:
-        self.rows = tuple(section.grid("map", f"{WALL}.{TRUCK}01{ITEM_LETTERS}", MAX_SIDE))
-        self.height, self.width = len(self.rows), len(self.rows[0])
-        self.spots = [(r, c) for r, row in enumerate(self.rows) for c, symbol in enumerate(row) if symbol != WALL]
-        self.names = tuple(cell_name(row, column) for row, column in self.spots)
-
-        self.truck = self._find(section, TRUCK, "truck")
-        self.starts = tuple(self._find(section, str(agent), f"start of agent_{agent}") for agent in range(2))
+        super().__init__(section, f".{TRUCK}01{ITEM_LETTERS}", MAX_SIDE)
+        self.truck = self.find(section, TRUCK, "truck")
+        self.starts = tuple(self.find(section, str(agent), f"start of agent_{agent}") for agent in range(2))
         self.letters = "".join(letter for letter in ITEM_LETTERS if any(letter in row for row in self.rows))
         if not self.letters:
             raise section.error("the map has no items; mark their homes A, B, ...")
-        self.homes = np.array([self._find(section, letter, f"item {letter}") for letter in self.letters])
+        self.homes = np.array([self.find(section, letter, f"item {letter}") for letter in self.letters])
 
-        index = {spot: cell for cell, spot in enumerate(self.spots)}
-        self.cells = np.array(
-            [
-                [
-                    *(index.get((row + down, column + right), cell) for down, right in _OFFSETS),
-                    NONE,
-                    row,
-                    column,
-                ]
-                for cell, (row, column) in enumerate(self.spots)
-            ]
-        )
+        self.cells = self.table(_OFFSETS)
         self.cells[self.homes, HOME_OF] = np.arange(len(self.homes))
 
         moves = self.cells[:, :HANDLE]
@@ -72,12 +56,3 @@ class Floor:
                 raise section.error(f"{where} cannot be reached by {whom}: walls or the truck are in the way")
             if self.distances[self.homes[item], -1] == UNREACHABLE:
                 raise section.error(f"the truck cannot be reached from {where}")
-
-    def _find(self, section: Section, symbol: str, what: str) -> int:
-        found = [cell for cell, (row, column) in enumerate(self.spots) if self.rows[row][column] == symbol]
-        if not found:
-            raise section.error(f"the map has no {what}; mark one cell {symbol!r}")
-        if len(found) > 1:
-            cells = ", ".join(self.names[cell] for cell in found[:5])
-            raise section.error(f"the map has more than one {what} ({symbol!r}): on {cells}")
-        return found[0]

@@ -4,7 +4,8 @@ from itertools import product
 from random import Random
 
 from teamenvs.common.errors import InputError, check_count, check_number
-from teamenvs.families.hauling.floor import ITEM_LETTERS, MAX_SIDE, TRUCK, WALL
+from teamenvs.families.graphs import WALL
+from teamenvs.families.hauling.floor import ITEM_LETTERS, MAX_SIDE, TRUCK
 from teamenvs.families.layout_task import MAX_HORIZON
 
 Spot = tuple[int, int]

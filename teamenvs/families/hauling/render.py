@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from teamenvs.drawing import sprites
-from teamenvs.drawing.scene import PAPER, Point, Scene, Shape, agent_colour, initials, placed, rect
-from teamenvs.families.hauling.floor import TRUCK, WALL, Floor
+from teamenvs.drawing import Point, Scene, Shape, rect, sprites, tiles
+from teamenvs.drawing.scene import agent_colour, initials, placed
+from teamenvs.families.graphs import WALL
+from teamenvs.families.hauling.floor import TRUCK, Floor
 from teamenvs.families.hauling.rules import HELD, HOME, ITEMS
 
-_WALL, _GROUT, _HOME_MARK, _FOG = "#5b6470", "#e2ded4", "#c9c2b2", "#1c222b8c"
+_HOME_MARK = "#c9c2b2"
 
 
 class _View(NamedTuple):
@@ -22,8 +23,7 @@ class _View(NamedTuple):
 
 
 def centre(floor: Floor, cell: int) -> Point:
-    row, column = floor.spots[cell]
-    return column + 0.5, row + 0.5
+    return tiles.centre(floor.spots[cell])
 
 
 def scene(floor: Floor, item: str, names: Sequence[str], joint: bool, state: np.ndarray, viewer: int | None) -> Scene:
@@ -43,17 +43,12 @@ def scene(floor: Floor, item: str, names: Sequence[str], joint: bool, state: np.
         elif load is not None and agent == 1:
             figures += placed(sprite(floor.letters[load]), centre(floor, cell)[0], y + 0.14, 0.6)
     if viewer is not None:
-        figures += _fog(floor, *floor.spots[state[viewer]])
+        figures += tiles.fog(floor.height, floor.width, floor.spots[state[viewer]], reach=1)
     return Scene(floor.width, floor.height, _backdrop(floor), tuple(figures))
 
 
 def text(
-    floor: Floor,
-    items: Sequence[str],
-    names: Sequence[str],
-    joint: bool,
-    state: np.ndarray,
-    viewer: int | None,
+    floor: Floor, items: Sequence[str], names: Sequence[str], joint: bool, state: np.ndarray, viewer: int | None
 ) -> str:
     """The map with the layout's symbols, `&` where both agents stand and `?` out of sight; then who holds what."""
     view = _view(floor, joint, state, viewer)
@@ -95,20 +90,9 @@ def _view(floor: Floor, joint: bool, state: np.ndarray, viewer: int | None) -> _
 
 @lru_cache(maxsize=8)
 def _backdrop(floor: Floor) -> tuple[Shape, ...]:
-    shapes = [rect(0, 0, floor.width, floor.height, _WALL)]
-    shapes += [rect(column, row, column + 1, row + 1, _GROUT) for row, column in floor.spots]
-    shapes += [rect(column + 0.02, row + 0.02, column + 0.98, row + 0.98, PAPER, 0.05) for row, column in floor.spots]
+    shapes = [rect(0, 0, floor.width, floor.height, tiles.WALL)]
+    shapes += [tiles.tile(*spot, tiles.GROUT, margin=0) for spot in floor.spots]
+    shapes += [tiles.tile(*spot) for spot in floor.spots]
     for home in floor.homes:
         shapes += placed([rect(-0.42, -0.42, 0.42, 0.42, "", 0.1, _HOME_MARK)], *centre(floor, home))
     return (*shapes, *placed(sprites.truck(), *centre(floor, floor.truck)))
-
-
-def _fog(floor: Floor, row: int, column: int) -> list[Shape]:
-    top, bottom = max(row - 1, 0), min(row + 2, floor.height)
-    bands = [
-        (0, 0, floor.width, top),
-        (0, bottom, floor.width, floor.height),
-        (0, top, column - 1, bottom),
-        (column + 2, top, floor.width, bottom),
-    ]
-    return [rect(*band, _FOG) for band in bands if band[0] < band[2] and band[1] < band[3]]

@@ -4,50 +4,28 @@ import numpy as np
 
 from teamenvs.common.errors import unknown
 from teamenvs.common.settings import Section
-from teamenvs.families.graphs import UNREACHABLE, cell_name, steps_from
-from teamenvs.families.legibility.rules import COLUMN, FORWARD, GOAL, LEFT, ROW
-from teamenvs.task import NONE
+from teamenvs.families.graphs import UNREACHABLE, Cells, steps_from
+from teamenvs.families.legibility.rules import FORWARD, GOAL, LEFT
 
 MAX_SIDE = 181  # The largest square whose cells a state's int16 can number.
-OBSTACLE, FREE, GOAL_DIGITS = "#", ".", "123456789"
+FREE, GOAL_DIGITS = ".", "123456789"
 OFFSETS = ((-1, 0), (0, -1), (0, 1), (1, 0))  # Of each direction, as (row, column).
 
 
-class Grid:
+class Grid(Cells):
     """The cells that are no obstacle, numbered row by row. `cells` is the table that the kernels read."""
 
     def __init__(self, section: Section, slips: bool) -> None:
-        self.rows = tuple(section.grid("map", OBSTACLE + FREE + GOAL_DIGITS, MAX_SIDE))
-        self.height, self.width = len(self.rows), len(self.rows[0])
-        symbols = np.array([list(row) for row in self.rows])
-        self.is_open = symbols != OBSTACLE  # [height, width]
-        rows, columns = np.nonzero(self.is_open)
-        self.names = tuple(cell_name(*spot) for spot in np.argwhere(self.is_open).tolist())
-        self.cell_at = np.full(symbols.shape, NONE)  # [height, width]
-        self.cell_at[self.is_open] = own = np.arange(len(rows))
-
-        self.digits = "".join(digit for digit in GOAL_DIGITS if digit in symbols)
+        super().__init__(section, FREE + GOAL_DIGITS, MAX_SIDE)
+        self.digits = "".join(digit for digit in GOAL_DIGITS if any(digit in row for row in self.rows))
         if not self.digits:
             raise section.error("the map has no goals; mark them 1, 2, ...")
-        self.goals = np.array([self._find_goal(section, symbols[self.is_open], digit) for digit in self.digits])
-        self.starts = self._read_starts(section, np.setdiff1d(own, self.goals))
+        self.goals = np.array([self.find(section, digit, f"goal {digit}") for digit in self.digits])
+        self.starts = self._read_starts(section, np.setdiff1d(np.arange(len(self.spots)), self.goals))
 
-        fenced = np.pad(self.cell_at, 1, constant_values=NONE)
-        neighbours = [fenced[rows + 1 + down, columns + 1 + right] for down, right in OFFSETS]
-        moves = [np.where(neighbour == NONE, own, neighbour) for neighbour in neighbours]
-        self.cells = np.stack([*moves, np.full_like(own, NONE), rows, columns], axis=1)
+        self.cells = self.table(OFFSETS)
         self.cells[self.goals, GOAL] = np.arange(len(self.goals))
         self.distances = self._measure_distances(section, slips)
-
-    def spot(self, cell: int) -> tuple[int, int]:
-        return int(self.cells[cell, ROW]), int(self.cells[cell, COLUMN])
-
-    def _find_goal(self, section: Section, symbols: np.ndarray, digit: str) -> int:
-        found = np.flatnonzero(symbols == digit)
-        if len(found) > 1:
-            cells = ", ".join(self.names[cell] for cell in found[:5])
-            raise section.error(f"the map has more than one goal {digit}: on {cells}")
-        return int(found[0])
 
     def _read_starts(self, section: Section, free: np.ndarray) -> np.ndarray:
         if not len(free):

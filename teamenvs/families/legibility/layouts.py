@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 
 from teamenvs.catalog import TaskLike, load_task, parse_layout
 from teamenvs.common.errors import InputError, check_count
-from teamenvs.families.legibility.grid import FREE, MAX_SIDE, OBSTACLE, Grid
+from teamenvs.families.graphs import WALL
+from teamenvs.families.legibility.grid import FREE, MAX_SIDE, Grid
 from teamenvs.families.legibility.task import LegibilityTask
 
 GridLike = TaskLike | int | None
@@ -51,7 +52,7 @@ def gridworld(layout: GridLike = None, *, legibility: LegibilityLike | None = No
 def cell_values(grid: Grid, legibility: LegibilityLike) -> np.ndarray:
     """Return a legibility function in any of its forms as finite values [C]."""
     if callable(legibility):
-        legibility = [legibility(*grid.spot(cell)) for cell in range(len(grid.cells))]
+        legibility = [legibility(*spot) for spot in grid.spots]
     try:
         values = np.asarray(legibility, np.float64)
     except (TypeError, ValueError) as error:
@@ -71,7 +72,7 @@ def cell_values(grid: Grid, legibility: LegibilityLike) -> np.ndarray:
 def _square(side: int) -> str:
     """Goals in the top corners, and an obstacle on every fourth row and column but the last."""
     symbols = np.full((side, side), FREE)
-    symbols[2:-1:4, 2:-1:4] = OBSTACLE
+    symbols[2:-1:4, 2:-1:4] = WALL
     symbols[0, [0, -1]] = "1", "2"
     return _toml({"family": "legibility", "name": f"legibility_{side}", "map": "\n".join(map("".join, symbols))})
 

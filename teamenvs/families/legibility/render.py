@@ -4,34 +4,18 @@ from functools import lru_cache
 
 import numpy as np
 
-from teamenvs.drawing import sprites
-from teamenvs.drawing.scene import (
-    GREEN,
-    INK,
-    PAPER,
-    WHITE,
-    Point,
-    Scene,
-    Shape,
-    agent_colour,
-    label,
-    line,
-    placed,
-    polygon,
-    rect,
-)
+from teamenvs.drawing import Point, Scene, Shape, label, line, polygon, rect, sprites, tiles
+from teamenvs.drawing.scene import GREEN, INK, PAPER, WHITE, agent_colour, placed
 from teamenvs.families.legibility.grid import OFFSETS, Grid
 from teamenvs.families.legibility.rules import GOAL
 from teamenvs.task import NONE
 
-_OBSTACLE, _GRID_LINE = "#5b6470", "#e2ded4"
 _NEGATIVE, _ZERO, _POSITIVE = np.array([[86, 180, 233], [247, 245, 240], [236, 140, 20]])
 _AGENT, _ARROWS = "@", "^<>"
 
 
 def centre(grid: Grid, cell: int) -> Point:
-    row, column = grid.spot(cell)
-    return column + 0.5, row + 0.5
+    return tiles.centre(grid.spots[cell])
 
 
 def scene(grid: Grid, legibility: np.ndarray | None, name: str, cell: int) -> Scene:
@@ -73,10 +57,9 @@ def _marked(grid: Grid, marks: dict[int, str]) -> str:
 @lru_cache(maxsize=8)
 def _backdrop(grid: Grid, legibility: tuple[float, ...] | None) -> tuple[Shape, ...]:
     colours = [PAPER] * len(grid.cells) if legibility is None else _heat(np.array(legibility))
-    shapes = [rect(0, 0, grid.width, grid.height, _GRID_LINE)]
-    for (row, column), cell in np.ndenumerate(grid.cell_at):
-        colour = _OBSTACLE if cell == NONE else colours[cell]
-        shapes.append(rect(column + 0.02, row + 0.02, column + 0.98, row + 0.98, colour, 0.05))
+    shapes = [rect(0, 0, grid.width, grid.height, tiles.GROUT)]
+    for spot, cell in np.ndenumerate(grid.cell_at):
+        shapes.append(tiles.tile(*spot, colour=tiles.WALL if cell == NONE else colours[cell]))
     for digit, cell in zip(grid.digits, grid.goals, strict=True):
         shapes += placed(_flag(digit), *centre(grid, cell))
     return tuple(shapes)

@@ -108,6 +108,6 @@ def _read_legibility(section: Section, grid: Grid) -> np.ndarray | None:
     return np.array(
         [
             check_number(f"{section.where}: the legibility of {name}", rows[row][column])
-            for name, (row, column) in zip(grid.names, grid.cells[:, ROW:].tolist(), strict=True)
+            for name, (row, column) in zip(grid.names, grid.spots, strict=True)
         ]
     )

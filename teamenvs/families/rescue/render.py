@@ -6,24 +6,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from teamenvs.drawing import sprites
-from teamenvs.drawing.scene import (
-    GREY,
-    INK,
-    ORANGE,
-    PURPLE,
-    SKY,
-    WHITE,
-    Scene,
-    Shape,
-    agent_colour,
-    circle,
-    initials,
-    label,
-    line,
-    placed,
-    rect,
-)
+from teamenvs.drawing import Scene, Shape, circle, label, line, rect, sprites
+from teamenvs.drawing.scene import GREY, INK, ORANGE, PURPLE, SKY, WHITE, agent_colour, initials, placed
 from teamenvs.families.rescue.geometry import NAME_SIZE, PLOT_RADIUS, geometry
 from teamenvs.families.rescue.rules import CELL, DONE, GROUP, LANDMARK, NEEDS, PEOPLE
 from teamenvs.families.rescue.town import Town

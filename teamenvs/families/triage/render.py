@@ -4,26 +4,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from teamenvs.drawing import sprites
-from teamenvs.drawing.scene import (
-    GREEN,
-    GREY,
-    INK,
-    ORANGE,
-    PAPER,
-    VERMILION,
-    WHITE,
-    YELLOW,
-    Scene,
-    Shape,
-    agent_colour,
-    circle,
-    label,
-    line,
-    placed,
-    polygon,
-    rect,
-)
+from teamenvs.drawing import Scene, Shape, circle, label, line, polygon, rect, sprites
+from teamenvs.drawing.scene import GREEN, GREY, INK, ORANGE, PAPER, VERMILION, WHITE, YELLOW, agent_colour, placed
 from teamenvs.families.triage.pomdp import CLOSED, CONDITIONS, READINGS
 from teamenvs.families.triage.rules import CONDITION, CONSULTED, READING, UNREAD
 

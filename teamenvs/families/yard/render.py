@@ -8,13 +8,13 @@ from string import ascii_uppercase
 
 import numpy as np
 
-from teamenvs.drawing import sprites
-from teamenvs.drawing.scene import INK, PAPER, WHITE, Point, Scene, Shape, agent_colour, circle, label, placed, rect
+from teamenvs.drawing import Scene, Shape, circle, label, rect, sprites, tiles
+from teamenvs.drawing.scene import INK, WHITE, agent_colour, placed
+from teamenvs.drawing.tiles import centre
 from teamenvs.families.graphs import cell_name
 from teamenvs.families.yard.state import DELIVERED, EMPTY_HANDED, WAITING, Sizes, item_names, split, wall_flags
 
 Spot = tuple[int, int]
-_WALL, _GROUT, _FOG = "#5b6470", "#e2ded4", "#1c222b8c"
 _UNIT_PIXELS = 44
 
 
@@ -35,14 +35,16 @@ class Picture:
         for agent, spot in enumerate(self.spots):
             if self.in_view[spot]:
                 self.crowds[spot].append(agent)
-        self._has_viewer = viewer is not None
+        self._viewer, self._reach = viewer, view // 2
 
     def scene(self) -> Scene:
         height, width = self.walls.shape
-        backdrop = _backdrop(height, width, (self.walls & (not self._has_viewer)).tobytes())
+        backdrop = _backdrop(height, width, (self.walls & (self._viewer is None)).tobytes())
         figures: list[Shape] = []
-        if self._has_viewer:
-            figures += _cells(self.walls & self.in_view, _WALL) + _fog(self.in_view)
+        if self._viewer is not None:
+            figures += _walls(self.walls & self.in_view) + tiles.fog(
+                height, width, self.spots[self._viewer], self._reach
+            )
         figures += placed(sprites.truck(), *centre(self.truck))
         for spot, item in self.waiting.items():
             figures += placed(self._item(item), *centre(spot))
@@ -80,7 +82,7 @@ class Picture:
                 lines.append(f"{names[agent]}: {cell_name(*spot)}" + (f", carrying {items[load - 1]}" if load else ""))
         waiting = [f"{items[x]} ({self.now.weights[x]}) on {cell_name(*spot)}" for spot, x in self.waiting.items()]
         lines.append(f"waiting: {', '.join(waiting) or 'nothing'}")
-        if not self._has_viewer:
+        if self._viewer is None:
             lines.append(f"delivered: {(self.now.statuses == DELIVERED).sum()} of {len(items)}")
         return "\n".join([*map("".join, grid), *lines])
 
@@ -89,25 +91,12 @@ class Picture:
         return sprites.box(ascii_uppercase[item]) + badge
 
 
-def centre(spot: Spot) -> Point:
-    return spot[1] + 0.5, spot[0] + 0.5
-
-
-def _cells(where: np.ndarray, colour: str, margin: float = 0) -> list[Shape]:
-    return [
-        rect(column + margin, row + margin, column + 1 - margin, row + 1 - margin, colour, 2.5 * margin)
-        for row, column in np.argwhere(where).tolist()
-    ]
+def _walls(walls: np.ndarray) -> list[Shape]:
+    return [tiles.tile(row, column, tiles.WALL, margin=0) for row, column in np.argwhere(walls).tolist()]
 
 
 @lru_cache(maxsize=8)
 def _backdrop(height: int, width: int, flags: bytes) -> tuple[Shape, ...]:
     walls = np.frombuffer(flags, bool).reshape(height, width)
-    return rect(0, 0, width, height, _GROUT), *_cells(~walls, PAPER, 0.02), *_cells(walls, _WALL)
-
-
-def _fog(in_view: np.ndarray) -> list[Shape]:
-    (height, width), seen = in_view.shape, np.argwhere(in_view)
-    (top, left), (bottom, right) = seen[0].tolist(), (seen[-1] + 1).tolist()
-    bands = [(0, 0, width, top), (0, bottom, width, height), (0, top, left, bottom), (right, top, width, bottom)]
-    return [rect(*band, _FOG) for band in bands if band[0] < band[2] and band[1] < band[3]]
+    floor = (tiles.tile(row, column) for row, column in np.argwhere(~walls).tolist())
+    return rect(0, 0, width, height, tiles.GROUT), *floor, *_walls(walls)

@@ -6,9 +6,10 @@ import numpy as np
 
 from teamenvs.common.settings import Section
 from teamenvs.drawing.scene import Point, Scene
+from teamenvs.drawing.tiles import centre
 from teamenvs.families.layout_task import LayoutTask
 from teamenvs.families.yard import generator, maps, observation, paths, rules
-from teamenvs.families.yard.render import Picture, centre
+from teamenvs.families.yard.render import Picture
 from teamenvs.families.yard.rules import HANDLE, STAY
 from teamenvs.families.yard.state import (
     DELIVERED,
