@@ -7,7 +7,7 @@
 - Intents: `goal_1` and `goal_2`.
 """
 
-from teamenvs.envs.aec import TeamAECEnv
+from teamenvs.envs.constructors import turn_by_turn
 from teamenvs.envs.parallel import TeamEnv
 from teamenvs.envs.vector import make_vec
 from teamenvs.families.legibility.layouts import GridLike, LegibilityLike, gridworld
@@ -36,16 +36,7 @@ def parallel_env(
     return TeamEnv(gridworld(layout, legibility=legibility), render_mode, max_cycles, viewer)
 
 
-def env(
-    render_mode: str | None = None,
-    max_cycles: int | None = None,
-    layout: GridLike = None,
-    viewer: str | None = None,
-    *,
-    legibility: LegibilityLike | None = None,
-) -> TeamAECEnv:
-    """Make the turn-by-turn (AEC) form of `parallel_env`, from the same arguments."""
-    return TeamAECEnv(parallel_env(render_mode, max_cycles, layout, viewer, legibility=legibility))
+env = turn_by_turn(parallel_env)
 
 
 def gym_env(

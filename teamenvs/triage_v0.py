@@ -13,7 +13,7 @@ from collections.abc import Sequence
 
 from teamenvs.catalog import TaskLike, parse_layout
 from teamenvs.common.errors import InputError
-from teamenvs.envs.aec import TeamAECEnv
+from teamenvs.envs.constructors import turn_by_turn
 from teamenvs.envs.parallel import TeamEnv
 
 __all__ = ["env", "parallel_env"]
@@ -45,17 +45,7 @@ def parallel_env(
     return TeamEnv(_task(layout, roles, consult), render_mode, max_cycles, viewer)
 
 
-def env(
-    render_mode: str | None = None,
-    max_cycles: int | None = None,
-    layout: TaskLike | None = None,
-    viewer: str | None = None,
-    *,
-    roles: Sequence[str] | None = None,
-    consult: str | None = None,
-) -> TeamAECEnv:
-    """Make the turn-by-turn (AEC) form of `parallel_env`, from the same arguments."""
-    return TeamAECEnv(parallel_env(render_mode, max_cycles, layout, viewer, roles=roles, consult=consult))
+env = turn_by_turn(parallel_env)
 
 
 def _task(layout: TaskLike | None, roles: Sequence[str] | None, consult: str | None) -> TaskLike:

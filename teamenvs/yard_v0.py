@@ -13,7 +13,7 @@ from typing import Any
 
 from teamenvs.catalog import TaskLike, parse_layout
 from teamenvs.common.errors import InputError
-from teamenvs.envs.aec import TeamAECEnv
+from teamenvs.envs.constructors import turn_by_turn
 from teamenvs.envs.parallel import TeamEnv
 from teamenvs.families.yard.layouts import seeded_layout
 from teamenvs.families.yard.maps import AGENTS, ITEMS, MAPS, SIZE, VIEW
@@ -64,12 +64,4 @@ def parallel_env(
     return TeamEnv(make_task(**settings) if layout is None else layout, render_mode, max_cycles, viewer)
 
 
-def env(
-    render_mode: str | None = None,
-    max_cycles: int | None = None,
-    layout: TaskLike | None = None,
-    viewer: str | None = None,
-    **settings: Any,
-) -> TeamAECEnv:
-    """Make the turn-by-turn (AEC) form of `parallel_env`, from the same arguments."""
-    return TeamAECEnv(parallel_env(render_mode, max_cycles, layout, viewer, **settings))
+env = turn_by_turn(parallel_env)

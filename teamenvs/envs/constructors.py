@@ -1,10 +1,14 @@
 """The two functions that every `NAME_v0` module offers."""
 
 from collections.abc import Callable
+from inspect import signature
+from typing import ParamSpec
 
 from teamenvs.catalog import TaskLike
 from teamenvs.envs.aec import TeamAECEnv
 from teamenvs.envs.parallel import TeamEnv
+
+Arguments = ParamSpec("Arguments")
 
 
 def constructors(name: str) -> tuple[Callable[..., TeamEnv], Callable[..., TeamAECEnv]]:
@@ -26,15 +30,18 @@ def constructors(name: str) -> tuple[Callable[..., TeamEnv], Callable[..., TeamA
         """
         return TeamEnv(name if layout is None else layout, render_mode, max_cycles, viewer)
 
-    def env(
-        render_mode: str | None = None,
-        max_cycles: int | None = None,
-        layout: TaskLike | None = None,
-        viewer: str | None = None,
-    ) -> TeamAECEnv:
-        """Make the turn-by-turn (AEC) form of `parallel_env`, from the same arguments."""
-        return TeamAECEnv(parallel_env(render_mode, max_cycles, layout, viewer))
+    # So that it pickles by name, as spawned workers need.
+    parallel_env.__module__, parallel_env.__qualname__ = f"teamenvs.{name}_v0", "parallel_env"
+    return parallel_env, turn_by_turn(parallel_env)
 
-    for function in (parallel_env, env):  # So that they pickle by name, as spawned workers need.
-        function.__module__, function.__qualname__ = f"teamenvs.{name}_v0", function.__name__
-    return parallel_env, env
+
+def turn_by_turn(parallel_env: Callable[Arguments, TeamEnv]) -> Callable[Arguments, TeamAECEnv]:
+    """Return the `env` of the module that has this `parallel_env`."""
+
+    def env(*args: Arguments.args, **kwargs: Arguments.kwargs) -> TeamAECEnv:
+        """Make the turn-by-turn (AEC) form of `parallel_env`, from the same arguments."""
+        return TeamAECEnv(parallel_env(*args, **kwargs))
+
+    env.__module__, env.__qualname__ = parallel_env.__module__, "env"
+    env.__signature__ = signature(parallel_env).replace(return_annotation=TeamAECEnv)  # type: ignore[attr-defined]
+    return env
