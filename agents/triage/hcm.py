@@ -5,25 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from agents.triage import practice
 from agents.triage.beliefs import diagnosis, filter_alone, filter_jointly, first_best, forget, highest
 from agents.triage.member import HCMAgent
-from agents.triage.practice import (
-    CONSULTATIONS,
-    OBSERVED,
-    REWARD,
-    RIGHT,
-    SHADOW_RIGHT,
-    Course,
-    Diary,
-    Score,
-    exploration,
-    explore,
-    first_state,
-    learn,
-    next_state,
-    prepare,
-    whim,
-)
+from agents.triage.practice import OBSERVED, RIGHT, SHADOW_RIGHT, Course, Diary, Score
 from teamenvs.common.errors import check_number
 from teamenvs.common.jit import kernel, subkernel
 from teamenvs.common.rng import Purpose, uniform
@@ -64,34 +49,12 @@ class Maps(NamedTuple):
 
 
 def play(
-    task: TriageTask,
-    maps: Maps,
-    episodes: int,
-    seed: int | None,
-    *,
-    trains: bool,
-    learns_credibility: bool = True,
-    report_noise: float = 0.0,
+    task: TriageTask, maps: Maps, episodes: int, seed: int | None, noise: float, *, trains: bool, judges: bool = True
 ) -> Score:
-    """Play greedily or, if it `trains`, explore and change `maps` in place."""
-    noise = check_number("report_noise", report_noise, 0, 1)
-    course, diary, episodes, key, tally = prepare(task, episodes, seed)
+    """Play greedily or, if it `trains`, explore and change `maps` in place: their credibility too, if it `judges`."""
+    noise = check_number("report_noise", noise, 0, 1)
     beliefs, utilities = np.empty((task.num_agents + 1, CLOSED)), np.empty(len(task.actions))
-    _play(
-        task.pomdp,
-        course,
-        maps,
-        diary,
-        episodes,
-        key,
-        trains,
-        bool(learns_credibility),
-        noise,
-        beliefs,
-        utilities,
-        tally,
-    )
-    return Score.of(tally, episodes)
+    return practice.practise(_play, task, episodes, seed, maps, trains, judges, noise, beliefs, utilities)
 
 
 @subkernel
@@ -126,7 +89,7 @@ def _judge(maps: Maps, agent: int, condition: int, report: int) -> None:
 
 @kernel
 def _debrief(
-    course: Course, maps: Maps, diary: Diary, steps: int, agent: int, learns_credibility: bool, utilities: np.ndarray
+    course: Course, maps: Maps, diary: Diary, steps: int, agent: int, judges: bool, utilities: np.ndarray
 ) -> None:
     for step in range(steps - 1, -1, -1):
         intent, action, mates = diary.intents[step, agent], diary.actions[step, agent], diary.actions[step, 1 - agent]
@@ -134,26 +97,25 @@ def _debrief(
         if step + 1 < steps:
             project(maps, agent, diary.intents[step + 1, agent], utilities)
             target += highest(utilities)
-        learn(maps.values[agent, intent, action], maps.updates[agent, intent, action], mates, target)
+        practice.learn(maps.values[agent, intent, action], maps.updates[agent, intent, action], mates, target)
         expected = maps.intent_maps[agent, intent]
         for other in range(len(expected)):
             expected[other] += _INTENT_RATE * ((other == mates) - expected[other])
-        if learns_credibility and diary.reports[step, agent] != NONE:
+        if judges and diary.reports[step, agent] != NONE:
             _judge(maps, agent, course.conditions[diary.states[step]], diary.reports[step, agent])
 
 
 @kernel
 def _play(
-    pomdp: Pomdp, course: Course, maps: Maps, diary: Diary, episodes: int, key: int,
-    trains: bool, learns_credibility: bool, noise: float,
-    beliefs: np.ndarray, utilities: np.ndarray, tally: np.ndarray,
+    pomdp: Pomdp, course: Course, diary: Diary, episodes: int, key: int, tally: np.ndarray,
+    maps: Maps, trains: bool, judges: bool, noise: float, beliefs: np.ndarray, utilities: np.ndarray,
 ) -> None:  # fmt: skip
     """`beliefs` has a row for each agent, then one for the joint filter that shadows them."""
-    horizon, agents = diary.actions.shape
+    agents = diary.actions.shape[1]
     choices, shadow = len(utilities), beliefs[agents]
     for episode in range(episodes):
-        curiosity = exploration(episode, episodes) if trains else 0.0
-        state, step = first_state(course, key, episode), 0
+        curiosity = practice.exploration(episode, episodes) if trains else 0.0
+        state, step = practice.first_state(course, key, episode), 0
         for belief in beliefs:
             forget(pomdp, belief)
         for agent in range(agents):
@@ -161,23 +123,19 @@ def _play(
         while True:
             intents, actions = diary.intents[step], diary.actions[step]
             for agent in range(agents):
-                actions[agent] = explore(curiosity, choices, key, episode, step, agent)
+                actions[agent] = practice.explore(curiosity, choices, key, episode, step, agent)
                 if actions[agent] == NONE:
                     project(maps, agent, intents[agent], utilities)
                     actions[agent] = first_best(utilities)
-            joint = actions[0] * choices + actions[1]
-            diary.states[step], diary.rewards[step] = state, course.rewards[state, joint]
-            tally[REWARD] += diary.rewards[step]
-            state = next_state(course, state, joint, key, episode, step)
+            state = practice.advance(course, diary, tally, state, actions[0] * choices + actions[1], key, episode, step)
             step += 1
-            if course.finished[state] or step == horizon:
+            if state == NONE:
                 break
 
             filter_jointly(pomdp, actions, course.readings[state], shadow)
-            tally[CONSULTATIONS] += course.reports[state, 0] != NONE
             for agent in range(agents):
                 reading, report = course.readings[state, agent], course.reports[state, agent]
-                garbled = whim(noise, maps.knowledge.shape[2], uniform(key, episode, step, _NOISE, agent))
+                garbled = practice.whim(noise, maps.knowledge.shape[2], uniform(key, episode, step, _NOISE, agent))
                 if report != NONE and garbled != NONE:
                     report = garbled
                 intent = reconsider(pomdp, maps, agent, intents[agent], actions[agent], reading, report, beliefs[agent])
@@ -187,4 +145,4 @@ def _play(
                 tally[SHADOW_RIGHT] += first_best(shadow) == course.conditions[state]
         if trains:
             for agent in range(agents):
-                _debrief(course, maps, diary, step, agent, learns_credibility, utilities)
+                _debrief(course, maps, diary, step, agent, judges, utilities)

@@ -5,24 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from agents.triage import practice
 from agents.triage.beliefs import diagnosis, filter_jointly, first_best, forget, heard, highest
-from agents.triage.practice import (
-    CONSULTATIONS,
-    OBSERVED,
-    REWARD,
-    RIGHT,
-    SHADOW_RIGHT,
-    Course,
-    Diary,
-    Score,
-    exploration,
-    explore,
-    first_state,
-    learn,
-    next_state,
-    prepare,
-    triage_task,
-)
+from agents.triage.practice import OBSERVED, RIGHT, SHADOW_RIGHT, Course, Diary, Score
 from teamenvs.catalog import TaskLike
 from teamenvs.common.jit import kernel
 from teamenvs.families.triage.pomdp import CLOSED, Pomdp
@@ -40,7 +25,7 @@ class JointTeam(ArrayTeam):
 
     def __init__(self, task: TaskLike = "triage") -> None:
         super().__init__()
-        self.task = triage_task(task)
+        self.task = practice.triage_task(task)
         self._values, self._updates = np.zeros((2, len(self.task.intents), len(self.task.actions) ** 2))
         self._begin(0)
 
@@ -80,11 +65,8 @@ class JointTeam(ArrayTeam):
         self.intents, self._actions = np.zeros((2, size, self.task.num_agents), np.int64)
 
     def _play(self, episodes: int, seed: int | None, trains: bool) -> Score:
-        course, diary, episodes, key, tally = prepare(self.task, episodes, seed)
-        _play(
-            self.task.pomdp, course, self._values, self._updates, diary, episodes, key, trains, np.empty(CLOSED), tally
-        )
-        return Score.of(tally, episodes)
+        belief = np.empty(CLOSED)
+        return practice.practise(_play, self.task, episodes, seed, self._values, self._updates, trains, belief)
 
 
 @kernel
@@ -104,36 +86,33 @@ def _choose(
 
 @kernel
 def _play(
-    pomdp: Pomdp, course: Course, values: np.ndarray, updates: np.ndarray, diary: Diary,
-    episodes: int, key: int, trains: bool, belief: np.ndarray, tally: np.ndarray,
+    pomdp: Pomdp, course: Course, diary: Diary, episodes: int, key: int, tally: np.ndarray,
+    values: np.ndarray, updates: np.ndarray, trains: bool, belief: np.ndarray,
 ) -> None:  # fmt: skip
-    horizon, choices, intents = len(diary.rewards), len(pomdp.payoffs), diary.intents[:, 0]
+    choices, intents = len(pomdp.payoffs), diary.intents[:, 0]
     for episode in range(episodes):
-        curiosity = exploration(episode, episodes) if trains else 0.0
-        state, steps = first_state(course, key, episode), 0
+        curiosity = practice.exploration(episode, episodes) if trains else 0.0
+        state, steps = practice.first_state(course, key, episode), 0
         forget(pomdp, belief)
         intents[0] = UNDECIDED
         while True:
-            joint = explore(curiosity, values.shape[1], key, episode, steps, 0)
+            joint = practice.explore(curiosity, values.shape[1], key, episode, steps, 0)
             if joint == NONE:
                 joint = first_best(values[intents[steps]])
             actions = diary.actions[steps]
             actions[0], actions[1] = divmod(joint, choices)
-            diary.rewards[steps] = course.rewards[state, joint]
-            tally[REWARD] += diary.rewards[steps]
-            state = next_state(course, state, joint, key, episode, steps)
+            state = practice.advance(course, diary, tally, state, joint, key, episode, steps)
             steps += 1
-            if course.finished[state] or steps == horizon:
+            if state == NONE:
                 break
 
             filter_jointly(pomdp, actions, course.readings[state], belief)
             intents[steps] = diagnosis(belief)
-            tally[CONSULTATIONS] += course.reports[state, 0] != NONE
             tally[OBSERVED] += 1
             tally[RIGHT] += intents[steps] - 1 == course.conditions[state]
         if trains:
             for step in range(steps - 1, -1, -1):
                 target = diary.rewards[step] + (highest(values[intents[step + 1]]) if step + 1 < steps else 0.0)
                 joint = diary.actions[step, 0] * choices + diary.actions[step, 1]
-                learn(values[intents[step]], updates[intents[step]], joint, target)
+                practice.learn(values[intents[step]], updates[intents[step]], joint, target)
     tally[SHADOW_RIGHT] = tally[RIGHT]

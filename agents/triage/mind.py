@@ -55,7 +55,7 @@ def trained_mind(task: TriageTask, size: int) -> HCMMind:
 @per_task(32, with_horizon=True)
 def _trained_maps(task: TriageTask) -> Maps:
     maps = Maps.of(task, [HCMAgent(role) for role in task.roles])
-    hcm.play(task, maps, _TRAINING_EPISODES, _TRAINING_SEED, trains=True)
+    hcm.play(task, maps, _TRAINING_EPISODES, _TRAINING_SEED, noise=0.0, trains=True)
     return maps
 
 

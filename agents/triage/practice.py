@@ -3,8 +3,9 @@
 Episode e of a seed has the same luck here as in an environment.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -65,14 +66,6 @@ class Score:
     shadow_accuracy: float
     consultations: float
 
-    @classmethod
-    def of(cls, tally: np.ndarray, episodes: int) -> "Score":
-        """Return the means of a kernel's `tally` over so many `episodes`."""
-        totals = tally.tolist()
-        observed = totals[OBSERVED] or np.nan
-        accuracies = totals[RIGHT] / observed, totals[SHADOW_RIGHT] / observed
-        return cls(totals[REWARD] / episodes, *accuracies, totals[CONSULTATIONS] / episodes)
-
 
 def triage_task(task: TaskLike) -> TriageTask:
     task = load_task(task)
@@ -81,14 +74,17 @@ def triage_task(task: TaskLike) -> TriageTask:
     return task
 
 
-def prepare(task: TriageTask, episodes: int, seed: int | None) -> tuple[Course, Diary, int, int, np.ndarray]:
-    """Return what a kernel needs to play: the course, an empty diary, the episodes, the seed's key and a tally."""
+def practise(play: Callable[..., None], task: TriageTask, episodes: int, seed: int | None, *arguments: Any) -> Score:
+    """Run the kernel `play(pomdp, course, diary, episodes, key, tally, *arguments)`, and score its tally."""
     rng = CounterRNG()
     rng.reset(seed)
     intents, actions, reports = np.zeros((3, task.horizon, task.num_agents), np.int64)
     diary = Diary(np.zeros(task.horizon, np.int64), intents, actions, reports, np.zeros(task.horizon))
-    episodes = check_count("episodes", episodes, most=MAX_EPISODES)
-    return _course(task), diary, episodes, rng.key, np.zeros(CONSULTATIONS + 1)
+    episodes, tally = check_count("episodes", episodes, most=MAX_EPISODES), np.zeros(CONSULTATIONS + 1)
+    play(task.pomdp, _course(task), diary, episodes, rng.key, tally, *arguments)
+    reward, observed, right, shadow_right, consultations = tally.tolist()
+    observed = observed or np.nan
+    return Score(reward / episodes, right / observed, shadow_right / observed, consultations / episodes)
 
 
 @per_task(32)
@@ -111,9 +107,18 @@ def first_state(course: Course, key: int, episode: int) -> int:
 
 
 @subkernel
-def next_state(course: Course, state: int, joint: int, key: int, episode: int, step: int) -> int:
+def advance(
+    course: Course, diary: Diary, tally: np.ndarray, state: int, joint: int, key: int, episode: int, step: int
+) -> int:
+    """Note and count a step. Return the next state, or -1 if the episode is over."""
+    diary.states[step], diary.rewards[step] = state, course.rewards[state, joint]
+    tally[REWARD] += diary.rewards[step]
     outcome = pick(course.chances[state, joint], uniform(key, episode, step, _OUTCOME, 0))
-    return course.successors[state, joint, outcome]
+    after = course.successors[state, joint, outcome]
+    if course.finished[after] or step + 1 == len(diary.rewards):
+        return NONE
+    tally[CONSULTATIONS] += course.reports[after, 0] != NONE
+    return after
 
 
 @subkernel
@@ -123,7 +128,7 @@ def exploration(episode: int, episodes: int) -> float:
 
 @subkernel
 def whim(prob: float, choices: int, draw: float) -> int:
-    """With `chance`, return one of `choices` at random, and otherwise -1."""
+    """With `prob`, return one of `choices` at random, and otherwise -1."""
     return min(int(draw / prob * choices), choices - 1) if draw < prob else NONE
 
 

@@ -77,15 +77,7 @@ class HCMTeam(ScriptedTeam):
             report_noise: the share of reports that are made random.
             learn_credibility: whether members learn how far to trust reports.
         """
-        hcm.play(
-            self.task,
-            self._maps,
-            episodes,
-            seed,
-            trains=True,
-            learns_credibility=learn_credibility,
-            report_noise=report_noise,
-        )
+        hcm.play(self.task, self._maps, episodes, seed, report_noise, trains=True, judges=bool(learn_credibility))
         return self
 
     def assess(self, episodes: int = 10_000, seed: int | None = 1, *, report_noise: float = 0.0) -> Score:
@@ -96,7 +88,7 @@ class HCMTeam(ScriptedTeam):
             seed: decides them. None draws a new one.
             report_noise: the share of reports that are made random.
         """
-        return hcm.play(self.task, self._maps, episodes, seed, trains=False, report_noise=report_noise)
+        return hcm.play(self.task, self._maps, episodes, seed, report_noise, trains=False)
 
     def policy(self, intents: np.ndarray) -> np.ndarray:
         """Return each member's greedy action, one-hot [N, A, K], if the members had `intents[N, A]`."""

@@ -43,20 +43,13 @@ class Pomdp(NamedTuple):
     consults: np.ndarray  # [K, K] bool: whether the agents swap the readings that follow
 
 
-def read_roles(section: Section) -> tuple[str, ...]:
+def read_pomdp(section: Section) -> tuple[tuple[str, ...], str, Pomdp]:
+    """Return a layout's roles, its rule for consulting, and the numbers that follow from them."""
     roles = section.texts("roles", list(DEFAULT_ROLES))
     if len(roles) != len(DEFAULT_ROLES):
         raise section.error(f"roles must name one role for each of the two agents, not {roles!r}")
-    return tuple(roles)
-
-
-def read_consult(section: Section) -> str:
-    return section.choice("consult", _EVALUATORS_TO_CONSULT, "any")
-
-
-def read_pomdp(section: Section) -> Pomdp:
+    consult = section.choice("consult", _EVALUATORS_TO_CONSULT, "any")
     known = _ROLES | _read_new_roles(section)
-    roles = read_roles(section)
     if strangers := [role for role in roles if role not in known]:
         raise section.error(unknown("role", strangers[0], known))
     likelihoods = np.array([known[role] for role in roles])
@@ -69,8 +62,8 @@ def read_pomdp(section: Section) -> Pomdp:
     payoffs = np.ascontiguousarray(earnings[:, None] + earnings)
     payoffs[DIRECT, DIRECT] = payoffs[DIRECT, DIRECT].clip(_WORST_REWARD_OF_DIRECTING)
     evaluates = (np.arange(len(ACTIONS)) == EVALUATE).astype(int)
-    consults = evaluates[:, None] + evaluates >= _EVALUATORS_TO_CONSULT[read_consult(section)]
-    return Pomdp(np.full(CLOSED, 1 / CLOSED), changes, payoffs, likelihoods, consults)
+    consults = evaluates[:, None] + evaluates >= _EVALUATORS_TO_CONSULT[consult]
+    return tuple(roles), consult, Pomdp(np.full(CLOSED, 1 / CLOSED), changes, payoffs, likelihoods, consults)
 
 
 def _read_new_roles(section: Section) -> dict[str, list[list[float]]]:

@@ -6,17 +6,7 @@ from teamenvs.common.settings import Section
 from teamenvs.drawing.scene import Point, Scene
 from teamenvs.families.layout_task import LayoutTask
 from teamenvs.families.triage import render, rules
-from teamenvs.families.triage.pomdp import (
-    ACTIONS,
-    CLOSED,
-    CONDITIONS,
-    DIRECT,
-    READINGS,
-    TRANSPORT,
-    read_consult,
-    read_pomdp,
-    read_roles,
-)
+from teamenvs.families.triage.pomdp import ACTIONS, CLOSED, CONDITIONS, DIRECT, READINGS, TRANSPORT, read_pomdp
 from teamenvs.families.triage.rules import CONDITION, CONSULTED, READING, UNREAD
 from teamenvs.task import NONE, Context, Outcomes
 
@@ -41,9 +31,7 @@ class TriageTask(LayoutTask):
 
     def __init__(self, text: str, section: Section) -> None:
         super().__init__(text, section)
-        self.roles = read_roles(section)
-        self.consult = read_consult(section)
-        self.pomdp = read_pomdp(section)
+        self.roles, self.consult, self.pomdp = read_pomdp(section)
         titles = [role.replace("_", " ").capitalize() for role in self.roles]
         self.agent_names = tuple(titles if titles[0] != titles[1] else (f"{titles[0]} {n}" for n in (1, 2)))
         self.fields = {
