@@ -142,7 +142,7 @@ def test_drawing():
         ({"map": "..\n1.", "slip": 0}, "goal 1 on a2 cannot be reached from a1.*slip is 0"),
         ({"map": "..."}, "no goals"),
         ({"map": "12"}, "no free cell"),
-        ({"map": "1.1"}, "more than one goal 1: on a1, c1"),
+        ({"map": "1.1"}, "more than one goal .'1'.: on a1, c1"),
         ({"map": "1.x"}, "row 1, column 3: unknown symbol 'x'"),
         ({"map": "1" + "." * 181}, "the limit is 181 x 181"),
         ({"starts": ["c3"]}, "unknown free cell 'c3'"),

@@ -20,7 +20,7 @@ class Grid(Cells):
         self.digits = "".join(digit for digit in GOAL_DIGITS if any(digit in row for row in self.rows))
         if not self.digits:
             raise section.error("the map has no goals; mark them 1, 2, ...")
-        self.goals = np.array([self.find(section, digit, f"goal {digit}") for digit in self.digits])
+        self.goals = np.array([self.find(section, digit, "goal") for digit in self.digits])
         self.starts = self._read_starts(section, np.setdiff1d(np.arange(len(self.spots)), self.goals))
 
         self.cells = self.table(OFFSETS)
