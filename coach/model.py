@@ -147,7 +147,7 @@ class FittedModel(Model):
         return model
 
     def _possible(self, states: np.ndarray) -> np.ndarray:
-        if (is_impossible := self.task._impossible_states(states)).any():
+        if (is_impossible := self.task.impossible_states(states)).any():
             raise InputError(f"state {is_impossible.argmax()} cannot occur in {self.task.name}")
         return states
 

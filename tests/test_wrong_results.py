@@ -65,7 +65,7 @@ def test_nothing_answers_for_a_state_that_cannot_exist(state):
 @pytest.mark.parametrize("task", [SHED, BARN, VILLAGE, "triage"])
 def test_no_state_that_play_reaches_is_called_impossible(task):
     table = teamenvs.tabulate(task)
-    assert not table.task._impossible_states(table.states).any()
+    assert not table.task.impossible_states(table.states).any()
 
 
 @pytest.mark.parametrize("strategy", ["plan", "value"])

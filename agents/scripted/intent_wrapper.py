@@ -31,7 +31,7 @@ class IntentWrapper(Wrapper):
         UnsupportedError: if the task has no scripted members, or no measure of the progress that is to be rewarded.
     """
 
-    _fixed = ("p_accept", "distraction")
+    fixed_settings = ("p_accept", "distraction")
 
     def __init__(
         self,

@@ -26,7 +26,7 @@ _NEVER, _NOTHING = -700.0, 1e-300  # A logit, and a bound on its weight. NumPy's
 class ScriptedTeam(ArrayTeam):
     """Members who each act on their own observations and an intent, by a softmax of their mind's action values."""
 
-    _fixed: ClassVar[tuple[str, ...]] = ("p_accept", "temperature", "distraction", "planning")
+    fixed_settings: ClassVar[tuple[str, ...]] = ("p_accept", "temperature", "distraction", "planning")
 
     def __init__(
         self,

@@ -32,7 +32,7 @@ class HCMTeam(ScriptedTeam):
     """
 
     task: TriageTask
-    _fixed = ("p_accept",)
+    fixed_settings = ("p_accept",)
 
     def __init__(
         self, task: TaskLike = "triage", members: Sequence[HCMAgent | None] = (None, None), p_accept: PerMember = 1.0

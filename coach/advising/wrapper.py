@@ -61,8 +61,8 @@ class CoachWrapper(Wrapper):
         TooBigError: if the strategy needs the task's table, and that would pass the memory limit.
     """
 
-    _fixed = ("model", "strategy", *Settings.__dataclass_fields__)
-    _takes_external = True
+    fixed_settings = ("model", "strategy", *Settings.__dataclass_fields__)
+    takes_external = True
 
     def __init__(
         self,
@@ -127,7 +127,7 @@ class CoachWrapper(Wrapper):
         self.after_step(obs, infos)
 
     def after_step(self, obs: Any, infos: Any) -> np.ndarray | None:
-        coach, adapter, paid = self._coach, self._adapter, self.world.last.advice
+        coach, adapter, paid = self._coach, self.env_adapter, self.world.last.advice
         coach.see()
         said = coach.say(coach.decide())
         if coach.filter:
@@ -148,4 +148,4 @@ class CoachWrapper(Wrapper):
 def same_coach(env: Any) -> Callable[[VecEnv], CoachWrapper] | None:
     """If `env` is a coached batch with no user's code in it, return what coaches another batch likewise."""
     is_plain = type(env) is CoachWrapper and type(env.env) is VecEnv
-    return env._around if is_plain and isinstance(env._coach.strategy, str) and is_built_in(env.model) else None
+    return env._around if is_plain and isinstance(env._coach.strategy, str) and is_built_in(env.model) else None  # noqa: SLF001

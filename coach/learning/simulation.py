@@ -29,7 +29,7 @@ class LearnedTeam(AllSeeingTeam):
         intents: those [N, A] behind the latest actions.
     """
 
-    _fixed = ("model", "env", "p_accept")
+    fixed_settings = ("model", "env", "p_accept")
 
     def __init__(self, model: Behaviour, env: Any, p_accept: float | Sequence[float] = 1.0) -> None:
         super().__init__(env)

@@ -10,12 +10,12 @@ class FixedSettingError(InputError, AttributeError):
 
 
 class FixedSettings:
-    """A class lists in `_fixed` the arguments that only its constructor reads. A subclass may reuse the names."""
+    """A class lists the arguments that only its constructor reads. A subclass may reuse the names."""
 
-    _fixed: ClassVar[tuple[str, ...]] = ()
+    fixed_settings: ClassVar[tuple[str, ...]] = ()
 
     def _assign(self, name: str, value: Any) -> None:
-        if name in self._fixed and "_fixed" in vars(type(self)):
+        if name in self.fixed_settings and "fixed_settings" in vars(type(self)):
             owner = type(self).__name__
             raise FixedSettingError(f"the {name} of a {owner} is fixed when it is made: make another with that {name}")
         object.__setattr__(self, name, value)

@@ -47,7 +47,7 @@ def write_episodes(episodes: Episodes, path: PathLike) -> None:
         "episode": named(episodes.row_episodes, [spreadsheets.quote(name) for name in episodes.ids]),
         "step": episodes.row_steps,
     }
-    columns |= episodes._named_columns(with_advice=bool(episodes.interventions.any()))
+    columns |= episodes.named_columns(with_advice=bool(episodes.interventions.any()))
     if isinstance(task, Task) and not task.is_trusted:
         rewards, codes = np.unique(episodes.rewards, return_inverse=True)
         columns[REWARD] = named(codes, [*map(repr, rewards.tolist())])

@@ -85,10 +85,10 @@ class Episodes:
             InputError: for arrays that are ragged or do not match, a value that is not finite, a label or an action
                 that is out of range, or neither labels nor `num_intents`.
         """
-        return cls._trusted(*columns_of(observations, actions, intents, num_intents, rewards, num_actions, present))
+        return cls.unchecked(*columns_of(observations, actions, intents, num_intents, rewards, num_actions, present))
 
     @classmethod
-    def _trusted(cls, *values: Any) -> Self:
+    def unchecked(cls, *values: Any) -> Self:
         """Skip the check, for arrays that the suite has made itself."""
         episodes = cls.__new__(cls)
         vars(episodes).update(zip((field.name for field in fields(Episodes)), values, strict=True))
@@ -134,7 +134,7 @@ class Episodes:
         rows = np.arange(offsets[-1]) + np.repeat(self.offsets[chosen] - offsets[:-1], sizes)
         columns = (self.states, self.actions, self.intents, self.advice, self.rewards)
         ids = tuple(self.ids[episode] for episode in chosen)
-        return self._trusted(self.task, ids, offsets, *(column[rows] for column in columns))
+        return self.unchecked(self.task, ids, offsets, *(column[rows] for column in columns))
 
     @property
     def lengths(self) -> np.ndarray:
@@ -188,7 +188,7 @@ class Episodes:
         intents = self.intents.copy()
         intents[self.offsets[kept] :] = NONE
         columns = (self.states, self.actions, intents, self.advice, self.rewards)
-        return self._trusted(self.task, self.ids, self.offsets, *columns)
+        return self.unchecked(self.task, self.ids, self.offsets, *columns)
 
     def to_frame(self) -> "pd.DataFrame":
         """Return a row for each of the R rows, with the columns of an episode file and `reward`.
@@ -199,10 +199,11 @@ class Episodes:
         import pandas as pd
 
         index = {"episode": np.take(self.ids, self.row_episodes), "step": self.row_steps}
-        parts = index, self._named_columns(with_advice=True), {"reward": self.rewards}
+        parts = index, self.named_columns(with_advice=True), {"reward": self.rewards}
         return pd.concat([pd.DataFrame(part) for part in parts], axis=1)
 
-    def _named_columns(self, with_advice: bool) -> dict[str, Any]:
+    def named_columns(self, with_advice: bool) -> dict[str, Any]:
+        """Return an episode file's columns of states, actions, intents and, if `with_advice`, advice."""
         from teamenvs.data.sheet import named
 
         task, members = self.task, range(self.task.num_agents)

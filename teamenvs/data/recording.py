@@ -96,7 +96,7 @@ def _in_order(world: World, shares: list[list[Rows]], count: int) -> Episodes:
     states, rewards = np.empty((rows, world.states.shape[1]), world.states.dtype), np.empty(rows)
     choices = np.empty((len(CHOICES), rows, world.task.num_agents), np.int16)
     in_threads(lambda pieces: [_place(*piece, offsets, states, choices, rewards) for piece in pieces], shares)
-    return Episodes._trusted(world.task, tuple(map(str, range(count))), offsets, states, *choices[:3], rewards)
+    return Episodes.unchecked(world.task, tuple(map(str, range(count))), offsets, states, *choices[:3], rewards)
 
 
 @kernel

@@ -27,7 +27,7 @@ class ShapingWrapper(Wrapper):
         InputError: from `reset` or `step`, if the potential has another shape or is not finite.
     """
 
-    _fixed = ()
+    fixed_settings = ()
 
     def __init__(self, env: Any, potential: Potential, *, discount: float = 1.0, scale: float = 1.0) -> None:
         super().__init__(env)

@@ -16,7 +16,7 @@ from teamenvs.task import NONE
 
 
 def _fixed_inside(env: Any) -> tuple[str, ...]:
-    return (*getattr(env, "_fixed", ()), *_fixed_inside(env.env)) if isinstance(env, Wrapper) else ()
+    return (*getattr(env, "fixed_settings", ()), *_fixed_inside(env.env)) if isinstance(env, Wrapper) else ()
 
 
 def _has_foreign_wrapper(env: Any) -> bool:
@@ -41,27 +41,27 @@ class Wrapper(FixedSettings, BaseParallelWrapper):
         InputError: for any other kind of env.
     """
 
-    _counts_steps = False
-    _takes_external = False  # Whether it can do without the rules and the observation blocks.
+    counts_steps = False
+    takes_external = False  # Whether it can do without the rules and the observation blocks.
 
     def __init__(self, env: Any) -> None:
         adapter, is_ours = adapter_of(env), isinstance(getattr(env, "unwrapped", None), BaseEnv)
-        if isinstance(env, AECEnv) or not adapter or not (is_ours or self._takes_external):
+        if isinstance(env, AECEnv) or not adapter or not (is_ours or self.takes_external):
             raise foreign_env_error(f"{type(self).__name__} wraps", env)
-        self._is_built_in = "_fixed" in vars(type(self))
+        self._is_built_in = "fixed_settings" in vars(type(self))
         super().__init__(env)
         self.world, self.task, self.batched = adapter.world, adapter.world.task, adapter.world.restarts
-        self._adapter, self._has_blocks = adapter, is_ours
+        self.env_adapter, self._has_blocks = adapter, is_ours
 
     def __setattr__(self, name: str, value: Any) -> None:
         """Reading an attribute falls through to the env inside, so in the suite's own wrappers writing one does too."""
-        if name[0] != "_" and "_fixed" in vars(type(self)) and self._belongs_inside(name):
+        if name[0] != "_" and "fixed_settings" in vars(type(self)) and self._belongs_inside(name):
             setattr(self.env, name, value)
         else:
             self._assign(name, value)
 
     def _belongs_inside(self, name: str) -> bool:
-        if name in (*vars(self), *self._fixed) or hasattr(type(self), name) or "_adapter" not in vars(self):
+        if name in (*vars(self), *self.fixed_settings) or hasattr(type(self), name) or "env_adapter" not in vars(self):
             return False
         return name == "render_mode" or name in _fixed_inside(self.env)
 
@@ -87,10 +87,10 @@ class Wrapper(FixedSettings, BaseParallelWrapper):
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, Any]:
         """Play `actions` in the env inside, call `after_step`, and return its results with any extra reward."""
-        obs, rewards, terminated, truncated, infos = (self._step_once if self._counts_steps else self.env.step)(actions)
+        obs, rewards, terminated, truncated, infos = (self._step_once if self.counts_steps else self.env.step)(actions)
         extra = self.after_step(obs, infos)
         if extra is not None:
-            rewards = self._adapter.pay(extra, rewards)
+            rewards = self.env_adapter.pay(extra, rewards)
         return obs, rewards, terminated, truncated, infos
 
     def _step_once(self, actions: Any) -> tuple[Any, Any, Any, Any, Any]:
@@ -110,7 +110,7 @@ class Wrapper(FixedSettings, BaseParallelWrapper):
         own = type(self).__name__
         if self._has_blocks:
             self._check_observations(own, block)
-            self._counts_steps = not self.batched and _has_foreign_wrapper(self.env)
+            self.counts_steps = not self.batched and _has_foreign_wrapper(self.env)
         if block in claims:
             raise InputError(f"{own} cannot wrap this env: its {claims[block]} would also write the {block} block")
         for later in later_blocks:
@@ -142,12 +142,12 @@ class Wrapper(FixedSettings, BaseParallelWrapper):
         """
         if not self._is_built_in:
             intents = checked_indices(block, intents, self.world.actions.shape, len(self.task.intents), NONE)
-        self._adapter.show(block, intents, obs, infos)
+        self.env_adapter.show(block, intents, obs, infos)
 
     def report(self, key: str, values: np.ndarray, infos: Any) -> None:
         """Write `values[N]` or `values[N, A]` into `infos`, under `key`."""
-        self._adapter.report(key, values, infos)
+        self.env_adapter.report(key, values, infos)
 
     def read(self, key: str, infos: Any) -> np.ndarray | None:
         """Return what an inner wrapper showed or reported under `key`, with a first axis N, or None."""
-        return self._adapter.read(key, infos)
+        return self.env_adapter.read(key, infos)

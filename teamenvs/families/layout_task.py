@@ -16,7 +16,7 @@ class LayoutTask(Task):
     keys: tuple[str, ...]
     is_trusted = True
     # The text also holds comments and pictures. A family lists what it read from it in its `rule_parameters`.
-    _not_rules = Task._not_rules | {"layout", "keys"}
+    not_rules = Task.not_rules | {"layout", "keys"}
 
     def __init_subclass__(cls) -> None:
         """Make a family's share of `Task`'s methods check their arguments, but for the `write_` ones of every step."""

@@ -119,6 +119,6 @@ class Features(TeamSpec):
     def _field_limits(self) -> np.ndarray:
         return np.array(self.field_sizes, np.int64)
 
-    def _impossible_states(self, states: np.ndarray) -> np.ndarray:
+    def impossible_states(self, states: np.ndarray) -> np.ndarray:
         """Return which of `states[N, F]` have fields that contradict each other [N]."""
         return np.zeros(len(states), bool)

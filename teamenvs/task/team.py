@@ -35,7 +35,7 @@ class TeamSpec(ABC):
     layout: str = ""
 
     # Attributes that have no bearing on what happens in a step.
-    _not_rules = frozenset(
+    not_rules = frozenset(
         {"name", "agent_names", "event_names", "horizon", "advice_cost", "default_deltas", "is_trusted"}
     )
 
@@ -54,7 +54,7 @@ class TeamSpec(ABC):
         on_class = {name: value for cls in reversed(type(self).__mro__) for name, value in vars(cls).items()}
         found = {name: value for name, value in on_class.items() if not hasattr(type(value), "__get__")}
         found |= {name: v for name, v in vars(self).items() if not isinstance(on_class.get(name), cached_property)}
-        ignored = {*self._not_rules, "_not_rules", "_abc_impl"}
+        ignored = {*self.not_rules, "not_rules", "_abc_impl"}
         return {"num_agents": self.num_agents} | {
             name: value for name, value in found.items() if name not in ignored and not name.startswith("__")
         }

@@ -33,7 +33,7 @@ class HaulingTask(LayoutTask):
     horizon = 150
     advice_cost = 1.0
     # A habit of scripted members, and what follows from the floor.
-    _not_rules = LayoutTask._not_rules | {"planning", "_rules", "_home_in_view", "_observation_data"}
+    not_rules = LayoutTask.not_rules | {"planning", "_rules", "_home_in_view", "_observation_data"}
 
     def __init__(self, text: str, section: Section) -> None:
         super().__init__(text, section)
@@ -180,7 +180,7 @@ class HaulingTask(LayoutTask):
         """[N, A, 1]: whether each agent holds anything."""
         return self.loads(states)[..., None] != NONE
 
-    def _impossible_states(self, states: np.ndarray) -> np.ndarray:
+    def impossible_states(self, states: np.ndarray) -> np.ndarray:
         cells, statuses = states[:, :ITEMS], states[:, None, ITEMS:]
         held = (statuses == np.array([[HELD], [HELD if self.joint else HELD + 1]])).sum(axis=2)  # [N, A]
         is_torn = (held[:, 0] > 0) & (cells[:, 0] != cells[:, 1]) & self.joint

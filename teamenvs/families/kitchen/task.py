@@ -127,5 +127,5 @@ class KitchenTask(LayoutTask):
         write_distances(self.routes, states, counters, distances)
         return distances
 
-    def _impossible_states(self, states: np.ndarray) -> np.ndarray:
+    def impossible_states(self, states: np.ndarray) -> np.ndarray:
         return states[:, CELL] == states[:, CELL + 1]

@@ -26,7 +26,7 @@ class LegibilityTask(LayoutTask):
     max_outcomes = 3
     horizon = 200
     advice_cost = 1.0
-    _not_rules = LayoutTask._not_rules | {"legibility"}  # The rules read it as the entry rewards.
+    not_rules = LayoutTask.not_rules | {"legibility"}  # The rules read it as the entry rewards.
 
     def __init__(self, text: str, section: Section) -> None:
         super().__init__(text, section)

@@ -32,7 +32,7 @@ class RescueTask(LayoutTask):
     horizon = 30
     advice_cost = 0.0
     default_deltas: Mapping[str, float] = {"value": 0.1, "plan": 0.1}
-    _not_rules = LayoutTask._not_rules | {"join_chance", "planning"}  # Habits of scripted members.
+    not_rules = LayoutTask.not_rules | {"join_chance", "planning"}  # Habits of scripted members.
 
     def __init__(self, text: str, section: Section) -> None:
         super().__init__(text, section)

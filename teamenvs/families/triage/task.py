@@ -27,7 +27,7 @@ class TriageTask(LayoutTask):
     intents = ("undecided", *CONDITIONS)
     horizon = 10
     advice_cost = 3.0
-    _not_rules = LayoutTask._not_rules | {"roles", "consult"}  # Names for what the `pomdp` holds.
+    not_rules = LayoutTask.not_rules | {"roles", "consult"}  # Names for what the `pomdp` holds.
 
     def __init__(self, text: str, section: Section) -> None:
         super().__init__(text, section)
@@ -95,7 +95,7 @@ class TriageTask(LayoutTask):
     def describe(self, state: np.ndarray, viewer: int | None = None) -> str:
         return render.text(self.agent_names, state, viewer)
 
-    def _impossible_states(self, states: np.ndarray) -> np.ndarray:
+    def impossible_states(self, states: np.ndarray) -> np.ndarray:
         is_unread = states[:, READING:CONSULTED] == UNREAD
         return (is_unread[:, 0] != is_unread[:, 1]) | (is_unread[:, 0] & (states[:, CONSULTED] == 1))
 
