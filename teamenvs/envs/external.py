@@ -13,7 +13,7 @@ from teamenvs.common.rng import EPISODE, STEP
 from teamenvs.envs.adapters import add_to_each
 from teamenvs.envs.world import World
 from teamenvs.task import NONE
-from teamenvs.task.external import ExternalTask
+from teamenvs.task.external import ExternalTask, widened
 
 ENV, TEAM = 0, 1  # Who an episode's seed is for.
 
@@ -59,7 +59,7 @@ class ExternalWorld(World):
         self.rng.tick(self.first)
         own_seed = self.seed_for(ENV) if self._seeds_episodes else seed
         obs, infos = env.reset(seed=own_seed, **({} if options is None else {"options": options}))
-        self.agents, self.steps_left[0] = list(env.agents), self.max_cycles
+        self.agents, self.steps_left[0] = self._known(env.agents), self.max_cycles
         self.states[0] = self.task.read(env, self.agents)
         self._after_reset()
         return obs, self._own_copy(infos, obs)
@@ -72,7 +72,7 @@ class ExternalWorld(World):
         last.clock[:], last.states[:] = clock, self.states
         clock[0, STEP] += 1
         self.steps_left[0] = self.max_cycles - clock[0, STEP]
-        playing = [agent for agent in env.agents if not (terminated.get(agent) or truncated.get(agent))]
+        playing = [agent for agent in self._known(env.agents) if not (terminated.get(agent) or truncated.get(agent))]
         if self.steps_left[0] <= 0:
             truncated, playing = {**truncated, **dict.fromkeys(playing, True)}, []
         self.agents, self.first[0], last.rewards[0] = playing, False, self.task.team_reward(rewards)
@@ -81,6 +81,12 @@ class ExternalWorld(World):
         self.states[0] = last.next_states[0] = self.task.read(env, playing) if playing else 0
         self._after_step(not playing)
         return obs, rewards, terminated, truncated, self._own_copy(infos, obs)
+
+    def _known(self, agents: Any) -> list[Any]:
+        for agent in agents:
+            if agent not in self._seats:
+                raise stranger_error(agent, self.task.agents)
+        return list(agents)
 
     def _own_copy(self, infos: Mapping[Any, Any], obs: Mapping[Any, Any]) -> dict[Any, Any]:
         """Wrappers write into infos, and an env may give its agents one dict, or none."""
@@ -130,7 +136,7 @@ class ExternalAdapter:
 
     def pay(self, extra: np.ndarray, rewards: Any) -> Any:
         """All agents get the same, and that is as much as moves the team's reward, be it their sum or their mean."""
-        team_reward = self.world.task.team_reward
+        team_reward, rewards = self.world.task.team_reward, widened(rewards)
         slope = round(team_reward(add_to_each(1.0, rewards)) - team_reward(rewards), 4)
         return add_to_each(extra.item() / (slope if slope > 0 else max(len(rewards), 1)), rewards)
 
@@ -185,6 +191,13 @@ class ExternalTeam:
         if isinstance(intent, str):
             return names.index(check_choice("intent", intent, names))
         return NONE if intent is None else check_count(f"the intent of {agent}", intent, NONE, len(names) - 1)
+
+
+def stranger_error(agent: Any, possible_agents: Any) -> InputError:
+    return InputError(
+        f"the agent {agent!r} is in play, but not among the possible_agents, {list(possible_agents)}. "
+        "They must hold every agent that can ever join"
+    )
 
 
 def foreign_env_error(call: str, env: Any) -> InputError:

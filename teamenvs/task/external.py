@@ -1,6 +1,8 @@
 """Somebody else's environment, described just well enough to be coached."""
 
-from collections.abc import Callable, Mapping, Sequence
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -13,12 +15,16 @@ from teamenvs.task.fingerprint import digest
 from teamenvs.task.floats import FloatFeatures
 from teamenvs.task.team import TeamSpec
 
+# Two tasks of one random env are told apart only if each saw the same start in all its n probes, and the two differ.
+# Whatever the env's odds, that has a probability of at most 2 / 4**n.
+_MOST_PROBES, _FEWEST_PROBES, _PROBE_SECONDS, _RESETS_A_PROBE = 12, 3, 3.0, 3
+
 
 class ExternalTask(FloatFeatures):
     """Any PettingZoo `ParallelEnv` with discrete actions, as a task that can be recorded, learned and coached.
 
-    The env is only ever reset and stepped, never copied or rewound. One is made at once, to check the arguments.
-    Members are in the order of its `possible_agents`.
+    The env is only ever reset and stepped, never copied or rewound. A few are made and closed at once, one after
+    another, to check the arguments. Members are in the order of its `possible_agents`.
 
     Args:
         make_env: returns a new env each time that it is called.
@@ -56,23 +62,32 @@ class ExternalTask(FloatFeatures):
         names = _checked_intents(intents)
         horizon, advice_cost = check_count("horizon", horizon), check_number("advice_cost", advice_cost, least=0)
 
-        env = make_env()
-        self.action_spaces = _action_spaces(env)
-        self.agents = tuple(self.action_spaces)
-        env.reset(seed=0)
-        shape = checked_array("features(env)", features(env), None).shape
-        if len(shape) != 3 or shape[:2] != (len(self.agents), len(names)) or not shape[2]:
-            raise InputError(
-                f"features(env) must have shape [{len(self.agents)}, {len(names)}, P], "
-                f"for the possible agents and the intents, not {list(shape)}"
-            )
-        name = name or getattr(env, "metadata", {}).get("name") or type(env).__name__
-        actions = tuple(f"action_{index}" for index in range(max(space.n for space in self.action_spaces.values())))
-        super().__init__(name, tuple(map(str, self.agents)), actions, names, shape, False, horizon, advice_cost)
-        # A function cannot be compared, but what it makes of a given start can, unless either is random.
-        sample, again = self._first_features(env), self._first_features(env)
-        self._sample = sample if sample == again else {}
-        env.close()
+        deadline = time.monotonic() + _PROBE_SECONDS
+        with self.opened() as env:
+            self.action_spaces = _action_spaces(env)
+            self.agents = tuple(self.action_spaces)
+            env.reset(seed=0)
+            shape = checked_array("features(env)", features(env), None).shape
+            if len(shape) != 3 or shape[:2] != (len(self.agents), len(names)) or not shape[2]:
+                raise InputError(
+                    f"features(env) must have shape [{len(self.agents)}, {len(names)}, P], "
+                    f"for the possible agents and the intents, not {list(shape)}"
+                )
+            name = name or getattr(env, "metadata", {}).get("name") or type(env).__name__
+            actions = tuple(f"action_{index}" for index in range(max(each.n for each in self.action_spaces.values())))
+            super().__init__(name, tuple(map(str, self.agents)), actions, names, shape, False, horizon, advice_cost)
+            starts = self._starts(env)
+        self._sample = self._sure_start(starts, deadline)
+
+    @contextmanager
+    def opened(self) -> Iterator[Any]:
+        """Make an env for a `with` block, and close it however the block ends."""
+        env = self.make_env()
+        try:
+            yield env
+        finally:
+            if hasattr(env, "close"):
+                env.close()
 
     def rule_parameters(self) -> dict[str, Any]:
         """Return what a model depends on. Another map of the same game, with the same features, is the same world."""
@@ -105,13 +120,39 @@ class ExternalTask(FloatFeatures):
 
     def team_reward(self, rewards: Mapping[Any, float]) -> float:
         """Return the team's reward for the agents' `rewards`."""
+        rewards = widened(rewards)
         total: Any = sum(rewards.values()) if self._reward is None else self._reward(rewards)
         return check_number("the team's reward", total.item() if getattr(total, "size", None) == 1 else total)
 
-    def _first_features(self, env: Any) -> dict[str, str]:
-        observations, _ = env.reset(seed=0)
-        features = self.unpack(self.read(env, env.agents)[None])[0].astype(np.float64).round(3) + 0.0  # No -0.
-        return {f"the features of the start {digest(observations)}": digest(features)}
+    def _sure_start(self, starts: set[tuple[str, str]], deadline: float) -> dict[str, str]:
+        """A function cannot be compared, but what it makes of a given start can, unless either is random.
+
+        An env may draw at each reset, or once for each instance. One that is slow to open is probed less.
+        """
+        for probes in range(1, _MOST_PROBES):
+            if len(starts) > 1 or (probes >= _FEWEST_PROBES and time.monotonic() > deadline):
+                break
+            with self.opened() as env:
+                starts = starts | self._starts(env)
+        return dict(starts) if len(starts) == 1 else {}
+
+    def _starts(self, env: Any) -> set[tuple[str, str]]:
+        """Return the digests of what the agents see, and of the features, after a few resets with one seed."""
+        starts = set()
+        for _ in range(_RESETS_A_PROBE):
+            observations, _ = env.reset(seed=0)
+            features = self.unpack(self.read(env, env.agents)[None])[0].astype(np.float32)  # As stored files have them.
+            rounded = features.astype(np.float64).round(3) + 0.0  # No -0.
+            starts.add((f"the features of the start {digest(observations)}", digest(rounded)))
+        return starts
+
+
+def widened(rewards: Mapping[Any, Any]) -> dict[Any, Any]:
+    """Return the agents' rewards in double precision: a sum of int8 overflows, and float16 loses a small cost."""
+    return {
+        agent: np.asarray(reward, np.float64)[()] if hasattr(reward, "dtype") else reward
+        for agent, reward in rewards.items()
+    }
 
 
 def _checked_intents(intents: Any) -> tuple[str, ...]:
