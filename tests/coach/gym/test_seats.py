@@ -107,7 +107,9 @@ def test_unseeded_copies_diverge(name, kind, num_envs):
         return play(env, 20 * STEPS, lambda _: world.states.copy())
 
     env = make(name, kind, num_envs)
-    assert not same(states(copy.deepcopy(env)), states(copy.deepcopy(env)))
+    first = states(copy.deepcopy(env))
+    # A coach steers its team the same way, so one pair of copies in 150 agrees by chance.
+    assert not all(same(first, states(copy.deepcopy(env))) for _ in range(5))
 
 
 @every_seat
