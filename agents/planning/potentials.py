@@ -17,24 +17,15 @@ class OptimalPotential:
 
     Args:
         task: a task, a built-in name or the path of a layout file.
-        max_cycles: how many steps ahead to plan. None is the task's horizon.
+        max_cycles: how many steps ahead to plan. None is as many as are ever left.
 
     Raises:
         TooBigError: if the task's table would pass the memory limit.
     """
 
     def __init__(self, task: TaskLike, max_cycles: int | None = None) -> None:
-        task = load_task(task)
-        table = tabulate(task)
-        horizon = task.horizon if max_cycles is None else check_count("max_cycles", max_cycles)
-        each = np.arange(len(table.states))
-        values = [np.zeros(len(each))]
-        for best in backward_induction(table, horizon)[1]:
-            expected = (table.chances[each, best] * values[-1][table.successors[each, best]]).sum(axis=1)
-            values.append(table.rewards[each, best] + expected)
-        self._values = np.array(values)  # [steps left, S]; the last row holds for any more steps.
-        # Not the whole table, which would travel with every pickled env.
-        self._task, self._strides, self._index_of_code = task, table.strides, table.index_of_code
+        self._task, self._is_limited = load_task(task), max_cycles is not None
+        self._plan(self._task.horizon if max_cycles is None else check_count("max_cycles", max_cycles))
 
     def __call__(self, states: np.ndarray, steps_left: np.ndarray) -> np.ndarray:
         """Return the values [N] of `states[N, F]` with `steps_left[N]`. A state that cannot occur is refused."""
@@ -42,4 +33,17 @@ class OptimalPotential:
         if indices.min(initial=0) == NONE:
             raise InputError(f"state {indices.argmin()} cannot occur in {self._task.name}")
         steps_left = checked_array("steps_left", steps_left, () if np.isscalar(steps_left) else indices.shape, "iu")
+        if not self._is_limited and steps_left.max(initial=0) > self._horizon:
+            self._plan(int(steps_left.max()))
         return self._values[np.clip(steps_left.astype(np.int64), 0, len(self._values) - 1), indices]
+
+    def _plan(self, horizon: int) -> None:
+        table = tabulate(self._task)
+        each = np.arange(len(table.states))
+        values = [np.zeros(len(each))]
+        for best in backward_induction(table, horizon)[1]:
+            expected = (table.chances[each, best] * values[-1][table.successors[each, best]]).sum(axis=1)
+            values.append(table.rewards[each, best] + expected)
+        self._values = np.array(values)  # [steps left, S]; the last row holds for any more steps.
+        # Not the whole table, which would travel with every pickled env.
+        self._horizon, self._strides, self._index_of_code = horizon, table.strides, table.index_of_code

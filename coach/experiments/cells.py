@@ -37,10 +37,6 @@ class Score(NamedTuple):
     delta: float | None = None
     note: str = ""
 
-    def to_json(self) -> str:
-        """Return the text of the cell's file."""
-        return json.dumps(self._asdict())
-
     @classmethod
     def from_json(cls, text: bytes) -> "Score | None":
         """Return the score in a cell's file, or None unless it is whole."""
@@ -123,7 +119,7 @@ def _score_coached(cell: Cell, model: Model, training: Episodes) -> Score:
         members = scenario.coached if is_scored else scenario.training.members
         env = CoachWrapper(
             make_vec(cell.task, batch_size(cell.task, episodes)), model, strategy, delta=delta,
-            cost=scenario.cost, p_accept=scenario.p_accept, first_step=scenario.first_step,
+            cost=scenario.cost, p_accept=scenario.acceptance(members), first_step=scenario.first_step,
             advisable=scenario.advisable,
         )  # fmt: skip
         team = make_team(members, cell.task, scenario.p_accept)

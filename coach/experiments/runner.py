@@ -1,5 +1,6 @@
 """Running the benchmark, and keeping each finished cell."""
 
+import json
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import closing
@@ -91,7 +92,7 @@ def run_benchmark(
         for index, new_scores in finished:
             for cell, score in zip(groups[index], new_scores, strict=True):
                 with replacing(store / f"{cell.key}.json") as draft:
-                    draft.write_text(score.to_json(), encoding="utf-8")
+                    draft.write_text(json.dumps(score._asdict()), encoding="utf-8")
                 scores[cell.key] = score
             if progress:
                 progress(sum(cell.key in scores for cell in cells), len(cells))

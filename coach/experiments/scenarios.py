@@ -49,10 +49,10 @@ class Partners:
         return partners_in_turn(task, self.split, self.mixed, p_accept)
 
 
-def make_team(members: Members | Partners | Team, task: Task, p_accept: PerMember = 1.0) -> Team:
+def make_team(members: Members | Partners | Team, task: Task, p_accept: PerMember | None = None) -> Team:
     """Return a team that has not played in the benchmark. A `Team` is copied, and takes advice as it always does."""
     if isinstance(members, Members | Partners):
-        return members.team(task, p_accept)
+        return members.team(task, 1.0 if p_accept is None else p_accept)
     if isinstance(members, AllSeeingTeam):
         raise members.wrong_env()
     if isinstance(members, type) or not (hasattr(members, "reset") and hasattr(members, "act")):
@@ -90,7 +90,8 @@ class Scenario:
         cost: of an intervention.
         training: what the coach learns from.
         coached: the team that it then coaches.
-        p_accept: how often that team takes advice. The coach is told it.
+        p_accept: how often that team takes advice, which the coach is told. None is 1 for `Members` and `Partners`. A
+            `Team` takes advice in its own way, and the coach then infers it.
         advisable: the members who can be advised. None is all.
         first_step: the first step at which advice may be given.
         episodes: how many are scored for each training set.
@@ -103,12 +104,16 @@ class Scenario:
     cost: float
     training: Training = Training()
     coached: Members | Partners | Team = Members()
-    p_accept: PerMember = 1.0
+    p_accept: PerMember | None = None
     advisable: tuple[int, ...] | None = None
     first_step: int = 0
     episodes: int = 1000
     seeds: tuple[int, ...] = (0, 1, 2, 3, 4)
     version: int = 1
+
+    def acceptance(self, members: Members | Partners | Team) -> PerMember | None:
+        """Return what the coach is told of `members`."""
+        return 1.0 if self.p_accept is None and isinstance(members, Members | Partners) else self.p_accept
 
 
 def _variations(task: str, cost: float, papers_cost: float) -> list[Scenario]:

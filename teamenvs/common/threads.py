@@ -30,4 +30,4 @@ def in_threads(function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any
 
 def is_built_in(thing: Any) -> bool:
     """Whether a function, class or object is the suite's own, and so known to be safe in threads."""
-    return getattr(thing, "func", thing).__module__.partition(".")[0] in ("teamenvs", "agents", "coach")
+    return str(getattr(thing, "func", thing).__module__).partition(".")[0] in ("teamenvs", "agents", "coach")

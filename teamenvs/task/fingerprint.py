@@ -1,14 +1,19 @@
 """What sets one task apart from another."""
 
+import dis
 import functools
 import hashlib
-from collections.abc import Mapping, Set
+from collections.abc import Iterable, Mapping, Set
 from enum import Enum
 from pathlib import PurePath
-from types import FunctionType, MethodType, ModuleType
+from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
+
+from teamenvs.common.threads import is_built_in
+
+_DATA = (int, float, str, tuple, list, dict, set, frozenset, np.ndarray, np.generic)
 
 
 class Fingerprint(NamedTuple):
@@ -39,6 +44,32 @@ class Fingerprint(NamedTuple):
 def digest(value: Any) -> str:
     """Hash a value by its content, following containers, functions and other objects to the data that they hold."""
     return hashlib.sha256(repr(_content(value, ())).encode()).hexdigest()[:16]
+
+
+def globals_read(members: Iterable[Any]) -> dict[str, Any]:
+    """Return the global data that the functions among `members` read, or that their module's other functions do."""
+    found: dict[str, Any] = {}
+    functions = [each for each in map(_function_of, members) if each and not is_built_in(each)]
+    for function in functions:  # It grows as helpers are met.
+        for name in _global_names(function.__code__) & function.__globals__.keys():
+            helper = _function_of(value := function.__globals__[name])
+            if isinstance(value, _DATA):
+                found[f"the global {name}"] = value
+            elif helper and helper.__globals__ is function.__globals__ and helper not in functions:
+                functions.append(helper)
+    return found
+
+
+@functools.lru_cache(maxsize=256)
+def _global_names(code: CodeType) -> set[str]:
+    names = {each.argval for each in dis.get_instructions(code) if each.opname == "LOAD_GLOBAL"}
+    return names.union(*(_global_names(inner) for inner in code.co_consts if isinstance(inner, CodeType)))
+
+
+def _function_of(value: Any) -> FunctionType | None:
+    """See through a property, a static method or Numba's wrapper."""
+    inner = value.fget if isinstance(value, property) else getattr(value, "__wrapped__", value)
+    return inner if isinstance(inner, FunctionType) else None
 
 
 def _content(value: Any, parents: tuple[int, ...]) -> Any:

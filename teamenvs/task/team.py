@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, Self
 
 from teamenvs.common.errors import UnsupportedError
-from teamenvs.task.fingerprint import Fingerprint, digest
+from teamenvs.task.fingerprint import Fingerprint, digest, globals_read
 
 NONE = -1  # No action, intent or advice.
 
@@ -48,12 +48,13 @@ class TeamSpec(ABC):
         """Return all that sets the task apart from others of its class.
 
         By default that is every attribute of the instance and its classes that holds data, but for its names, its
-        horizon and the price of advice. Override this if the rules read anything else, such as a global, or if the
-        task keeps something that changes, such as a cache.
+        horizon and the price of advice, and the globals that its methods read. Override this if the rules read
+        anything else, such as a file, or if the task keeps something that changes, such as a cache.
         """
         on_class = {name: value for cls in reversed(type(self).__mro__) for name, value in vars(cls).items()}
         found = {name: value for name, value in on_class.items() if not hasattr(type(value), "__get__")}
         found |= {name: v for name, v in vars(self).items() if not isinstance(on_class.get(name), cached_property)}
+        found |= globals_read(on_class.values())
         ignored = {*self.not_rules, "not_rules", "_abc_impl"}
         return {"num_agents": self.num_agents} | {
             name: value for name, value in found.items() if name not in ignored and not name.startswith("__")

@@ -119,3 +119,25 @@ def test_changing_a_loaded_task_changes_no_other():
     other = teamenvs.make_vec("movers", 1)
     assert other.max_cycles == 150
     assert other.task.default_deltas["plan"] < 99
+
+
+BONUS = {"factor": 1}
+
+
+def bonus():
+    return BONUS["factor"]
+
+
+class Global(Richer):
+    def write_outcomes(self, states, actions, outcomes):
+        super().write_outcomes(states, actions, outcomes)
+        outcomes.rewards[:] *= bonus()
+
+
+def test_a_global_that_the_rules_read_is_part_of_the_task(monkeypatch):
+    assert agents.optimal_value(Global(VILLAGE, 1)) == 5
+    monkeypatch.setitem(BONUS, "factor", 3)
+    assert agents.optimal_value(Global(VILLAGE, 1)) == 15
+    before = Global(VILLAGE).fingerprint()
+    monkeypatch.setitem(globals(), "rewards", [1, 2])  # The rules name only an attribute so.
+    assert Global(VILLAGE).fingerprint() == before

@@ -84,3 +84,10 @@ def test_the_optimal_potential_charges_exactly_for_mistakes():
 def test_a_bad_potential_is_refused(potential, settings, message):
     with pytest.raises(InputError, match=message):
         teamenvs.ShapingWrapper(teamenvs.make_vec("flood", 2), potential, **settings).reset()
+
+
+def test_the_optimal_potential_plans_past_the_tasks_horizon_unless_it_is_limited():
+    task = teamenvs.load_task("flood")
+    task.horizon, start = 3, task.starts()[0]
+    assert agents.OptimalPotential(task)(start, 30) == [7]
+    assert agents.OptimalPotential(task, max_cycles=3)(start, 30)[0] == agents.optimal_value(task) < 7

@@ -77,10 +77,17 @@ def test_a_team_scores_as_the_members_that_it_equals(tiny, tmp_path):
         team = agents.scripted_team(tiny.task, temperature=temperature)
         return replace(tiny, training=Training(team, 60), coached=team)
 
+    tiny = replace(tiny, p_accept=1.0)
     expected, _ = run(tmp_path, replace(tiny, training=Training(Members(0.5), 60), coached=Members(0.5)), [])
     pd.testing.assert_frame_equal(run(tmp_path, with_teams(0.5), [])[0], expected)
     with pytest.raises(teamenvs.InputError, match="scenario tiny: the team was made for 'flood'"):
         run(tmp_path, replace(tiny, coached=agents.scripted_team("flood")), [])
+
+
+def test_the_coach_is_not_told_that_a_users_team_listens(tiny, tmp_path):
+    deaf = replace(tiny, coached=agents.scripted_team(tiny.task, p_accept=0.0))
+    inferred, told = (run(tmp_path, each, ["guided+hedge"])[0] for each in (deaf, replace(deaf, p_accept=1.0)))
+    assert inferred.loc["guided+hedge", "interventions"] < told.loc["guided+hedge", "interventions"] - 0.5
 
 
 def test_a_subclass_is_not_run_as_its_layout_here_or_in_workers(tiny, tmp_path):
