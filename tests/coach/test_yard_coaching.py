@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from coach.experiments.identity import identify
 from PIL import Image
 
 import agents
@@ -43,8 +42,8 @@ def test_results_that_are_kept_tell_sets_of_maps_apart():
     tasks = [yard_v0.make_task(maps=maps) for maps in (range(1000), range(1001), [0, 1], [0, 2])]
     tasks += [teamenvs.load_task(teamenvs.generate_layout("yard", seed)) for seed in (0, 1)]
     assert len({task.fingerprint() for task in tasks}) == 1
-    assert len({identify(task) for task in tasks}) == len(tasks)
-    assert identify(teamenvs.load_task("yard")) == identify(tasks[0])
+    assert len({task.fingerprint(with_horizon=True) for task in tasks}) == len(tasks)
+    assert teamenvs.load_task("yard").fingerprint(with_horizon=True) == tasks[0].fingerprint(with_horizon=True)
 
 
 def test_a_replay_draws_the_map_in_its_file(tmp_path):
