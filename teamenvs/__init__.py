@@ -15,10 +15,11 @@ from teamenvs.envs.world import Advice, Step, World
 from teamenvs.envs.wrapper import Wrapper
 from teamenvs.generators import generate_layout
 from teamenvs.mixing import mixed_team
+from teamenvs.policies import policy_team
 from teamenvs.tabular import Table, tabulate
 from teamenvs.task import Context, Features, Fingerprint, Outcomes, Subtasks, Task, TeamSpec
 from teamenvs.task.external import ExternalTask
-from teamenvs.teams import Team, policy_team
+from teamenvs.teams import Team
 
 __all__ = [
     "Advice",

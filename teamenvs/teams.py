@@ -1,7 +1,7 @@
-"""The `Team` protocol, and making a team from plain callables."""
+"""The `Team` protocol, and what the suite's teams share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -13,9 +13,9 @@ from teamenvs.common.rng import CounterRNG
 from teamenvs.envs.adapters import stacked
 from teamenvs.envs.base import BaseEnv
 from teamenvs.envs.world import World
+from teamenvs.seating import numbered_agents
 from teamenvs.task import NONE, Task, TeamSpec
-
-Policy = Callable[..., Any]
+from teamenvs.task.external import ExternalTask
 
 
 class Team(Protocol):
@@ -114,7 +114,8 @@ class AllSeeingTeam(ArrayTeam):
 
 
 def in_seat_order(agents: Iterable[str]) -> list[str]:
-    return sorted(agents, key=lambda agent: (len(agent), agent))
+    """Sort the agents of one of the suite's envs. Those of any other have no order but its `possible_agents`."""
+    return sorted(agents, key=lambda agent: (len(str(agent)), str(agent)))
 
 
 def seat_actions(actions: Any, obs: Any) -> np.ndarray:
@@ -122,7 +123,7 @@ def seat_actions(actions: Any, obs: Any) -> np.ndarray:
     if not isinstance(obs, Mapping):
         return checked_array("a team's actions", actions, np.shape(obs)[:2], "iu")
     if not isinstance(actions, Mapping) or set(obs) - set(actions):
-        raise InputError(f"a team must answer with an action for each of {', '.join(obs)}, not {actions!r}")
+        raise InputError(f"a team must answer with an action for each of {list(obs)}, not {actions!r}")
     return checked_array("a team's actions", [[actions[agent] for agent in in_seat_order(obs)]], (1, len(obs)), "iu")
 
 
@@ -132,6 +133,17 @@ def intents_of(team: Team, otherwise: Any) -> Any:
     if isinstance(intents, Mapping):
         intents = [intents[agent] for agent in in_seat_order(intents)]
     return otherwise if intents is None else np.atleast_2d(intents)
+
+
+def intents_by_agent(team: Team, possible_agents: Sequence[Any]) -> Mapping[Any, Any] | None:
+    """Return the intents that a team exposes in a single env, as indices or names, or None if it exposes none."""
+    intents = getattr(team, "intents", None)
+    if intents is None or isinstance(intents, Mapping):
+        return intents
+    listed = np.array(intents, object).ravel().tolist()
+    if len(listed) != len(possible_agents):
+        raise InputError(f"team.intents must be a dict, or hold an intent for each of {len(possible_agents)} agents")
+    return dict(zip(possible_agents, listed, strict=True))
 
 
 def check_is_team(team: Any) -> Team:
@@ -146,77 +158,19 @@ def all_teams(team: Any) -> list[Any]:
     return list({id(each): each for each in (team, *inner)}.values())
 
 
+def seat_team(team: Any, possible_agents: Sequence[Any]) -> None:
+    """Tell a team, and all that it is made of, the env's `possible_agents`."""
+    for each in all_teams(team):
+        if hasattr(each, "take_seats"):
+            each.take_seats(possible_agents)
+
+
 def check_team(team: Any, world: World) -> None:
-    """Refuse what is no team, or a team that was made for another task or env."""
+    """Seat a team in a world. Refuse what is no team, or a team that was made for another task or env."""
+    task = world.task
     for each in map(check_is_team, all_teams(team)):
         if isinstance(each, AllSeeingTeam) and each.world is not world:
             raise each.wrong_env()
-        if isinstance(own := getattr(each, "task", None), Task) and not own.is_same_world(task := world.task):
+        if isinstance(own := getattr(each, "task", None), Task) and not own.is_same_world(task):
             raise InputError(f"the team was made for {own.name!r}, whose layout is not that of this {task.name!r}")
-
-
-class PolicyTeam(ArrayTeam):
-    def __init__(self, policies: Policy | Sequence[Policy], batched: bool, memory: Any) -> None:
-        super().__init__()
-        self._policies = policies
-        self._batched = batched
-        self._blank = None if memory is None else np.array(memory)
-        self._memories = np.empty(0)
-
-    def choose(self, obs: np.ndarray, first: np.ndarray, infos: Mapping[str, Any]) -> np.ndarray:
-        size, members = obs.shape[:2]
-        policies = [self._policies] * members if callable(self._policies) else self._policies
-        if len(policies) != members:
-            raise InputError(f"the team has {len(policies)} policies, but the task has {members} agents")
-        if self._blank is not None:
-            if first.all():
-                self._memories = np.empty((members, size, *self._blank.shape), self._blank.dtype)
-            self._memories[:, first] = self._blank
-        return np.stack([self._ask(policy, member, obs[:, member]) for member, policy in enumerate(policies)], 1)
-
-    def _ask(self, policy: Policy, member: int, obs: np.ndarray) -> np.ndarray:
-        """Return one member's actions [N] for its `obs[N, D]`."""
-        answers = []
-        for envs in [slice(None)] if self._batched else range(len(obs)):
-            if self._blank is None:
-                answer = policy(obs[envs])
-            else:
-                answer, memory = policy(obs[envs], self._memories[member, envs])
-                self._remember(member, envs, np.asarray(memory))
-            answers.append(np.asarray(answer).ravel())
-        actions = np.concatenate(answers)
-        if len(actions) != len(obs):
-            raise InputError(
-                f"the policy of agent_{member} gave {len(actions)} actions for {len(obs)} observations; "
-                "batched=True is for policies from obs[N, D] to actions[N]"
-            )
-        return actions
-
-    def _remember(self, member: int, envs: slice | int, memory: np.ndarray) -> None:
-        if not np.can_cast(memory.dtype, self._memories.dtype, "same_kind"):
-            self._memories = self._memories.astype(memory.dtype)
-        self._memories[member, envs] = memory
-
-
-def policy_team(
-    policies: Policy | Sequence[Policy] | Mapping[str, Policy], *, batched: bool = False, memory: Any = None
-) -> Team:
-    """Make a team from plain callables.
-
-    Args:
-        policies: one that all agents share, or a list or dict with one for each. It maps `obs[D]` to an action.
-        batched: the policies map `obs[N, D]` to `actions[N]` instead.
-        memory: a number or an array. If given, a policy is `(obs, memory) -> (action, memory)`. Each agent in each env
-            has its own memory, which starts from this in every episode.
-
-    Raises:
-        InputError: if the policies are not callable, or not one for each agent.
-    """
-    if isinstance(policies, Mapping):
-        agents = [f"agent_{index}" for index in range(len(policies))]
-        if set(policies) != set(agents):
-            raise InputError(f"the policies' keys must be {', '.join(agents)}, not {list(policies)}")
-        policies = [policies[agent] for agent in agents]
-    if not (callable(policies) or (isinstance(policies, Sequence) and all(map(callable, policies)))):
-        raise InputError(f"expected a callable, or a list or dict of callables, not {policies!r}")
-    return PolicyTeam(policies, batched, memory)
+    seat_team(team, task.agents if isinstance(task, ExternalTask) else numbered_agents(task.num_agents))

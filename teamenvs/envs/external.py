@@ -62,13 +62,13 @@ class ExternalWorld(World):
         self.agents, self.steps_left[0] = self._known(env.agents), self.max_cycles
         self.states[0] = self.task.read(env, self.agents)
         self._after_reset()
-        return obs, self._own_copy(infos, obs)
+        seated = {agent: obs[agent] for agent in self._seats if agent in obs}  # A team may go by their order.
+        return {**seated, **obs}, self._own_copy(infos, obs)
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, Any]:
         """Step the env, and return what it did. At the horizon, all who are still in play are truncated."""
         env, last, clock = self.env, self.last, self.rng.clock
-        self._take(actions)
-        obs, rewards, terminated, truncated, infos = env.step(actions)
+        obs, rewards, terminated, truncated, infos = env.step(self._take(actions))
         last.clock[:], last.states[:] = clock, self.states
         clock[0, STEP] += 1
         self.steps_left[0] = self.max_cycles - clock[0, STEP]
@@ -93,7 +93,8 @@ class ExternalWorld(World):
         own = {agent: dict(infos.get(agent, {})) for agent in self._seats if agent in obs or agent in infos}
         return {**infos, **own}
 
-    def _take(self, actions: Any) -> None:
+    def _take(self, actions: Any) -> dict[Any, Any]:
+        """Return the actions of those in play. A team also answers those that have just left, as they still saw."""
         if self.is_over:
             raise InputError("no episode is in play: call reset() before step()")
         if not isinstance(actions, Mapping):
@@ -113,6 +114,7 @@ class ExternalWorld(World):
                     f"not {actions[agent]!r}"
                 )
             self.last.actions[0, seat] = index
+        return {agent: actions[agent] for agent in self.agents}
 
 
 class ExternalAdapter:
@@ -182,8 +184,6 @@ class ExternalTeam:
                 raise InputError(f"team.intents must be a dict, or hold an intent for each of {len(agents)} agents")
             pairs = zip(agents, held, strict=True)
             self.intents[0] = [self._index(agent, intent) if agent in playing else NONE for agent, intent in pairs]
-        if isinstance(actions, Mapping):  # Agents that have just left still had observations.
-            actions = {agent: action for agent, action in actions.items() if agent in playing}
         return actions
 
     def _index(self, agent: Any, intent: Any) -> int:
