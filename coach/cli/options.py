@@ -15,7 +15,7 @@ Seed = Annotated[int, Option(min=0, help="Decides every random draw.")]
 Json = Annotated[bool, Option("--json", help="Print the report as one JSON object.")]
 EpisodeCount = Annotated[int, Option("--episodes", "-n", min=1, help="How many episodes to play.")]
 MaxCycles = Annotated[
-    int | None, Option(min=1, metavar="STEPS", help="Accept episodes of up to this length. [default: the horizon]")
+    int | None, Option(min=1, metavar="STEPS", help="Accept episodes of up to this length. [default: any deadline]")
 ]
 
 _EACH = "One number, or one for each member, separated by commas."

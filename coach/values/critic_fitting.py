@@ -49,8 +49,8 @@ class CriticFitter:
         self._task, self._rng, self._cost = first.task, rng, cost
         raw, steps_left = self._inputs(first)
         self._scalings = {
-            "pair_scaling": scaling_of(raw.pairs[raw.available]).astype(np.float32),
-            "shared_scaling": scaling_of(raw.shared).astype(np.float32),
+            "pair_scaling": scaling_of(raw.pairs[raw.available]),
+            "shared_scaling": scaling_of(raw.shared),
         }
         # Most of a return is often told by the time left. The network learns only the rest.
         earned = np.cumsum(first.rewards)
@@ -103,8 +103,11 @@ class CriticFitter:
         raw, steps_left = self._inputs(episodes)
         is_last = np.isin(np.arange(len(rows)), ends - 1)
         rewards = (episodes.rewards[rows] - self._slope * np.where(is_last, steps_left, 1)) / self._unit
+        pairs, shared, available = standardised(raw, self._scalings)  # Only now is float32 enough.
         columns = (
-            *standardised(raw, self._scalings),
+            pairs.astype(np.float32),
+            shared.astype(np.float32),
+            available,
             *(each[rows].astype(np.float32) for each in beliefs),
             rewards,
             is_last,

@@ -61,7 +61,8 @@ def read_episodes(path: PathLike, task: TaskLike | None = None, max_cycles: int 
     Args:
         path: UTF-8 CSV with a row for each step, gzipped if its name ends in .gz; or an archive of episodes.
         task: a task, a built-in name or a layout file. An archive needs none.
-        max_cycles: the most steps that an episode in a CSV file may have. None is the task's horizon.
+        max_cycles: the most steps that an episode in a CSV file may have. None is the task's horizon, if it
+            `has_deadline`.
 
     Returns:
         The episodes. Those of a CSV file come in the natural order of their ids, with the rules' rewards.
@@ -77,7 +78,10 @@ def read_episodes(path: PathLike, task: TaskLike | None = None, max_cycles: int 
         raise InputError(f"{path}: a CSV file is checked against its task, so pass that: read_episodes(path, task)")
     task = load_task(task)
     _check_field_names(task)
-    max_cycles = task.horizon if max_cycles is None else check_count("max_cycles", max_cycles)
+    if max_cycles is None:
+        max_cycles = task.horizon if task.has_deadline else None
+    else:
+        max_cycles = check_count("max_cycles", max_cycles)
     sheet = Sheet(path, ("episode", "step"))
     _check_columns(sheet, task)
     ids, offsets = _sort_rows(sheet)

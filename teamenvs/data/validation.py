@@ -19,14 +19,14 @@ class RuleBreach(Exception):
         self.field = field
 
 
-def replay(episodes: Episodes, max_cycles: int, stated_rewards: np.ndarray) -> np.ndarray:
+def replay(episodes: Episodes, max_cycles: int | None, stated_rewards: np.ndarray) -> np.ndarray:
     """Return each row's reward [R], or raise a `RuleBreach`.
 
     `stated_rewards[R]`, which may be NaN, are read only where outcomes that pay differently share a successor.
     """
     task = with_rules(episodes.task, "checking episodes")
     _check_starts(task, episodes)
-    if len(late := np.flatnonzero(episodes.lengths > max_cycles)):
+    if max_cycles and len(late := np.flatnonzero(episodes.lengths > max_cycles)):
         row = episodes.offsets[late[0]] + max_cycles + 1
         raise RuleBreach(
             row, "step", f"{task.name} ends after {max_cycles} steps; max_cycles (--max-cycles) allows more"

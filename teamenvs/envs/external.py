@@ -29,7 +29,7 @@ class ExternalWorld(World):
 
     def __init__(self, task: ExternalTask, env: Any) -> None:
         task.check_env(env)
-        super().__init__(task, np.zeros((1, task.state_size), np.float32), task.horizon, restarts=False)
+        super().__init__(task, np.zeros((1, task.state_size)), task.horizon, restarts=False)
         self.env, self._seeds_episodes = env, False
         self.agents: list[Any] = []
         self._seats = {

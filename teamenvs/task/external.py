@@ -116,7 +116,7 @@ class ExternalTask(FloatFeatures):
         if len(playing) < len(self.agents):
             is_playing = np.array([[agent in playing] for agent in self.agents])
             features, available = np.where(is_playing[..., None], features, 0), available & is_playing
-        return self.pack(checked_numbers("features(env)", features, None, np.float32)[None], available)[0]
+        return self.pack(checked_numbers("features(env)", features, None)[None], available)[0]
 
     def team_reward(self, rewards: Mapping[Any, float]) -> float:
         """Return the team's reward for the agents' `rewards`."""

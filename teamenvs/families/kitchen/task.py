@@ -31,6 +31,7 @@ class KitchenTask(LayoutTask):
     actions = rules.ACTIONS
     event_names = rules.EVENTS
     horizon = 400
+    has_deadline = False  # People played for three times as long.
     advice_cost = 0.5
 
     def __init__(self, text: str, section: Section) -> None:

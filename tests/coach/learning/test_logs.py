@@ -11,7 +11,7 @@ import coach
 import teamenvs
 from coach.learning.networks import scaling_of
 from teamenvs import Episodes, InputError
-from tests.errands import Errands, Runners, errands_model, errands_task
+from tests.errands import Errands, Runners, errands_model, errands_task, features
 from tests.support import VILLAGE, fitted, same_episodes, scripted_episodes
 
 
@@ -67,6 +67,13 @@ def test_an_offset_changes_nothing(offset, unit, continuous, tmp_path):
     live = coach.Filter(model)
     live.reset(log["observations"][0, 0])
     assert np.allclose(live.step(log["actions"][0, 0], log["observations"][0, 1]), beliefs[1])
+
+
+def test_an_env_keeps_the_digits_of_its_features():
+    task = errands_task(features=lambda env: 5.4e6 + features(env))
+    moved, plain = (teamenvs.record(each, Runners(), 30) for each in (task, errands_task()))
+    beliefs = [coach.infer(coach.fit(episodes, max_updates=5), episodes).beliefs for episodes in (moved, plain)]
+    assert np.allclose(*beliefs, atol=0.01)
 
 
 def test_a_last_axis_of_one_does_not_make_integers_continuous():
