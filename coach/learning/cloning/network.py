@@ -22,9 +22,9 @@ from teamenvs import Episodes, Features
 from teamenvs.task import NONE
 
 WIDTH = 128
-RATE, DECAY, AVERAGING, DROPOUT = 5e-3, 1.0, 0.01, 0.3
+RATE, DECAY, AVERAGING, DROPOUT = 5e-3, 0.25, 0.003, 0.35
 BATCH_ACTIONS = 256
-AMNESIA = 0.1  # The share of a batch that has no history, so that the network also serves for a lone state.
+AMNESIA = 0.25  # The share of a batch that has no history, so that the network also serves for a lone state.
 _CERTAIN = 40.0  # A logit.
 
 

@@ -84,11 +84,11 @@ def test_a_clone_takes_advice():
         team.reset(0)
         (obs, infos), filled = env.reset(seed=0), []
         while len(filled) < 120:
-            before = env.state().copy()
+            before = env.world.states.copy()
             holds_onion = before[:, list(task.fields).index("load_0")] == 1
             actions = team.act(obs, {**infos, "advice": np.where(holds_onion[:, None], [pot, -1], -1)})
             obs, *_, infos = env.step(actions)
-            filled.append(task.completions(before, actions, env.state())[:, 0])
+            filled.append(task.completions(before, actions, env.world.states)[:, 0])
         shares.append(np.sum(np.equal(filled, pot)) / np.isin(filled, pots).sum())
     assert min(shares) > 0.75
 
