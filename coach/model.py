@@ -166,14 +166,15 @@ def fit(
         episodes: from `teamenvs.record`, `teamenvs.read_episodes` or `Episodes.from_arrays`.
         learner: `pooled` (EM with hierarchical Dirichlet back-off), `guided` (the same, from a prior that members head
             for their targets), `relative` (EM on how they move relative to them), `btil` (the published variational
-            Bayes), `neural` (a network, which needs that extra), or your own `(episodes) -> Model`. None is `neural`
-            for an `ExternalTask` or a data set. For a task that describes its sub-tasks it is `guided` if the table is
-            small, and else `relative`. Otherwise it is `pooled`.
+            Bayes), `neural` (a network, which needs that extra), `cloning` (likewise, with a memory of the episode), or
+            your own `(episodes) -> Model`. None is `cloning` for episodes that are labelled by hindsight, as people's
+            games are, and `neural` for an `ExternalTask` or a data set. For a task that describes its sub-tasks it is
+            `guided` if the table is small, and else `relative`. Otherwise it is `pooled`.
         p_accept: how often the members of coached episodes took advice: one number, or one for each member. None is
             estimated: `model.settings["p_accept"]` has the result, and a coach with this model starts from it.
         ignore_labels: learn as if no intent were recorded.
         **options: for the learner: `rounds` for `pooled`, `guided` and `relative`; `max_updates` and `tolerance` for
-            `btil`; `max_updates` and `seed` for `neural`.
+            `btil`; `max_updates` and `seed` for `neural` and `cloning`.
 
     Raises:
         InputError: for an unknown learner or option, too few labels, or a label that contradicts certain advice.

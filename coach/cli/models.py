@@ -45,7 +45,9 @@ def fit(
     check_writable(output, task, file)
     episodes = teamenvs.read_episodes(file, task, max_cycles)
     p_accept = options.acceptance("--accept", accept, episodes.task.num_agents)
-    learner = check_choice("learner", learner_for(episodes) if learner is None else learner, LEARNERS)
+    if learner is None:
+        learner = learner_for(episodes.keep_labels(0) if ignore_labels else episodes)
+    check_choice("learner", learner, LEARNERS)
     try:
         with progress_bar("Fitting"):
             model = coach.fit(episodes, learner, p_accept=p_accept, ignore_labels=ignore_labels)

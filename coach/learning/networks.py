@@ -30,7 +30,7 @@ def library(array: Array) -> ModuleType:
 def linear(weights: Weights, name: str, inputs: Array) -> Array:
     """Apply the layer `name` to the last axis, in one matrix product."""
     matrix, bias = weights[f"{name}_weight"], weights[f"{name}_bias"]
-    rows = inputs.reshape(-1, matrix.shape[0])
+    rows = inputs.reshape(math.prod(inputs.shape[:-1]), matrix.shape[0])
     outputs = rows @ matrix
     outputs += bias
     return outputs.reshape(*inputs.shape[:-1], matrix.shape[1])
@@ -62,7 +62,7 @@ def layer(name: str, inputs: int, outputs: int) -> Shapes:
 def initial_weights(shapes: Shapes, rng: np.random.Generator) -> dict[str, np.ndarray]:
     """The matrices of layers are random, and all else is 0."""
     return {
-        name: rng.normal(0, shape[0] ** -0.5, shape) if name.endswith("_weight") else np.zeros(shape)
+        name: rng.normal(0, max(shape[0], 1) ** -0.5, shape) if name.endswith("_weight") else np.zeros(shape)
         for name, shape in shapes.items()
     }
 
