@@ -13,7 +13,7 @@ from coach.advising.evaluation import Evaluation, evaluate
 from coach.advising.strategies import Strategy, make_settings
 from coach.advising.wrapper import CoachWrapper
 from coach.learning.acceptance import PAccept, acceptance_prior
-from coach.learning.acceptance_fitting import estimate_acceptance
+from coach.learning.acceptance_fitting import learned_acceptance
 from coach.learning.behaviour import task_of
 from coach.learning.following import follow
 from coach.learning.networks import torch_on_one_thread
@@ -129,8 +129,7 @@ def _practise(
         played = play(lambda *_, decide=explorer: decide, size, int(rng.integers(2**31))).episodes
         if fitter is None:
             fitter = CriticFitter(played, settings.cost, rng)
-            if played.interventions.any():  # It was random, and so shows well who listens.
-                model.settings["acceptance_prior"] = np.array(estimate_acceptance(model, played)).tolist()
+            model.settings |= learned_acceptance(model, played)  # Random advice shows well who listens.
         fitter.learn(played, *_beliefs(model, played, p_accept, settings.advisable), done)
     assert fitter is not None
     return fitter.critic

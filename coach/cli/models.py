@@ -60,7 +60,8 @@ def fit(
     if report:
         with progress_bar("Judging the model"):
             judged = coach.report(model, episodes, seed=seed)
-    estimated = {"p_accept": model.settings["p_accept"]} if "acceptance_prior" in model.settings else {}
+    is_estimated = "acceptance_prior" in model.settings and episodes.interventions.any()
+    estimated = {"p_accept": model.settings["p_accept"]} if is_estimated else {}
     if json:
         print_json({"learner": learner, "episodes": len(episodes), "labelled": labelled, **estimated, **asdict(judged)})
     else:

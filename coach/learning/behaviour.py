@@ -8,6 +8,7 @@ import numpy as np
 
 from teamenvs import Episodes, Features, InputError
 from teamenvs.common.cache import Recomputes
+from teamenvs.task import NONE
 
 # Beliefs [N, A, X] for the episodes that begin. For the others, likelihoods [any, X], and the index [N, A] of those of
 # each last action; then intent transitions [any, A, ...], and the index [N] of each episode's.
@@ -21,9 +22,13 @@ def indexed(likelihoods: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 class Reader(Protocol):
-    """Reads a model's inputs for each step of N episodes. It remembers the states of the step before."""
+    """Reads a model for the filter. `actions[N, A]` led to `states[N, F]`, unless those are `first[N]`."""
 
-    def read(self, states: np.ndarray, actions: np.ndarray, first: np.ndarray) -> FilterInputs: ...
+    def read(self, states: np.ndarray, actions: np.ndarray, first: np.ndarray) -> FilterInputs:
+        """Read a step of N episodes. Each state follows the one in its place in the last call."""
+
+    def read_rows(self, states: np.ndarray, actions: np.ndarray, first: np.ndarray) -> FilterInputs:
+        """Read N rows of recorded episodes. Each state follows the one before it, which may be of the last call."""
 
 
 class Behaviour(Recomputes, ABC):
@@ -54,7 +59,7 @@ class Behaviour(Recomputes, ABC):
 
         Args:
             before: the states [N, F] in which the members acted.
-            actions: what they did [N, A].
+            actions: what they did [N, A], or -1 where that was not seen.
             after: the states [N, F] that followed.
         """
 
@@ -78,9 +83,13 @@ class Behaviour(Recomputes, ABC):
         return np.tile(self.first_intents, (len(states), 1, 1))
 
     def action_likelihoods(self, states: np.ndarray, actions: np.ndarray) -> np.ndarray:
-        """Return the probability [N, A, X] of `actions[N, A]` in `states[N, F]`, under each intent."""
+        """Return the probability [N, A, X] of `actions[N, A]` in `states[N, F]`, under each intent.
+
+        An action of -1 was not seen, and has probability 1.
+        """
         policy = checked_policy(self, states)
-        return policy[np.arange(len(states))[:, None], np.arange(policy.shape[1]), :, actions]
+        taken = policy[np.arange(len(states))[:, None], np.arange(policy.shape[1]), :, actions]
+        return np.where(np.equal(actions, NONE)[..., None], 1.0, taken)
 
     def intent_transitions(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray) -> np.ndarray:
         """Return `dynamics`, either as [N, A, X, X] or factored as [N, A, 2, M, X], which is linear in X.

@@ -144,8 +144,8 @@ def _fit(
             f"btil needs some intents for every member, and agent_{unlabelled[0]} has none; "
             "the pooled learner can do without"
         )
-    rows = np.flatnonzero(actions[:, 0] != NONE)
-    linked = rows[actions[rows + 1, 0] != NONE]  # An episode's last step has no next intent.
+    rows = np.delete(np.arange(len(states)), offsets[1:] - 1)
+    linked = rows[:-1][np.diff(rows) == 1]  # An episode's last step has no next intent.
     moves = np.hstack([actions[linked], states[linked + 1]])
     contexts = np.zeros((2, len(states)), np.int64)
     contexts[0, rows], state_examples = factorize(row_keys(states[rows]))
@@ -174,7 +174,8 @@ def _fit(
 
     policy, dynamics = (_posterior_mean(table).swapaxes(0, 1) for table in (counts.policy, counts.dynamics))
     dynamics = np.where(np.ptp(dynamics, axis=3, keepdims=True) <= _FLAT, np.eye(num_intents), dynamics)
-    return BtilFit(states[rows[state_examples]], policy, moves[move_examples], dynamics, updates)
+    is_logged = (moves[move_examples, :members] != NONE).all(axis=1)
+    return BtilFit(states[rows[state_examples]], policy, moves[move_examples[is_logged]], dynamics[is_logged], updates)
 
 
 def _as_rows(table: np.ndarray) -> np.ndarray:

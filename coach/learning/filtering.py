@@ -1,13 +1,14 @@
 """The one filter: the forward algorithm over each member's intent and acceptance, a step at a time, for N episodes."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from coach.learning.acceptance import AcceptancePrior, follow_types, marginalize
 from coach.learning.behaviour import Behaviour, FilterInputs, indexed
 from coach.learning.beliefs import condition, copy, expectation, predict, take_advice
-from teamenvs.common.jit import bound, kernel, unsigned
+from teamenvs.common.jit import bound, kernel, subkernel, unsigned
 from teamenvs.common.simd import AHEAD, Hint, check_shapes, prefetch, unrolled
 from teamenvs.task import NONE
 
@@ -29,9 +30,25 @@ class ModelReader:
         if len(going):
             before, taken = self._before[going], actions[going]
             likelihoods[going] = model.action_likelihoods(before, taken)
+            if actions.ndim == 2:
+                likelihoods[actions == NONE] = 1  # Whatever a user's model makes of an action that was not seen.
             transitions = model.intent_transitions(before, taken, states[going])
         self._before = states.copy()
         return initial, *indexed(likelihoods), transitions, np.cumsum(~first) - 1
+
+    def read_rows(self, states: np.ndarray, actions: np.ndarray, first: np.ndarray) -> FilterInputs:
+        self._before = np.concatenate([states[:1] if first[0] else self._before[-1:], states[:-1]])
+        return self.read(states, actions, first)
+
+
+class Trace(NamedTuple):
+    """The filter at N rows of recorded episodes. See `BatchFilter`."""
+
+    belief: np.ndarray
+    belief_before_advice: np.ndarray
+    acceptance: np.ndarray
+    action_probs: np.ndarray  # [N, A]: the probability that it gave the action that led there, or 1.
+    types: np.ndarray  # [N, A, H]: each member's type of listener, if members are independent.
 
 
 class BatchFilter:
@@ -45,32 +62,38 @@ class BatchFilter:
         belief_before_advice: [N, A, X].
         acceptance: the probability [N, A] that each member would take advice now.
         belief_if_ignored: the belief [N, A, X] about a member who would not. Advice leaves it as it is, if H > 1.
-        action_probs: the probability [N, A] that the filter gave each member's last action.
         interventions: how often each episode [N] has been advised.
         is_advised: which episodes [N] the latest advice reached.
-        joint: the belief [N, A, H, X] over each member's type of listener and its intent, where `is_tested[N, A]`.
-            Only advice tells types apart, so it is kept from a member's first advice on, and only if H > 1.
+        joint: the belief [N, A, H, X] over each member's type of listener and its intent, if members are
+            independent. Only advice tells types apart, so it is kept only where `is_tested[N, A]`, from a member's
+            first advice on, and only if H > 1.
+        types: `joint` summed over intents [N, A, H], where it is kept.
     """
 
     def __init__(self, model: Behaviour, size: int, prior: AcceptancePrior) -> None:
         self.prior = prior
         self.belief = np.tile(model.first_intents, (size, 1, 1))
         self.belief_before_advice = self.belief.copy()
-        self.action_probs = np.ones(self.belief.shape[:2])
         self.interventions, self.is_advised = np.zeros(size, np.int64), np.zeros(size, bool)
-        self._reached = np.empty(size, np.int64)
         self._reader = model.filter_reader() or ModelReader(model)
         self.acceptance, self.is_tested = np.tile(prior.mean, (size, 1)), np.zeros(self.belief.shape[:2], bool)
-        self.joint = prior.weights[..., None] * self.belief[:, :, None]
+        self.joint = prior.own_weights[..., None] * self.belief[:, :, None]
+        self.types = np.tile(prior.own_weights, (size, 1, 1))
         self.belief_if_ignored = self.belief.copy() if prior.rates.shape[1] > 1 else self.belief
         self._held = (
             *map(unrolled, self.joint.shape[1:]), self.belief, self.belief_before_advice, self.belief_if_ignored,
-            self.joint, self.is_tested, self.acceptance, self.interventions, prior.rates,
+            self.joint, self.types, self.is_tested, self.acceptance, self.interventions, prior.rates,
         )  # fmt: skip
-        self._held_to_observe = *self._held, prior.mean, self.action_probs
+        weights = prior.own_weights
+        odds, means = prior.team_weights / (1 - prior.team_weights.sum()), (prior.rates * weights).sum(axis=1)
+        self._held_to_observe = *self._held, odds, 1 / weights.clip(1e-20), means
+        self._held_to_advise = *self._held, weights, self.is_advised, np.empty(size, np.int64)
 
     def observe(self, states: np.ndarray, actions: np.ndarray, first: np.ndarray) -> None:
-        """Move on to `states[N, F]`, which followed `actions[N, A]`, or begin an episode where `first[N]`."""
+        """Move on to `states[N, F]`, which followed `actions[N, A]`, or begin an episode where `first[N]`.
+
+        An action of -1 was not seen, and is no evidence.
+        """
         _observe(*self._held_to_observe, first, *self._reader.read(states, actions, first))
 
     def observer(self, first: np.ndarray, inputs: FilterInputs) -> Callable[[], None]:
@@ -79,27 +102,35 @@ class BatchFilter:
 
     def advise(self, advice: np.ndarray) -> int:
         """Take in `advice[N, A]`, of int64 intents or -1. Return how many episodes were advised."""
-        return _advise(*self._held, self.prior.weights, self.is_advised, self._reached, advice)
+        return _advise(*self._held_to_advise, advice)
 
-    def types(self) -> np.ndarray:
-        """Return the probability [N, A, H] that each member is of each of the prior's types."""
-        weights = np.where(self.is_tested[..., None], self.joint.sum(axis=3), self.prior.weights)
-        return weights / weights.sum(axis=2, keepdims=True)
+    def trace(
+        self, states: np.ndarray, actions: np.ndarray, first: np.ndarray, advice: np.ndarray, labels: np.ndarray
+    ) -> Trace:
+        """Take a filter of one episode through N consecutive rows: `observe`, `advise`, and reveal `labels[N, A]`."""
+        size, (members, types, intents) = len(states), self.joint.shape[1:]
+        trace = Trace(*(np.empty((size, members, *tail)) for tail in ([intents], [intents], [], [], [types])))
+        now = self.belief[0], self.belief_before_advice[0], self.acceptance[0], self.joint[0]
+        _trace(
+            self._held_to_observe, self._held_to_advise, first, *self._reader.read_rows(states, actions, first),
+            advice, labels, *now, self.types[0], self.is_tested[0], self.prior.own_weights, trace,
+        )  # fmt: skip
+        return trace
 
 
 @kernel
 def _observe(
     members_hint: Hint, types_hint: Hint, hint: Hint,
-    beliefs: np.ndarray, priors: np.ndarray, beliefs_if_ignored: np.ndarray, joints: np.ndarray, is_tested: np.ndarray,
-    acceptance: np.ndarray, interventions: np.ndarray, rates: np.ndarray,
-    means: np.ndarray, action_probs: np.ndarray, first: np.ndarray, initial: np.ndarray,
+    beliefs: np.ndarray, priors: np.ndarray, beliefs_if_ignored: np.ndarray, joints: np.ndarray, types: np.ndarray,
+    is_tested: np.ndarray, acceptance: np.ndarray, interventions: np.ndarray, rates: np.ndarray,
+    odds: np.ndarray, unweigh: np.ndarray, means: np.ndarray, first: np.ndarray, initial: np.ndarray,
     likelihoods: np.ndarray, likelihood_of: np.ndarray, transitions: np.ndarray, transition_of: np.ndarray,
 ) -> None:  # fmt: skip
     check_shapes((hint,), (likelihoods,))
     check_shapes((members_hint, hint), (initial, beliefs, priors, beliefs_if_ignored))
     check_shapes((members_hint, types_hint, hint), (joints,))
-    check_shapes((members_hint, types_hint), (rates,))
-    check_shapes((members_hint,), (likelihood_of, is_tested, acceptance, action_probs))
+    check_shapes((members_hint, types_hint), (types, rates, unweigh))
+    check_shapes((members_hint,), (likelihood_of, is_tested, acceptance))
     if transitions.ndim == 4:
         check_shapes((members_hint, hint, hint), (transitions,))
     for env in range(len(first)):
@@ -112,35 +143,48 @@ def _observe(
         for member in range(beliefs.shape[1]):
             belief, prior = beliefs[env, member], priors[env, member]
             if first[env]:
-                action_probs[env, member], is_tested[env, member], acceptance[env, member] = 1, False, means[member]
+                is_tested[env, member] = False
                 copy(hint, initial[env, member], prior)
                 continue
             own = likelihoods[unsigned(likelihood_of[env, member])]
             dynamics = transitions[unsigned(transition_of[env]), member]
             if joints.shape[2] > 1 and is_tested[env, member]:
-                action_probs[env, member] = prob = expectation(hint, belief, own)
-                follow_types(hint, joints[env, member], own, prob, dynamics, belief)
+                follow_types(hint, joints[env, member], types[env, member], own, dynamics, belief)
             else:
-                action_probs[env, member] = condition(hint, belief, own)
+                condition(hint, belief, own)
                 predict(hint, belief, dynamics, prior)
     for env in range(len(first)):  # A pass of its own lets the processor overlap the divisions of more members.
+        if joints.shape[2] == 1:
+            for member in range(beliefs.shape[1]):
+                copy(hint, priors[env, member], beliefs[env, member])
+            continue
+        never, sometimes = odds[0], odds[1]  # That the whole team is of that type, against independent members.
         for member in range(beliefs.shape[1]):
-            prior, if_ignored = priors[env, member], beliefs_if_ignored[env, member]
-            if joints.shape[2] > 1 and is_tested[env, member]:
-                acceptance[env, member] = marginalize(hint, joints[env, member], rates[member], prior, if_ignored)
-            elif joints.shape[2] > 1:
+            if is_tested[env, member]:
+                never *= types[env, member, 0] * unweigh[member, 0]
+                sometimes *= types[env, member, 1] * unweigh[member, 1]
+            if not len(members_hint):  # Only many members can make them overflow.
+                never, sometimes = min(never, 1e150), min(sometimes, 1e150)
+        for member in range(beliefs.shape[1]):
+            prior, if_ignored, own = priors[env, member], beliefs_if_ignored[env, member], rates[member]
+            if is_tested[env, member]:
+                joint = joints[env, member]
+                taken = marginalize(hint, joint, types[env, member], own, (never, sometimes), prior, if_ignored)
+            else:
+                taken = (means[member] + never * own[0] + sometimes * own[1]) / (1 + never + sometimes)
                 copy(hint, prior, if_ignored)
+            acceptance[env, member] = taken
             copy(hint, prior, beliefs[env, member])
 
 
 @kernel
 def _advise(
     members_hint: Hint, types_hint: Hint, hint: Hint,
-    beliefs: np.ndarray, priors: np.ndarray, beliefs_if_ignored: np.ndarray, joints: np.ndarray, is_tested: np.ndarray,
-    acceptance: np.ndarray, interventions: np.ndarray, rates: np.ndarray,
+    beliefs: np.ndarray, priors: np.ndarray, beliefs_if_ignored: np.ndarray, joints: np.ndarray, types: np.ndarray,
+    is_tested: np.ndarray, acceptance: np.ndarray, interventions: np.ndarray, rates: np.ndarray,
     weights: np.ndarray, is_advised: np.ndarray, reached: np.ndarray, advice: np.ndarray,
 ) -> int:  # fmt: skip
-    members, types, intents = joints.shape[1:]
+    members, kinds, intents = joints.shape[1:]
     check_shapes((members_hint, hint), (beliefs, priors, beliefs_if_ignored))
     check_shapes((members_hint, types_hint, hint), (joints,))
     check_shapes((members_hint, types_hint), (rates, weights))
@@ -161,12 +205,48 @@ def _advise(
                 continue
             copy(hint, if_ignored, beliefs[env, member])
             take_advice(hint, beliefs[env, member], offer, acceptance[env, member])
-            if types > 1:
+            if kinds > 1:
                 if not is_tested[env, member]:
-                    for kind in range(types):
+                    for kind in range(kinds):
+                        types[env, member, kind] = weights[member, kind]
                         for intent in range(intents):
                             joint[kind, intent] = weights[member, kind] * priors[env, member, intent]
-                for kind in range(types):
+                for kind in range(kinds):
                     take_advice(hint, joint[kind], offer, rates[member, kind])
                 is_tested[env, member] = True
     return count
+
+
+@kernel
+def _trace(
+    to_observe: tuple, to_advise: tuple, first: np.ndarray, initial: np.ndarray,
+    likelihoods: np.ndarray, likelihood_of: np.ndarray, transitions: np.ndarray, transition_of: np.ndarray,
+    advice: np.ndarray, labels: np.ndarray, belief: np.ndarray, prior: np.ndarray, acceptance: np.ndarray,
+    joint: np.ndarray, types: np.ndarray, is_tested: np.ndarray, weights: np.ndarray, trace: Trace,
+) -> None:  # fmt: skip
+    for row in range(len(first)):
+        for member in range(len(belief)):
+            own = 1.0 if first[row] else expectation((), belief[member], likelihoods[likelihood_of[row, member]])
+            trace.action_probs[row, member] = own
+        at = slice(row, row + 1)
+        _observe(*to_observe, first[at], initial[at], likelihoods, likelihood_of[at], transitions, transition_of[at])
+        _advise(*to_advise, advice[at])
+        for member in range(len(belief)):
+            if labels[row, member] != NONE:
+                _reveal(labels[row, member], joint[member] if is_tested[member] else belief[member : member + 1])
+            trace.acceptance[row, member] = acceptance[member]
+            copy((), belief[member], trace.belief[row, member])
+            copy((), prior[member], trace.belief_before_advice[row, member])
+            for kind, weight in enumerate(weights[member]):
+                trace.types[row, member, kind] = types[member, kind] if is_tested[member] else weight
+
+
+@subkernel
+def _reveal(label: int, joint: np.ndarray) -> None:
+    """Condition `joint[any, X]` on an intent, unless the model rules that out."""
+    prob = 0.0
+    for own in joint:
+        prob += own[label]
+    for kind in range(len(joint) if prob > 0 else 0):
+        for intent in range(joint.shape[1]):
+            joint[kind, intent] = joint[kind, intent] / prob if intent == label else 0.0

@@ -6,18 +6,18 @@ import numpy as np
 
 from coach.learning.acceptance import AcceptancePrior
 from coach.learning.behaviour import Behaviour
-from coach.learning.filtering import BatchFilter
+from coach.learning.filtering import BatchFilter, Trace
 from teamenvs import Episodes
 from teamenvs.task import NONE
 
-_CHUNK_ENTRIES = 1 << 22  # Of one step's dynamics.
+_CHUNK_ENTRIES = 1 << 22  # Of the dynamics that are read at once.
+_CHUNK_ROWS = 1 << 12
 
 
 def follow(model: Behaviour, episodes: Episodes, prior: AcceptancePrior) -> Iterator[tuple[np.ndarray, BatchFilter]]:
     """Yield rows [N], and a filter whose first N episodes are at them. The caller gives it their advice."""
-    members, intents = model.first_intents.shape
     # With the longest first, the episodes that are still going are always the first of their batch.
-    order, size = np.argsort(-episodes.lengths, kind="stable"), max(_CHUNK_ENTRIES // (members * intents**2), 1)
+    order, size = np.argsort(-episodes.lengths, kind="stable"), rows_at_once(model)
     for chosen in np.split(order, range(size, len(order), size)):
         starts, lengths = episodes.offsets[chosen], episodes.lengths[chosen]
         live = BatchFilter(model, len(chosen), prior)
@@ -27,25 +27,30 @@ def follow(model: Behaviour, episodes: Episodes, prior: AcceptancePrior) -> Iter
             yield rows, live
 
 
+def rows_at_once(model: Behaviour) -> int:
+    members, intents = model.first_intents.shape
+    return min(max(_CHUNK_ENTRIES // (members * intents**2), 1), _CHUNK_ROWS)
+
+
+def runs(model: Behaviour, episodes: Episodes) -> Iterator[tuple[np.ndarray, tuple[np.ndarray, ...]]]:
+    """Yield consecutive rows [N], and the arguments for a reader's `read_rows`."""
+    first, size = episodes.row_steps == 0, rows_at_once(model)
+    for start in range(0, len(first), size):
+        rows = np.arange(start, min(start + size, len(first)))
+        yield rows, (episodes.states[rows], episodes.actions[rows - 1], first[rows])
+
+
+def traces(
+    model: Behaviour, episodes: Episodes, prior: AcceptancePrior, with_labels: bool = False
+) -> Iterator[tuple[np.ndarray, Trace]]:
+    """Yield consecutive rows [N], and the filter at them. Its time does not depend on how long the episodes are."""
+    live = BatchFilter(model, 1, prior)
+    for rows, (states, actions, first) in runs(model, episodes):
+        advice, labels = episodes.advice[rows].astype(np.int64), episodes.intents[rows]
+        yield rows, live.trace(states, actions, first, advice, labels if with_labels else np.full_like(labels, NONE))
+
+
 def final_types(model: Behaviour, episodes: Episodes, prior: AcceptancePrior, with_labels: bool = False) -> np.ndarray:
-    """Return the probability [E, A, H] that each member is of each of the prior's types, given its whole episode."""
-    found, owners = np.empty((len(episodes), *prior.rates.shape)), episodes.row_episodes
-    for rows, live in follow(model, episodes, prior):
-        live.advise(episodes.advice[rows].astype(np.int64))
-        if with_labels:
-            _reveal(live, episodes.intents[rows])
-        found[owners[rows]] = live.types()[: len(rows)]
-    return found
-
-
-def _reveal(live: BatchFilter, labels: np.ndarray) -> None:
-    """Condition on `labels[N, A]`, but for those that the model rules out."""
-    envs, members = np.nonzero(labels != NONE)
-    shown = np.eye(live.belief.shape[2])[labels[envs, members]]
-    joint = live.joint[envs, members] * shown[:, None]
-    totals = joint.sum(axis=(1, 2))
-    is_tested = live.is_tested[envs, members]
-    kept = is_tested & (totals > 0)
-    live.joint[envs[kept], members[kept]] = joint[kept] / totals[kept, None, None]
-    kept |= ~is_tested
-    live.belief[envs[kept], members[kept]] = shown[kept]
+    """Return the `Trace.types` [E, A, H] at the end of each episode."""
+    is_last = np.roll(episodes.row_steps == 0, -1)
+    return np.concatenate([trace.types[is_last[rows]] for rows, trace in traces(model, episodes, prior, with_labels)])

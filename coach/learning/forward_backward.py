@@ -18,7 +18,7 @@ class Evidence(NamedTuple):
     offsets: np.ndarray  # [E + 1]
     policy_contexts: np.ndarray  # [R], below P
     dynamics_contexts: np.ndarray  # [R], below D: of the move from this row to the next
-    actions: np.ndarray  # [A, R] int16
+    actions: np.ndarray  # [A, R] int16, or -1 where it was not logged
     labels: np.ndarray  # [A, R] int16
     advice: np.ndarray  # [A, R] int16
     p_accept: np.ndarray  # [A]
@@ -75,7 +75,7 @@ def add_expected_counts(evidence: Evidence, weights: Parameters, counts: Paramet
         evidence.actions[member], evidence.labels[member], evidence.advice[member], evidence.p_accept[member],
         np.atleast_2d(weights.first[member]), weights.policy[member], weights.dynamics[member],
         np.atleast_2d(counts.first[member]), counts.policy[member], counts.dynamics[member],
-        np.empty((longest + 2, weights.first.shape[-1])), probs,
+        np.ones((longest + 3, weights.first.shape[-1])), probs,
     )  # fmt: skip
     if row != NONE:
         raise Contradiction(member, row)
@@ -124,10 +124,10 @@ def _forward_backward(
     first_counts: np.ndarray, policy_counts: np.ndarray, dynamics_counts: np.ndarray,
     forward: np.ndarray, scales: np.ndarray,
 ) -> int:  # fmt: skip
-    """Return the first row that is impossible, or -1. `forward` is scratch."""
+    """Return the first row that is impossible, or -1. `forward` is scratch, and its last row is all 1."""
     intents = forward.shape[1]
     check_shapes((hint,), (forward,))
-    backward, message = forward[-1], forward[-2]
+    no_evidence, backward, message = forward[-1], forward[-2], forward[-3]
     for episode in range(len(offsets) - 1):
         start, steps = offsets[episode], offsets[episode + 1] - offsets[episode] - 1
         opening = min(episode, len(first) - 1)
@@ -142,7 +142,10 @@ def _forward_backward(
             if labels[row] != NONE:
                 for intent in range(intents):
                     belief[intent] *= intent == labels[row]
-            scales[row] = condition(hint, belief, policy[policy_contexts[row], :, actions[row]])
+            if actions[row] == NONE:
+                scales[row] = condition(hint, belief, no_evidence)
+            else:
+                scales[row] = condition(hint, belief, policy[policy_contexts[row], :, actions[row]])
             if not scales[row] > 0:
                 return row
 
@@ -152,9 +155,11 @@ def _forward_backward(
             row = start + step
             context, action, label, unscale = policy_contexts[row], actions[row], labels[row], 1 / scales[row]
             for intent in range(intents):
-                policy_counts[context, intent, action] += forward[step, intent] * backward[intent]
-                is_possible = (label == NONE) | (label == intent)
-                message[intent] = is_possible * backward[intent] * policy[context, intent, action] * unscale
+                is_possible, likelihood = (label == NONE) | (label == intent), 1.0
+                if action != NONE:
+                    policy_counts[context, intent, action] += forward[step, intent] * backward[intent]
+                    likelihood = policy[context, intent, action]
+                message[intent] = is_possible * backward[intent] * likelihood * unscale
             if advice[row] != NONE:  # Dynamics and first intents concern the intent before advice.
                 accepted = p_accept * message[advice[row]]
                 for intent in range(intents):

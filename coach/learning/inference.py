@@ -10,7 +10,7 @@ import numpy as np
 from coach.learning.acceptance import PAccept, acceptance_prior
 from coach.learning.behaviour import Behaviour, check_same_world
 from coach.learning.beliefs import TIE
-from coach.learning.following import follow
+from coach.learning.following import traces
 from coach.learning.smoothing import smooth
 from teamenvs import Episodes, InputError
 from teamenvs.common.arrays import checked_numbers
@@ -90,11 +90,8 @@ def infer(model: Behaviour, episodes: Episodes, p_accept: PAccept = None) -> Inf
     beliefs, priors = np.empty((2, len(episodes.states), members, intents))
     action_probs, acceptance = np.ones((2, len(episodes.states), members))
     prior = acceptance_prior(model, p_accept)
-    for rows, live in follow(model, episodes, prior):
-        going = slice(len(rows))
-        acceptance[rows], action_probs[rows] = live.acceptance[going], live.action_probs[going]
-        live.advise(episodes.advice[rows].astype(np.int64))
-        beliefs[rows], priors[rows] = live.belief[going], live.belief_before_advice[going]
+    for rows, trace in traces(model, episodes, prior):
+        beliefs[rows], priors[rows], acceptance[rows], action_probs[rows], _ = trace
     with np.errstate(divide="ignore"):
         log_likelihood = float(np.log(action_probs).sum()) / max(int(episodes.acted.sum()), 1)
     hindsight = partial(smooth, model, episodes, prior, beliefs, action_probs)

@@ -144,9 +144,8 @@ def _check_size(task: Features, situations: int, moves: int, tables: int) -> Non
 def _count_guesses(evidence: Evidence, guesses: np.ndarray, counts: Parameters) -> None:
     for member, intents in enumerate(guesses):
         rows = np.flatnonzero(intents != NONE)
-        np.add.at(
-            counts.policy[member], (evidence.policy_contexts[rows], intents[rows], evidence.actions[member, rows]), 1
-        )
+        actions = evidence.actions[member, rows]
+        np.add.at(counts.policy[member], (evidence.policy_contexts[rows], intents[rows], actions), actions != NONE)
         is_own = (intents != NONE) & (evidence.advice[member] == NONE)
         starts = evidence.offsets[:-1]
         np.add.at(counts.first[member], intents[starts[is_own[starts]]], 1)

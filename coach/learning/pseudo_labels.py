@@ -21,7 +21,7 @@ class PseudoLabels(NamedTuple):
 
 def pseudo_labels(episodes: Episodes, p_accept: np.ndarray) -> PseudoLabels:
     certain = np.where((episodes.intents == NONE) & (p_accept == 1), episodes.advice, episodes.intents)
-    is_last = episodes.actions == NONE
+    is_last = np.roll(episodes.row_steps == 0, -1)[:, None]
     if (is_last | (certain != NONE)).all():
         return PseudoLabels(certain, certain, certain)
     try:
@@ -31,7 +31,7 @@ def pseudo_labels(episodes: Episodes, p_accept: np.ndarray) -> PseudoLabels:
             raise NoLabelsError(f"agent_{is_unlabelled.argmax()} has no labels, and {error}") from None
         return PseudoLabels(certain, certain, certain)
     attempts = checked_indices("attempts", attempts, certain.shape, len(episodes.task.intents), NONE)
-    attempted = np.where(certain == NONE, attempts, certain).astype(np.int16)
+    attempted = np.where((certain == NONE) & episodes.acted, attempts, certain).astype(np.int16)
 
     # An attempt says nothing of the steps before the latest advice.
     is_break = is_last | np.roll(episodes.advice != NONE, -1, axis=0)

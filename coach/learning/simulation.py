@@ -1,15 +1,15 @@
 """The learned team as a team that can play."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
+from coach.learning.acceptance import PAccept, acceptance_prior, told_rates
 from coach.learning.behaviour import Behaviour, check_same_world, playable
 from coach.learning.beliefs import unfactored
 from coach.learning.cloning.learner import CloneReader
 from teamenvs.common.arrays import checked_array
-from teamenvs.common.errors import check_per_member
 from teamenvs.common.rng import Purpose
 from teamenvs.task import NONE
 from teamenvs.teams import AllSeeingTeam, checked_advice
@@ -23,7 +23,8 @@ class LearnedTeam(AllSeeingTeam):
     Args:
         model: a `coach.Model` of the env's task.
         env: the parallel env or batch that it will play in.
-        p_accept: how often members take advice: one number, or one for each member.
+        p_accept: how often members take advice: one number, or one for each member. None, for the team or for a
+            member, is what the model has learned, drawn anew for each episode. If it has learned nothing, that is 1.
 
     Attributes:
         intents: those [N, A] behind the latest actions.
@@ -31,23 +32,26 @@ class LearnedTeam(AllSeeingTeam):
 
     fixed_settings = ("model", "env", "p_accept")
 
-    def __init__(self, model: Behaviour, env: Any, p_accept: float | Sequence[float] = 1.0) -> None:
+    def __init__(self, model: Behaviour, env: Any, p_accept: PAccept = None) -> None:
         super().__init__(env)
         self._model = model
         check_same_world(model, self.world.task)
-        self._p_accept = check_per_member("p_accept", p_accept, model.task.num_agents)
+        if "acceptance_prior" not in model.settings:
+            p_accept = np.nan_to_num(told_rates(p_accept, model.task.num_agents), nan=1.0)
+        self._prior, self._rates = acceptance_prior(model, p_accept), np.ones(self.world.actions.shape)
         self._before, self._reader = self.world.states.copy(), model.filter_reader()
         self.intents = np.zeros(self.world.actions.shape, np.int64)
 
     def choose(self, obs: np.ndarray, first: np.ndarray, infos: Mapping[str, Any]) -> np.ndarray:
         model, states, rng = self._model, self.world.states, self.rng
+        self._rates[first] = self._prior.draw(rng.uniforms(Purpose.LISTENER, model.task.num_agents + 1)[first])
         initial, dynamics, policy = self._ask(states, self.world.actions.clip(0), first)
         self.intents = rng.choose(
             Purpose.INTENT, np.where(first[:, None, None], initial, own_rows(dynamics, self.intents))
         )
         if (advice := infos.get("advice")) is not None:
             advice = checked_advice(advice, model.task, len(states))
-            accepts = rng.uniforms(Purpose.ACCEPTANCE, len(self._p_accept)) < self._p_accept
+            accepts = rng.uniforms(Purpose.ACCEPTANCE, model.task.num_agents) < self._rates
             self.intents = np.where(accepts & (advice != NONE), advice, self.intents)
         shape = (*self.intents.shape, len(model.task.actions))
         masks = checked_array("action_mask", infos.get("action_mask"), shape) > 0

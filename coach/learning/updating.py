@@ -1,6 +1,7 @@
 """Learning from further episodes, by fitting again to the old and the new together."""
 
 from coach.learning.acceptance import PAccept
+from coach.learning.acceptance_fitting import learned_acceptance
 from coach.learning.behaviour import Learned, check_same_world
 from coach.learning.fitting import learn, options_used
 from coach.learning.simulation import LearnedTeam
@@ -19,14 +20,15 @@ def updated(model: Learned, episodes: Episodes, forget: float, p_accept: PAccept
     settings = model.settings
     if settings.get("ignore_labels"):
         episodes = episodes.keep_labels(0)
-    if kept := round((1 - check_number("forget", forget, 0, 1)) * settings.get("episodes", _USUAL_EPISODES)):
+    new, share = episodes, 1 - check_number("forget", forget, 0, 1)
+    if kept := round(share * settings.get("episodes", _USUAL_EPISODES)):
         old = _rehearsed(model, kept) if model.episodes is None else model.episodes[-kept:]
         episodes = Episodes.concatenate([old, episodes])
     found = learn(episodes, model.learner, p_accept, False, options_used(model.learner, settings))
     assert isinstance(found, Learned)
     found.settings["ignore_labels"] = settings.get("ignore_labels", False)
-    if kept and p_accept is None and "acceptance_prior" in settings and not episodes.interventions.any():
-        found.settings |= {name: settings[name] for name in ("p_accept", "acceptance_prior")}  # Nothing outdates it.
+    if "acceptance_prior" in settings:  # The episodes behind it may be gone, or have been played by `train`.
+        found.settings |= learned_acceptance(found, new, p_accept, settings, share)
     return found
 
 

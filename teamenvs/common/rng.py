@@ -23,6 +23,7 @@ class Purpose(IntEnum):
     ACCEPTANCE = 4
     DISTRACTION = 5
     DISTRACTED_INTENT = 6
+    LISTENER = 7
 
 
 class CounterRNG:

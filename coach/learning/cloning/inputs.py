@@ -97,13 +97,24 @@ class History:
 
     def of(self, episodes: Episodes) -> np.ndarray:
         """Return the histories [R, A, size] that led to each row."""
-        task, states, actions, lengths = episodes.task, episodes.states, episodes.actions, episodes.lengths
+        first = episodes.row_steps[1:] == 0
+        return self.along(episodes.task, episodes.states, episodes.actions[:-1], first, 0)[0]
+
+    def along(
+        self, task: Features, states: np.ndarray, actions: np.ndarray, first: np.ndarray, opening: np.ndarray | int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the histories [N + 1, A, size] of consecutive `states[N + 1, F]`, and the completions [N, A].
+
+        The first history is `opening`. `actions[N, A]` led to the later states, but for those that are `first[N]`.
+        """
         gains, completions = np.zeros((*actions.shape, self._intents), np.float32), np.full(actions.shape, NONE)
-        for rows in np.split(episodes.action_rows, range(_CHUNK, lengths.sum(), _CHUNK)):
+        going = np.flatnonzero(~first)
+        for rows in filter(len, np.split(going, range(_CHUNK, len(going), _CHUNK))):
             gains[rows] = of_actions(_progress(task, states[rows]), actions[rows], 0)
             completions[rows] = completed(task, states[rows], actions[rows], states[rows + 1])
-        histories = np.zeros((*actions.shape, self.size), np.float32)
-        for step in range(lengths.max()):
-            rows = episodes.offsets[:-1][lengths > step] + step
+        histories = np.zeros((len(states), task.num_agents, self.size), np.float32)
+        histories[0], rows, is_end = opening, np.flatnonzero(np.r_[True, first]), np.r_[first, True]
+        while len(rows := rows[~is_end[rows]]):  # All the episodes side by side.
             histories[rows + 1] = self.advanced(histories[rows], actions[rows], gains[rows], completions[rows])
-        return histories
+            rows += 1
+        return histories, completions

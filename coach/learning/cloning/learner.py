@@ -132,6 +132,17 @@ class CloneReader:
         transitions = _coupling(posteriors, self.latest.intents, completions != NONE)
         return self.latest.intents, *indexed(likelihoods), transitions, np.arange(len(states))
 
+    def read_rows(self, states: np.ndarray, actions: np.ndarray, first: np.ndarray) -> FilterInputs:
+        model = self._model
+        last, opening = (states[:1], 0) if first[0] else (self.latest.states[-1:], self.latest.histories[-1])
+        chain = np.concatenate([last, states])
+        histories, completions = model.network.history.along(model.task, chain, actions, first, opening)
+        self.latest = model.predict(chain, histories)
+        before, intents = Prediction(*(each[:-1] for each in self.latest)), self.latest.intents[1:]
+        likelihoods = before.likelihoods(actions).astype(np.float64)
+        transitions = _coupling(before.intents * likelihoods, intents, completions != NONE)
+        return intents, *indexed(likelihoods), transitions, np.arange(len(states))
+
 
 def _coupling(posteriors: np.ndarray, predictions: np.ndarray, is_done: np.ndarray) -> np.ndarray:
     """Return factored transitions [N, A, 2, 1, X] that turn `posteriors[N, A, X]`, once normalised, into `predictions`.

@@ -12,7 +12,6 @@ from coach.learning.relative.tables import SHARED, Tables, empty_tallies, estima
 from teamenvs import Episodes
 from teamenvs.common.limits import check_memory
 from teamenvs.common.threads import in_threads
-from teamenvs.task import NONE
 
 _CHUNK_ENTRIES = 1 << 15  # Rows times intents: few enough for the processor's cache.
 
@@ -47,7 +46,7 @@ def fit_tallies(episodes: Episodes, p_accept: np.ndarray, rounds: int) -> Tables
 
 
 def _read(episodes: Episodes, first_row: int, p_accept: np.ndarray) -> _Chunk:
-    seen, has_action = TargetFeatures.of(episodes.task, episodes.states), episodes.actions[:, 0] != NONE
+    seen, has_action = TargetFeatures.of(episodes.task, episodes.states), np.roll(episodes.row_steps > 0, -1)
     before, after = seen.rows(slice(-1)), seen.rows(slice(1, None))
     after.remember(before, first=~has_action[:-1])
     effects = action_effects(episodes.task, episodes.states, seen.distances)

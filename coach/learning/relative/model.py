@@ -85,18 +85,34 @@ class _RelativeReader:
         self._latest: tuple[TargetFeatures, np.ndarray] | None = None
 
     def read(self, states: np.ndarray, actions: np.ndarray, first: np.ndarray) -> FilterInputs:
-        task, weights, size = self._model.task, self._model.weights, len(states)
-        seen = TargetFeatures.of(task, states)
-        effects = action_effects(task, states, seen.distances)
+        seen, effects = now = self._described(states)
         # The filter ignores the inputs of a step into a first state.
-        before, effects_before = self._latest if self._latest and size <= len(self._latest[1]) else (seen, effects)
-        if size < len(effects_before):
-            before, effects_before = before.rows(slice(size)), effects_before[:size]
-        seen.remember(before, first)
+        before, effects_before = self._latest if self._latest and len(states) <= len(self._latest[1]) else now
+        if len(states) < len(effects_before):
+            before, effects_before = before.rows(slice(len(states))), effects_before[: len(states)]
         self._latest = seen, effects
-        likelihoods = _likelihoods(weights, before, effects_before, actions)
-        initial = _first_intents(weights, seen) if first.any() else likelihoods
-        return initial, *indexed(likelihoods), _transitions(weights, before, seen), np.arange(size)
+        return self._inputs(before, effects_before, actions, seen, first)
+
+    def read_rows(self, states: np.ndarray, actions: np.ndarray, first: np.ndarray) -> FilterInputs:
+        seen, effects = self._described(states[np.r_[0, : len(states)]])  # The first row makes room for the last read.
+        if self._latest:
+            for array, earlier in zip((*seen, effects), (*self._latest[0], self._latest[1]), strict=True):
+                array[0] = earlier[-1]
+        self._latest = seen, effects
+        return self._inputs(seen.rows(slice(-1)), effects[:-1], actions, seen.rows(slice(1, None)), first)
+
+    def _described(self, states: np.ndarray) -> tuple[TargetFeatures, np.ndarray]:
+        seen = TargetFeatures.of(self._model.task, states)
+        return seen, action_effects(self._model.task, states, seen.distances)
+
+    def _inputs(
+        self, before: TargetFeatures, effects: np.ndarray, actions: np.ndarray, after: TargetFeatures, first: np.ndarray
+    ) -> FilterInputs:
+        weights = self._model.weights
+        after.remember(before, first)
+        likelihoods = _likelihoods(weights, before, effects, actions)
+        initial = _first_intents(weights, after) if first.any() else likelihoods
+        return initial, *indexed(likelihoods), _transitions(weights, before, after), np.arange(len(first))
 
 
 def _first_intents(weights: Tables, seen: TargetFeatures) -> np.ndarray:

@@ -9,6 +9,7 @@ from coach.learning.beliefs import ENTER, LEAVE
 from coach.learning.relative.features import EFFECTS
 from coach.learning.relative.tables import EVENTS, EXPOSURE
 from teamenvs.common.jit import kernel, subkernel, unsigned
+from teamenvs.task import NONE
 
 GIVING_UP, JOINING = range(REASONS := 2)
 _NEGLIGIBLE = 1e-6  # Most intents are ruled out at any step, and tallying them would take most of the time.
@@ -19,7 +20,7 @@ def write_likelihoods(
     effects: np.ndarray, statuses: np.ndarray, actions: np.ndarray, weights: np.ndarray, factors: np.ndarray,
     likelihoods: np.ndarray,
 ) -> None:  # fmt: skip
-    """Fill `likelihoods[N, A, X]` for `actions[N, A]`."""
+    """Fill `likelihoods[N, A, X]` for `actions[N, A]`, with 1 for an action that was not seen."""
     stride = len(weights) // EFFECTS
     for row in range(len(effects)):
         for member in range(effects.shape[1]):
@@ -31,7 +32,7 @@ def write_likelihoods(
                     weight = weights[unsigned(effect * stride + statuses[row, member, intent])] * factor[effect, action]
                     total += weight
                     taken += weight * (action == actions[row, member])
-                likelihoods[row, member, intent] = taken / total
+                likelihoods[row, member, intent] = 1.0 if actions[row, member] == NONE else taken / total
 
 
 @subkernel
@@ -85,7 +86,7 @@ def tally_actions(
     for row in range(len(effects)):
         for intent in range(effects.shape[2]):
             share, status = posteriors[row, intent], statuses[row, intent]
-            if share > _NEGLIGIBLE:
+            if share > _NEGLIGIBLE and actions[row] != NONE:
                 own, total = effects[row, :, intent], 0.0
                 for action in range(len(own)):
                     total += weights[own[action] * stride + status] * factors[own[action], action]

@@ -18,6 +18,7 @@ from teamenvs.task import NONE
 _LOOKAHEAD = 12
 _WRONG_WAY = 2.0  # The steps lost by one step the wrong way: there and back.
 _WRONG_INTENT = 1.2  # The steps lost in a step with the wrong intent, whose way may be the right one for a while.
+_LISTENS_WELL = 0.7  # An acceptance.
 
 
 class Members(NamedTuple):
@@ -148,8 +149,13 @@ def weigh(
                 all_follow *= 1 - is_off * min(3 * acceptance[member], 1)  # One who hardly listens is given up on.
                 at_stake += is_off * forecast.stakes[member]
 
+        keenest = 0.0
+        for own in acceptance:
+            keenest = max(keenest, own)
         last = min(max(steps_left[env], 1), _LOOKAHEAD)
         forecast.costs[last] = 0
         for step in range(last - 1, -1, -1):
             forecast.costs[step] = _least_cost(forecast, objective, step, last, 1.0, False)
         gain[env] = min(_least_cost(forecast, objective, 0, last, all_follow, True) - forecast.costs[0], at_stake)
+        # A member's part in a schedule pays only if the others play theirs, and so not where none listens well.
+        gain[env] *= min(keenest / _LISTENS_WELL, 1.0)

@@ -1,12 +1,14 @@
 """The coach works out who listens."""
 
+import itertools
+
 import numpy as np
 import pytest
 
 import agents
 import coach
 import teamenvs
-from coach.learning.acceptance import RATES, WEIGHTS
+from coach.learning.acceptance import ALIKE, RATES, WEIGHTS
 from teamenvs import Episodes, InputError
 from tests.support import SHED, VILLAGE, fitted, same_episodes, scripted_episodes
 
@@ -29,7 +31,12 @@ def test_the_filter_is_the_bayesian_mixture_of_filters_that_were_told():
     steps, rows = episode.action_rows, np.arange(len(episode.states))
     told = np.array([coach.infer(model, episode, rate).beliefs for rate in RATES])  # [H, R, A, X]
     probs = (told[:, steps] * model.action_likelihoods(episode.states[steps], episode.actions[steps])).sum(axis=3)
-    weights = np.array(WEIGHTS)[:, None, None] * np.pad(probs, ((0, 0), (1, 0), (0, 0)), constant_values=1).cumprod(1)
+    likelihoods = np.pad(probs, ((0, 0), (1, 0), (0, 0)), constant_values=1).cumprod(1)
+    alike, weights, members = np.array([*ALIKE, 0]) * WEIGHTS, np.zeros_like(likelihoods), np.arange(probs.shape[2])
+    for kinds in map(list, itertools.product(range(3), repeat=len(members))):  # Every team that there can be.
+        prior = ((WEIGHTS - alike) / (1 - alike.sum()))[kinds].prod() * (1 - alike.sum())
+        prior += alike[kinds[0]] * (len(set(kinds)) == 1)
+        weights[kinds, :, members] += prior * likelihoods[kinds, :, members].prod(axis=0)
     weights /= weights.sum(axis=0)
     found = coach.infer(model, episode)
     np.testing.assert_allclose(found.beliefs[rows], (weights[..., None] * told).sum(axis=0), atol=1e-12)
@@ -57,8 +64,21 @@ def test_the_wrapper_believes_what_infer_does():
 @pytest.mark.xdist_group("movers")
 def test_it_stops_paying_for_ignored_advice_whatever_the_batch_size():
     inferred, trusting = coached("movers", 0, strategy="plan"), coached("movers", 0, strategy="plan", p_accept=1)
-    assert inferred.interventions.mean() <= 3 < trusting.interventions.mean() / 3
+    assert inferred.interventions.mean() <= 2.5 < trusting.interventions.mean() / 3
     assert same_episodes(inferred[:14], coached("movers", 0, 14, "plan", size=7))
+
+
+@pytest.mark.parametrize("task", ["flood", "village"])
+def test_a_deaf_team_is_soon_left_alone(task):
+    env = coach.CoachWrapper(teamenvs.make_vec(task, 200), fitted(task, None))
+    assert teamenvs.record(env, agents.scripted_team(task, 0), 200, seed=5).interventions.mean() <= 2.5
+
+
+def test_a_member_who_was_never_advised_is_judged_by_its_teammate():
+    episodes = coached(VILLAGE, 0, 20, advisable=0)
+    assert (episodes.advice[:, 1] == -1).all()
+    acceptance = coach.infer(fitted(VILLAGE), episodes).acceptance
+    assert acceptance[episodes.offsets[1:] - 1, 1].mean() < acceptance[0, 1] - 0.15
 
 
 # With no labels, guided is known to put one of these rates too low: 0.61 for 0.7.
@@ -97,6 +117,30 @@ def test_a_loaded_model_keeps_what_it_knew_through_an_update(tmp_path):
     before, after, alone = (coach.infer(each, test).log_likelihood for each in (loaded, updated, coach.fit(new)))
     assert after > before - 0.02 > alone + 0.05
     assert updated.settings["p_accept"] == loaded.settings["p_accept"]
+
+
+@pytest.mark.parametrize("told", [None, [1, 0]])
+def test_a_little_advice_does_not_outweigh_what_a_loaded_model_knew_of_who_listens(told, tmp_path):
+    coach.fit(coached(SHED, [1, 0]), p_accept=told, rounds=3).save(tmp_path / "model.npz")
+    loaded, new = coach.load(tmp_path / "model.npz"), coached(SHED, 1, 3)
+    kept, forgotten = (loaded.update(new, forget=forget) for forget in (0, 1))
+    assert kept.settings["p_accept"] == pytest.approx([1, 0], abs=0.08)
+    assert forgotten.settings["p_accept"][1] > 0.6
+    assert coach.infer(kept, new).acceptance[0] == pytest.approx(kept.settings["p_accept"])
+
+
+def test_the_learned_team_listens_as_it_was_seen_to():
+    deaf = fitted(SHED).update(coached(SHED, [1, 0]))
+
+    def shares(model, p_accept=None):
+        env = coach.CoachWrapper(teamenvs.make_vec(SHED, 50), model, at_random)
+        played = teamenvs.record(env, coach.LearnedTeam(model, env, p_accept), 50, seed=0)
+        is_advised = played.advice[:, 0] != -1
+        return (played.intents == played.advice)[is_advised].mean(axis=0)
+
+    assert shares(fitted(SHED)).tolist() == [1, 1]
+    assert shares(deaf, [0, None]) == pytest.approx(shares(deaf, 0), abs=0.1)
+    assert shares(deaf)[0] > 0.9 > 0.6 > shares(deaf)[1]
 
 
 def test_concatenated_episodes_are_whole_and_can_be_filed(tmp_path):

@@ -10,7 +10,7 @@ import agents
 import coach
 import teamenvs
 from coach.learning.forward_backward import Evidence, Parameters, expected_counts
-from tests.support import SHED, fitted
+from tests.support import SHED, VILLAGE, fitted, scripted_episodes
 
 
 def paths(first, likelihoods, dynamics, labels, advice, p_accept):
@@ -34,16 +34,20 @@ def test_expected_counts(seed):
     rng, steps = np.random.default_rng(seed), 5
     weights = Parameters(rng.random((1, 3)), rng.random((1, 2, 3, 4)), rng.random((1, 2, 3, 3)))
     contexts, moves, actions = (rng.integers(size, size=steps + 1) for size in (2, 2, 4))
+    actions[seed] = -1  # It was not logged.
     labels, advice = (np.where(rng.random(steps + 1) < 0.35, rng.integers(3, size=steps + 1), -1) for _ in range(2))
     columns = (column[None].astype(np.int16) for column in (actions, labels, advice))
     counts = expected_counts(Evidence(np.array([0, steps + 1]), contexts, moves, *columns, np.array([0.6])), weights)
 
     likelihoods = weights.policy[0, contexts[:steps], :, actions[:steps]]
+    likelihoods[seed] = 1
     every = list(paths(weights.first[0], likelihoods, weights.dynamics[0, moves], labels, advice[:steps], 0.6))
     expected, total = Parameters.filled(0, 1, (2, 2), 3, 4), sum(weight for weight, *_ in every)
     for weight, before, after in every:
         expected.first[0, before[0]] += weight / total
-        np.add.at(expected.policy[0], (contexts[:steps], after, actions[:steps]), weight / total)
+        np.add.at(
+            expected.policy[0], (contexts[:steps], after, actions[:steps]), weight / total * (actions[:steps] >= 0)
+        )
         np.add.at(expected.dynamics[0], (moves[: steps - 1], after[:-1], before[1:]), weight / total)
     for found, wanted in zip(counts, expected, strict=True):
         np.testing.assert_allclose(found, wanted, atol=1e-12)
@@ -97,3 +101,31 @@ def test_accuracy_shares_ties_and_averages_over_episodes():
     beliefs = np.tile([[0.8, 0.1, 0.1], [0.4, 0.4, 0.2]], (6, 1, 1))
     assert coach.accuracy(beliefs, replace(episodes, intents=intents)) == ((1 + 0.5 + 1 + 0) / 4 + 1) / 2
     assert coach.accuracy(beliefs, episodes.keep_labels(0)) is None
+
+
+def wandering(steps, count):
+    """Nobody is ever rescued, so these episodes never end."""
+    rng = np.random.default_rng(0)
+    team = teamenvs.policy_team(lambda obs: rng.integers(4, size=len(obs)), batched=True)
+    return teamenvs.record(teamenvs.make_vec(VILLAGE, count, max_cycles=steps), team, count, seed=0)
+
+
+@pytest.mark.parametrize(("learner", "name"), [("pooled", "policy_contexts"), ("relative", "distances")])
+def test_long_episodes_take_no_more_calls_than_short_ones(learner, name, monkeypatch):
+    model, episodes, calls, method = fitted(VILLAGE, learner), wandering(2000, 2), [], getattr(type(VILLAGE), name)
+    monkeypatch.setattr(type(VILLAGE), name, lambda *args: calls.append(1) or method(*args))
+    np.testing.assert_allclose(coach.infer(model, episodes).smoothed.sum(axis=2), 1)
+    assert 0 < len(calls) < 50
+
+
+@pytest.mark.parametrize("learner", ["pooled", "relative", "cloning"])
+def test_rows_that_are_read_in_runs_give_the_live_filters_beliefs(learner, monkeypatch):
+    episodes = teamenvs.Episodes.concatenate([wandering(29, 1), scripted_episodes(VILLAGE)[:6]])
+    model = coach.fit(episodes, learner, max_updates=5) if learner == "cloning" else fitted(VILLAGE, learner)
+    live, expected, smoothed = coach.Filter(model), [], coach.infer(model, episodes).smoothed
+    for row, (state, step) in enumerate(zip(episodes.states, episodes.row_steps, strict=True)):
+        expected.append(live.step(episodes.actions[row - 1], state) if step else live.reset(state))
+    monkeypatch.setattr("coach.learning.following._CHUNK_ROWS", 10)  # Runs begin within episodes, and with them.
+    found = coach.infer(model, episodes)
+    np.testing.assert_allclose(found.beliefs, expected, atol=1e-5)
+    np.testing.assert_allclose(found.smoothed, smoothed, atol=1e-5)

@@ -90,7 +90,7 @@ def test_the_wrapper_needs_no_table(layout, strategy):
 def test_the_row_is_worked_out_only_when_asked_for():
     def by_row(model, settings):
         def decide(view):
-            state, belief, _, _, row = view
+            state, belief, row = view.state, view.belief, view.row
             np.testing.assert_array_equal(teamenvs.tabulate(model.task).states[row], state)
             return np.full(belief.shape[:2], -1), row
 
