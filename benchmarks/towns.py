@@ -87,9 +87,9 @@ def decision_times(model: coach.Model, size: int, steps: int) -> tuple[float, fl
 
 
 def decisions() -> Rows:
-    decision_times(learn("village", 5), 1, 1)  # Loads the kernels.
     yield "Agents", "First decision, s", "Later, in a batch, ms", "Later, in one env, ms"
     for members in TEAM_SIZES:
+        decision_times(learn(generated(1, members), 5), 2, 3)  # Some kernels are compiled for each size.
         model = learn(generated(0, members), sized(100, 5))
         figures = *decision_times(model, 8, 30), decision_times(model, 1, 90)[1]
         yield members, *(f"{figure:.2f}" for figure in figures)
