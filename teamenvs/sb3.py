@@ -4,7 +4,7 @@ import copy
 import inspect
 import time
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -13,9 +13,10 @@ from teamenvs.common.errors import InputError, check_choice, check_count, import
 from teamenvs.common.rng import STEP, Purpose
 from teamenvs.envs.renderer import Renderer
 from teamenvs.envs.vector import VecEnv
+from teamenvs.seating import is_ours
 from teamenvs.single_agent import SingleAgentVectorEnv
 from teamenvs.task import NONE
-from teamenvs.teams import ArrayTeam, Team
+from teamenvs.teams import ArrayTeam, Team, check_is_team
 
 if not TYPE_CHECKING:
     import_extra("stable_baselines3", "sb3")
@@ -23,6 +24,7 @@ if not TYPE_CHECKING:
 import torch
 from stable_baselines3.common import vec_env
 from stable_baselines3.common.monitor import Monitor
+from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 from stable_baselines3.common.policies import BasePolicy
 
 __all__ = ["SB3VecEnv", "sb3_team"]
@@ -34,15 +36,15 @@ class SB3VecEnv(vec_env.VecEnv):
     """A batch of N envs, bare or wrapped, as N x A envs for one shared policy. Row `n * A + a` is agent a of env n.
 
     Every agent gets the team's reward, but with its own `intent_reward` in place of the team's mean. Each row's
-    info holds `task_reward`; at an episode's end also `terminal_observation`, `TimeLimit.truncated`, and a
-    Monitor's `episode`, whose return is unshaped. `batch_infos` holds all of the batch's latest infos, as arrays.
-    The suite's Gymnasium vector envs are taken too, with A = 1.
+    info holds `task_reward`; at an episode's end also `terminal_observation` and `TimeLimit.truncated`.
+    `batch_infos` holds all of the batch's latest infos, as arrays. The suite's Gymnasium vector envs are taken too,
+    with A = 1.
+
+    A Monitor's `episode`, whose return is unshaped, goes to one of an env's A rows, each in turn. So
+    `evaluate_policy`, `EvalCallback` and `ep_rew_mean` count every episode once.
 
     The deadline belongs to the task and agents see the time left, so by default it counts as a true ending.
     With `bootstrap_timeouts`, SB3 adds the value of the last observation instead.
-
-    SB3 takes each row for an env, so `evaluate_policy` counts an episode once for each agent: ask it for A times as
-    many as you want.
 
     Args:
         env: a `make_vec()` batch, bare or wrapped, or one of the suite's Gymnasium vector envs.
@@ -66,6 +68,7 @@ class SB3VecEnv(vec_env.VecEnv):
         self.batch_infos: dict[str, np.ndarray] = {}
         self._members = len(env.possible_agents)
         self._returns = np.zeros(env.num_envs)
+        self._episodes = np.zeros(env.num_envs, np.int64)  # That each env has finished since the reset.
         self._actions: np.ndarray | None = None
         self._started = time.time()
         agent = env.possible_agents[0]
@@ -76,7 +79,7 @@ class SB3VecEnv(vec_env.VecEnv):
         obs, self.batch_infos = self.env.reset(seed=self._seeds[0])
         self._reset_seeds()
         self._reset_options()
-        self._returns[:] = 0
+        self._returns[:] = self._episodes[:] = 0
         return obs.reshape(self.num_envs, -1)
 
     def step_async(self, actions: np.ndarray) -> None:
@@ -163,25 +166,42 @@ class SB3VecEnv(vec_env.VecEnv):
                 row = rows[env * members + member]
                 row["terminal_observation"] = final_obs[member]
                 row["TimeLimit.truncated"] = bootstraps
-                row["episode"] = {"r": total, "l": length, "t": seconds}
+            # `evaluate_policy` waits for a share of the episodes from each row, and gives the last rows the most.
+            turn = members - 1 - self._episodes[env] % members
+            rows[env * members + turn]["episode"] = {"r": total, "l": length, "t": seconds}
         self._returns[ended] = 0
+        self._episodes[ended] += 1
         return rows
+
+
+class _Player(NamedTuple):
+    """A policy, and any of `VecNormalize`'s `(obs_rms, epsilon, clip_obs)`. That itself cannot be copied twice."""
+
+    policy: Any
+    scaling: tuple[Any, float, float] | None
+
+    def scaled(self, obs: np.ndarray) -> np.ndarray:
+        if self.scaling is None:
+            return obs
+        moments, epsilon, limit = self.scaling
+        return ((obs - moments.mean) / np.sqrt(moments.var + epsilon)).clip(-limit, limit).astype(np.float32)
 
 
 class SB3Team(ArrayTeam):
     """Draws actions from the team's own seed, so that play depends on neither torch's nor the batch size."""
 
-    def __init__(self, policies: Any, teammates: Team | None, deterministic: bool) -> None:
+    def __init__(self, players: _Player | dict[int, _Player], teammates: Team | None, deterministic: bool) -> None:
         super().__init__()
-        self._policies = policies  # One for all, or {seat: policy}.
+        self._players = players  # One for all, or one for each seat.
         self._teammates = teammates
+        self.inner_teams = () if teammates is None else (check_is_team(teammates),)
         self._deterministic = deterministic
         self._memories: dict[int, Any] = {}
         self.intents: np.ndarray | None = None
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "SB3Team":
         # A policy keeps its last distribution, and torch cannot copy one that is still in the graph of training.
-        for policy in self._policies.values() if isinstance(self._policies, dict) else [self._policies]:
+        for policy, _ in self._players.values() if isinstance(self._players, dict) else [self._players]:
             if (last := getattr(getattr(policy, "action_dist", None), "distribution", None)) is not None:
                 memo[id(last)] = None
         memo[id(self)] = copied = copy.copy(self)
@@ -194,31 +214,38 @@ class SB3Team(ArrayTeam):
         if self._teammates is not None:
             self._teammates.reset(seed)
 
+    def act(self, obs: Any, infos: Any) -> Any:
+        if isinstance(obs, Mapping) and isinstance(infos, Mapping) and not all(map(is_ours, map(infos.get, obs))):
+            raise InputError("sb3_team needs the infos of an env of teamenvs. In any other env, use policy_team")
+        return super().act(obs, infos)
+
     def choose(self, obs: np.ndarray, first: np.ndarray, infos: Mapping[str, Any]) -> np.ndarray:
         masks, members = infos["action_mask"], obs.shape[1]
-        policies = self._policies if isinstance(self._policies, dict) else dict.fromkeys(range(members), self._policies)
-        if max(policies) >= members or (self._teammates is None and len(policies) != members):
-            raise InputError(f"the models take the seats {list(policies)}, but the task has {members} agents")
+        players = self._players if isinstance(self._players, dict) else dict.fromkeys(range(members), self._players)
+        if max(players) >= members or (self._teammates is None and len(players) != members):
+            raise InputError(f"the models take the seats {list(players)}, but the task has {members} agents")
         probs = np.ones(masks.shape)
-        for seat, policy in policies.items():
-            probs[:, seat] = self._probs(seat, policy, obs[:, seat], masks[:, seat], first)
+        for seat, player in players.items():
+            probs[:, seat] = self._probs(seat, player, obs[:, seat], masks[:, seat], first)
         actions = probs.argmax(axis=2) if self._deterministic else self.rng.choose(Purpose.ACTION, probs)
         if self._teammates is None:
             return actions
-        is_model = np.isin(np.arange(members), list(policies))
+        is_model = np.isin(np.arange(members), list(players))
         actions = np.where(is_model, actions, self._teammates.act(obs, infos))
         if (intents := getattr(self._teammates, "intents", None)) is not None:
             self.intents = np.where(is_model, infos.get("intent", NONE), intents)
         return actions
 
     @torch.no_grad()
-    def _probs(self, seat: int, policy: Any, obs: np.ndarray, masks: np.ndarray, first: np.ndarray) -> np.ndarray:
+    def _probs(self, seat: int, player: _Player, obs: np.ndarray, masks: np.ndarray, first: np.ndarray) -> np.ndarray:
         """Return one member's chance [N, K] of each action."""
+        policy = player.policy
         if policy.observation_space.shape != obs.shape[1:]:
             raise InputError(
                 f"the model of agent_{seat} takes observations of shape {policy.observation_space.shape}, "
                 f"but this task's have shape {obs.shape[1:]}"
             )
+        obs = player.scaled(obs)
         if not hasattr(policy, "get_distribution"):  # A value learner, such as DQN.
             return np.eye(masks.shape[1])[policy.predict(obs, deterministic=True)[0]]
         if policy.training:
@@ -239,7 +266,14 @@ class SB3Team(ArrayTeam):
         return choice.distribution.probs.cpu().numpy()
 
 
-def sb3_team(model: Any, *, teammates: Team | None = None, seat: int = 0, deterministic: bool = False) -> Team:
+def sb3_team(
+    model: Any,
+    *,
+    teammates: Team | None = None,
+    seat: int = 0,
+    deterministic: bool = False,
+    vec_normalize: vec_env.VecNormalize | None = None,
+) -> Team:
     """Make a team from a trained model that all agents share, or from a list with one for each.
 
     With `teammates`, such as a scripted team, the model plays only `seat` and they play the others.
@@ -250,24 +284,44 @@ def sb3_team(model: Any, *, teammates: Team | None = None, seat: int = 0, determ
         teammates: a team that plays the other seats.
         seat: the agent that the model plays, beside `teammates`.
         deterministic: whether to take the likeliest action, rather than draw one from the team's seed.
+        vec_normalize: the `VecNormalize` that the model was trained in. None is that of the model's own env, if any.
 
     Returns:
         A team that plays the model's current weights. A copy of it, as the seats make, keeps those of that moment.
 
     Raises:
-        InputError: for what is no such model, or a `seat` with no teammates.
+        InputError: for what is no such model, a `seat` with no teammates, or a model that was trained on normalised
+            observations and has been loaded without its `VecNormalize`.
     """
     if isinstance(model, Sequence) and not isinstance(model, str) and model and teammates is None:
-        return SB3Team(dict(enumerate(map(_policy_of, model))), None, deterministic)
+        return SB3Team({seat: _player(each, vec_normalize) for seat, each in enumerate(model)}, None, deterministic)
     if teammates is None:
         if seat != 0:
             raise InputError("a model that plays one seat needs teammates for the others")
-        return SB3Team(_policy_of(model), None, deterministic)
-    return SB3Team({check_count("seat", seat, least=0): _policy_of(model)}, teammates, deterministic)
+        return SB3Team(_player(model, vec_normalize), None, deterministic)
+    return SB3Team({check_count("seat", seat, least=0): _player(model, vec_normalize)}, teammates, deterministic)
 
 
-def _policy_of(model: Any) -> Any:
+def _player(model: Any, normalizer: Any) -> _Player:
     policy = getattr(model, "policy", model)
     if not isinstance(policy, BasePolicy):
         raise InputError(f"expected a stable-baselines3 model, such as PPO.load(path) returns, not {model!r}")
-    return policy
+    if not isinstance(normalizer, vec_env.VecNormalize | None):
+        raise InputError(f"vec_normalize must be a VecNormalize, such as its load() returns, not {normalizer!r}")
+    if normalizer is None and model is not policy:
+        normalizer = model.get_vec_normalize_env()
+        if normalizer is None and _was_normalized(model):
+            raise InputError(
+                "the model was trained inside a VecNormalize, and SB3 saves that apart from it: "
+                "pass vec_normalize=VecNormalize.load(path, env)"
+            )
+    is_scaled = normalizer is not None and normalizer.norm_obs
+    return _Player(policy, (normalizer.obs_rms, normalizer.epsilon, normalizer.clip_obs) if is_scaled else None)
+
+
+def _was_normalized(model: Any) -> bool:
+    """A saved model holds its last observations, and under `VecNormalize` or off-policy the originals too."""
+    seen, original = (vars(model).get(name) for name in ("_last_obs", "_last_original_obs"))
+    if seen is None:  # It was loaded with an env.
+        return original is not None and isinstance(model, OnPolicyAlgorithm)
+    return original is not None and not all(map(model.observation_space.contains, seen))

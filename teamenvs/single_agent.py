@@ -1,5 +1,6 @@
 """Any env with one agent, bare or wrapped, behind Gymnasium's single and vector APIs."""
 
+import sys
 from typing import Any
 
 import gymnasium
@@ -92,7 +93,8 @@ class SingleAgentVectorEnv(VectorEnv):
             self._world.step_limit = check_count("max_episode_steps", max_episode_steps)
         members = batch.unwrapped.possible_agents
         self._seat = members.index(agent) if agent in members else None  # A coach has no seat in the task.
-        self._ended = np.empty(0, np.int64)  # The envs whose episode ended in the last step.
+        # The envs whose episode ended in the last step, and those of them that the batch has restarted.
+        self._ended = self._restarted = np.empty(0, np.int64)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         """Begin an episode in every env, and return `obs[N, D]` and infos.
@@ -107,7 +109,7 @@ class SingleAgentVectorEnv(VectorEnv):
             )
         obs, infos = self.batch.reset(seed=seed, options=options)
         super().reset(seed=None if seed is None else int(seed))
-        self._ended = self._ended[:0]
+        self._ended = self._restarted = self._ended[:0]
         return obs[:, 0], self._infos(infos)
 
     def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
@@ -116,18 +118,31 @@ class SingleAgentVectorEnv(VectorEnv):
         if actions.shape != (shape := self.action_space.shape):
             raise InputError(f"actions must have shape {shape}, one for each env, not {actions.shape}")
         actions[waiting] = 0
-        self._world.hold(waiting)  # The batch restarted them a step sooner than Gymnasium does.
-        obs, rewards, terminated, truncated, infos = self.batch.step(actions[:, None])
-        rewards[waiting] = 0  # Wrappers may have added to it.
+        world, limit = self._world, self._world.step_limit
+        world.hold(self._restarted)  # That was a step sooner than Gymnasium does.
+        # A cut episode ends a void step late, so that its last observation, a learner's to bootstrap from, is whole.
+        world.step_limit = min(limit + 1, sys.maxsize)
+        try:
+            obs, rewards, terminated, truncated, infos = self.batch.step(actions[:, None])
+        finally:
+            world.step_limit = limit
+        if len(waiting):
+            paid = (values for key, values in infos.items() if key.endswith("_reward") or key == "advice_cost")
+            for values in rewards, terminated, truncated, *paid:
+                values[waiting] = 0
 
-        self._ended = ended = np.flatnonzero(terminated | truncated)
+        self._ended = self._restarted = ended = np.flatnonzero(terminated | truncated)
         obs[ended] = infos["final_obs"][ended]
         # The batch's masks and advice belong to the next episode, and come again with it.
         if len(ended) and self._seat is not None:
             infos["action_mask"][ended, 0] = self.task.observations(self._world.next_states[ended])[1][:, self._seat]
         for key in infos.keys() & {"advice", "advised_action"}:
             infos[key][ended] = NONE
-        truncated[ended] |= self._world.last.clock[ended, STEP] + 1 >= self._world.step_limit  # Even if it is done.
+        if limit < sys.maxsize:
+            is_cut = world.last.clock[:, STEP] + 1 >= limit  # Even if it is done.
+            is_cut[waiting] = False
+            truncated |= is_cut
+            self._ended = np.flatnonzero(terminated | truncated)
         return obs[:, 0], rewards, terminated, truncated, self._infos(infos)
 
     def render(self) -> tuple[Any, ...]:

@@ -6,7 +6,6 @@ import pytest
 import supersuit
 from pettingzoo.utils import OrderEnforcingWrapper, parallel_to_aec
 from stable_baselines3 import PPO
-from stable_baselines3.common.evaluation import evaluate_policy
 
 import agents
 import coach.gym  # noqa: F401
@@ -23,6 +22,8 @@ from tests.support import same_episodes
         ("coach/FloodSeat-v0", {"max_episode_steps": 7}),
         ("coach/FloodSeat-v0", {"max_episode_steps": 30, "coached": True}),
         ("coach/FloodCoach-v0", {"max_episode_steps": 30}),
+        ("coach/FloodSeat-v0", {"max_episode_steps": 3, "coached": True, "strategy": "always"}),
+        ("coach/FloodCoach-v0", {"max_episode_steps": 7}),
         ("teamenvs/Legibility-v0", {"max_episode_steps": 5}),
     ],
 )
@@ -90,6 +91,48 @@ def test_episodes_under_a_supersuit_wrapper_follow_the_rules_and_the_seed(name, 
     assert same_episodes(teamenvs.record(env, team, seeded, seed=4), episodes[:seeded])
 
 
+@pytest.mark.parametrize(
+    "wrap", [lambda env: env, lambda env: supersuit.frame_stack_v2(env, 2), supersuit.agent_indicator_v0]
+)
+def test_supersuits_vector_env_keeps_the_last_steps_rewards(wrap):
+    def made():
+        env = agents.IntentWrapper(teamenvs.TeamEnv("movers", max_cycles=1), progress_reward=0.5)
+        return teamenvs.ShapingWrapper(env, lambda states, steps_left: 3.0 * steps_left)
+
+    plain, vector = made(), supersuit.pettingzoo_env_to_vec_env_v1(wrap(made()))
+    fresh, keys, seen = plain.reset(seed=0)[1], ("task_reward", "intent_reward", "shaping_reward"), set()
+    vector.reset(seed=0)
+    for action in range(4):
+        expected = plain.step(dict.fromkeys(plain.agents, action))[4].values()
+        for info, other in zip(vector.step(np.full(2, action))[4], expected, strict=True):
+            assert [info[key] for key in keys] == [other[key] for key in keys]
+            seen |= {key for key in keys if info[key]}
+        assert not any(info[key] for info in plain.reset()[1].values() for key in keys)
+    assert seen == set(keys)
+    for info in vector.reset()[1]:
+        assert info.keys() == fresh["agent_0"].keys() and not any(info[key] for key in keys)
+
+
+def _beside_a_model(team):
+    return sb3_team(PPO("MlpPolicy", SB3VecEnv(teamenvs.make_vec("flood", 1)), seed=0), teammates=team)
+
+
+@pytest.mark.parametrize(
+    "nest",
+    [lambda team: teamenvs.mixed_team([team, team]), lambda team: agents.heeding(team, "flood"), _beside_a_model],
+)
+def test_nested_teammates_play_a_vector_seat_as_they_play_a_single_one(nest):
+    settings = {"teammates": nest(agents.scripted_team("flood", temperature=3.0)), "max_cycles": 5}
+    vector, single = (
+        gymnasium.make_vec("coach/FloodSeat-v0", 2, **settings),
+        gymnasium.make("coach/FloodSeat-v0", **settings),
+    )
+    played = np.array([vector.reset(seed=1)[0], *(vector.step([4, 4])[0] for _ in range(17))]).reshape(3, 6, 2, -1)
+    for episode in range(6):
+        expected = [single.reset(seed=None if episode else 1)[0], *(single.step(4)[0] for _ in range(5))]
+        np.testing.assert_array_equal(played[episode // 2, :, episode % 2], expected)
+
+
 def test_a_frame_skip_is_recorded_step_by_step():
     env = supersuit.frame_skip_v0(flood_v0.parallel_env(), 3)
     played = teamenvs.record(env, agents.scripted_team("flood"), 1)
@@ -101,10 +144,6 @@ def test_a_model_that_has_just_trained_can_be_a_teammate():
     seat = gymnasium.make("coach/FloodSeat-v0", teammates=sb3_team(model)).unwrapped
     copied = seat.team_env.team
     assert same_episodes(teamenvs.record("flood", copied, 3), teamenvs.record("flood", sb3_team(model), 3))
-
-    rewards, _ = evaluate_policy(model, SB3VecEnv(teamenvs.make_vec("flood", 3)), 6, return_episode_rewards=True)
-    assert len(rewards) == 6
-    assert rewards[::2] == rewards[1::2]  # Three episodes, once for each agent.
 
 
 def test_sb3_renders_and_sets_attributes_through_wrappers():

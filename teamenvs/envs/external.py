@@ -82,6 +82,19 @@ class ExternalWorld(World):
         self._after_step(not playing)
         return obs, rewards, terminated, truncated, self._own_copy(infos, obs)
 
+    def check_action(self, agent: Any, action: Any) -> int:
+        """Return an `agent`'s `action` as an index from 0, or raise `InputError`."""
+        _, start, count = self._seats[agent]
+        try:
+            index = operator.index(action) - start
+        except TypeError:
+            index = NONE
+        if not 0 <= index < count:
+            raise InputError(
+                f"the action of {agent} must be an integer from {start} to {start + count - 1}, not {action!r}"
+            )
+        return index
+
     def _known(self, agents: Any) -> list[Any]:
         for agent in agents:
             if agent not in self._seats:
@@ -101,19 +114,9 @@ class ExternalWorld(World):
             raise InputError(f"step() takes a dict from each agent to its action, not {actions!r}")
         self.last.actions[0] = NONE
         for agent in self.agents:
-            seat, start, count = self._seats[agent]
-            try:
-                index = operator.index(actions[agent]) - start
-            except KeyError:
-                raise InputError(f"the action of {agent} is missing") from None
-            except TypeError:
-                index = NONE
-            if not 0 <= index < count:
-                raise InputError(
-                    f"the action of {agent} must be an integer from {start} to {start + count - 1}, "
-                    f"not {actions[agent]!r}"
-                )
-            self.last.actions[0, seat] = index
+            if agent not in actions:
+                raise InputError(f"the action of {agent} is missing")
+            self.last.actions[0, self._seats[agent][0]] = self.check_action(agent, actions[agent])
         return {agent: actions[agent] for agent in self.agents}
 
 

@@ -16,6 +16,18 @@ Observations = dict[str, np.ndarray]
 Infos = dict[str, dict[str, Any]]
 
 
+class _KeepsRewards(dict[str, Any]):
+    """An info in which wrappers cannot replace a reward."""
+
+    def __setitem__(self, key: str, value: Any) -> None:
+        if not (_is_reward(key) and key in self):
+            super().__setitem__(key, value)
+
+
+def _is_reward(key: Any) -> bool:
+    return str(key).endswith("_reward")
+
+
 class TeamEnv(BaseEnv, ParallelEnv):
     """Any task as a PettingZoo parallel env.
 
@@ -52,6 +64,7 @@ class TeamEnv(BaseEnv, ParallelEnv):
         self._seats = [(agent, (0, index)) for index, agent in enumerate(self.possible_agents)]
         self._flags = [dict.fromkeys(self.possible_agents, flag) for flag in (False, True)]
         self._np_random: Any = None  # Until it is needed, only its seed.
+        self._last_infos: Infos = {}  # Of an episode's last step, until the next reset.
 
     @property
     def np_random(self) -> np.random.Generator:
@@ -75,7 +88,13 @@ class TeamEnv(BaseEnv, ParallelEnv):
         self.agents = self.possible_agents.copy()
         if self.render_mode == "human":
             self.render()
-        return self._by_agent(obs, masks, 0.0, True)
+        observations, infos = self._by_agent(obs, masks, 0.0, True)
+        # SuperSuit's vector env marks the last step's infos, resets, and writes the new ones over them.
+        for agent, last in self._last_infos.items():
+            if "terminal_observation" in last:
+                infos[agent] = _KeepsRewards(infos[agent] | {key: last[key] for key in filter(_is_reward, last)})
+        self._last_infos = {}
+        return observations, infos
 
     def step(
         self, actions: Mapping[str, Any]
@@ -99,7 +118,7 @@ class TeamEnv(BaseEnv, ParallelEnv):
         terminated = truncated = False
         if ended:
             terminated, truncated = world.terminated.item(), world.truncated.item()
-            self.agents = []
+            self.agents, self._last_infos = [], infos
         if self.render_mode == "human":
             self.render()
         return observations, dict.fromkeys(infos, reward), flags[terminated].copy(), flags[truncated].copy(), infos

@@ -7,8 +7,10 @@ import pytest
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
+import coach
 import teamenvs
 from teamenvs import InputError
+from tests.errands import Errands, Runners, errands_task
 
 
 class Levers(ParallelEnv):
@@ -101,6 +103,33 @@ def test_the_probe_is_closed_when_a_task_is_refused(make_env, read, monkeypatch)
     assert Licensed.open_now == 0
 
 
+class Shared(Levers):
+    """All its instances drive one engine."""
+
+    engine = {}  # noqa: RUF012
+    live = property(lambda self: self.engine["live"], lambda self, live: self.engine.update(live=live))
+
+
+def seeded(kind):
+    class Seeded(kind):
+        def reset(self, seed=None, options=None):
+            self.live = np.random.default_rng(seed).integers(2)
+            return super().reset()
+
+    return Seeded
+
+
+def test_training_is_the_same_with_an_engine_that_is_shared_or_one_that_checks():
+    scores = []
+    for make_env in map(seeded, (Shared, Licensed)):
+        task = task_of(make_env, advice_cost=0.5)
+        model = coach.train(coach.fit(teamenvs.record(task, Pullers(), 20), max_updates=10), Pullers(), episodes=200)
+        with task.opened() as env:
+            scores.append(coach.evaluate(coach.CoachWrapper(env, model), Pullers(), 30).objective.tolist())
+    assert scores[0] == scores[1] and Licensed.open_now == 0
+    assert np.mean(scores[0]) > 6  # Alone, the team gets 4 of 8.
+
+
 @pytest.mark.parametrize("pay", [np.int8(100), np.uint8(200), np.array([100], np.int8), np.float16(40_000)])
 @pytest.mark.parametrize("reward", [None, lambda rewards: rewards["a"] + rewards["b"]])
 def test_narrow_rewards_do_not_overflow(pay, reward):
@@ -147,3 +176,47 @@ def test_an_agent_outside_possible_agents_is_named():
 
     with pytest.raises(InputError, match="'c' is in play, but not among the possible_agents"):
         teamenvs.record(task_of(Gatecrashed), Pullers(), 1)
+
+
+class Chatty(Errands):
+    """It has no metadata, and adds the entry that PettingZoo allows for what is common to all."""
+
+    def __init__(self):
+        super().__init__()
+        del self.metadata
+
+    def observe(self):
+        return super().observe() | {"common": None}
+
+    def reset(self, seed=None, options=None):
+        obs, infos = super().reset(seed)
+        return obs, infos | {"common": {}}
+
+
+@pytest.mark.parametrize("make_env", [Errands, Chatty])
+def test_a_coached_env_has_an_aec_form(make_env):
+    def tell_all(model, settings):
+        return lambda view: (np.array([[0, 1, 2]]), np.zeros(1))
+
+    def choose(agent, seen, info):
+        team.reset(0)
+        return team.act({agent: seen}, {agent: info})[agent]
+
+    model, team = coach.fit(teamenvs.record(errands_task(), Runners(), 3), max_updates=1), Runners()
+    parallel, turns = (coach.CoachWrapper(make_env(), model, tell_all) for _ in range(2))
+    turns = teamenvs.TeamAECEnv(turns)
+    for seed, steps in enumerate([12, 12, 2]):
+        parallel.max_cycles = turns.max_cycles = steps
+        (obs, infos), expected, found = parallel.reset(seed=seed), [], []
+        while parallel.agents:
+            actions = {agent: choose(agent, obs[agent], infos[agent]) for agent in parallel.agents}
+            obs, rewards, *_, infos = parallel.step(actions)
+            expected += rewards.values()
+        turns.reset(seed=seed)
+        with pytest.raises(InputError, match="action of zoe must be an integer from 0 to 3"):
+            turns.step(4)
+        for agent in turns.agent_iter():
+            seen, reward, terminated, truncated, info = turns.last()
+            found.append(reward)
+            turns.step(None if terminated or truncated else choose(agent, seen, info))
+        assert sorted(found) == sorted([0, 0, 0, *expected]) and any(expected)

@@ -165,6 +165,44 @@ def test_sb3_reports_the_unshaped_return():
     assert evaluate_policy(model, env) == (-STEPS, 0)
 
 
+@pytest.mark.parametrize(("task", "envs", "asked"), [("county", 1, 10), ("county", 3, 10), ("flood", 2, 7)])
+def test_sb3_counts_each_episode_once(task, envs, asked):
+    class Numbered(teamenvs.Wrapper):
+        """Pays each episode its own number."""
+
+        count = 0
+
+        def after_step(self, obs, infos):
+            infos["task_reward"] = self.count + np.arange(envs, dtype=float)
+            self.count += envs
+
+    env = SB3VecEnv(Numbered(teamenvs.make_vec(task, envs, max_cycles=1)))
+    model = PPO("MlpPolicy", env, n_steps=4, batch_size=4 * env.num_envs, n_epochs=1).learn(1)
+    assert [info["r"] for info in model.ep_info_buffer] == list(range(4 * envs))
+    returns, _ = evaluate_policy(model, env, asked, return_episode_rewards=True)
+    assert len(set(returns)) == len(returns) == asked
+
+
+@pytest.mark.parametrize("algorithm", [PPO, DQN])
+def test_a_model_plays_on_the_normalised_observations_that_it_knows(algorithm, tmp_path):
+    settings, scaled = {"buffer_size": 100} if algorithm is DQN else BRIEF, VecNormalize(SB3VecEnv(batch("flood")))
+    model = algorithm("MlpPolicy", scaled, seed=0, **settings).learn(64)
+    obs, infos = batch("flood").reset(seed=0)
+    obs += np.random.default_rng(0).random(obs.shape, np.float32)
+    expected = model.predict(scaled.normalize_obs(obs.reshape(8, -1)), deterministic=True)[0].tolist()
+    assert expected != model.predict(obs.reshape(8, -1), deterministic=True)[0].tolist()
+    model.save(tmp_path / "model.zip")
+    loaded = algorithm.load(tmp_path / "model.zip")
+    for team in sb3_team(model, deterministic=True), sb3_team(loaded, deterministic=True, vec_normalize=scaled):
+        assert copy.deepcopy(copy.deepcopy(team)).act(obs, infos).ravel().tolist() == expected
+    with pytest.raises(InputError, match="trained inside a VecNormalize"):
+        sb3_team(loaded)
+
+    only_rewards = VecNormalize(SB3VecEnv(batch("flood")), norm_obs=False)
+    algorithm("MlpPolicy", only_rewards, **settings).learn(64).save(tmp_path / "raw.zip")
+    assert sb3_team(algorithm.load(tmp_path / "raw.zip")).act(obs, infos).shape == (4, 2)
+
+
 def test_it_takes_the_gymnasium_vector_envs_and_reports_j_in_the_coachs_seat():
     env = SB3VecEnv(gymnasium.make_vec("coach/FloodCoach-v0", 2, max_cycles=2, cost=3, model=fitted("flood")))
     env.reset()
