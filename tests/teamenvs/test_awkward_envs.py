@@ -1,5 +1,6 @@
 """Small envs, each with one habit of other people's simulators."""
 
+from contextlib import closing
 from functools import partial
 
 import numpy as np
@@ -124,7 +125,7 @@ def test_training_is_the_same_with_an_engine_that_is_shared_or_one_that_checks()
     for make_env in map(seeded, (Shared, Licensed)):
         task = task_of(make_env, advice_cost=0.5)
         model = coach.train(coach.fit(teamenvs.record(task, Pullers(), 20), max_updates=10), Pullers(), episodes=200)
-        with task.opened() as env:
+        with closing(make_env()) as env:
             scores.append(coach.evaluate(coach.CoachWrapper(env, model), Pullers(), 30).objective.tolist())
     assert scores[0] == scores[1] and Licensed.open_now == 0
     assert np.mean(scores[0]) > 6  # Alone, the team gets 4 of 8.
