@@ -61,16 +61,9 @@ def create_app(site: Site, public: PublicAddress | None = None) -> Flask:
         PERMANENT_SESSION_LIFETIME=timedelta(days=90),
     )
 
-    def id_in_link() -> str:
-        given = (request.args.get(name, "").strip() for name in site.version.id_parameters if name)
-        return next(filter(None, given), "")
-
-    def sender(command: dict[str, Any]) -> Visitor:
-        """The page names its participant, even as nobody. Other programs may leave that to their last screen."""
-        visitor = Visitor(session["browser"], id_in_link())
-        if visitor.link_id or "link_id" in command or site.has_begun(visitor):
-            return visitor
-        return visitor._replace(link_id=session.get("link_id", ""))
+    def visitor() -> Visitor:
+        given = (request.args.get(name, "").strip() for name in site.version.id_parameters)
+        return Visitor(session["browser"], next(filter(None, given), ""))
 
     @app.before_request
     def refuse_other_sites() -> None:
@@ -97,11 +90,7 @@ def create_app(site: Site, public: PublicAddress | None = None) -> Flask:
     def screen() -> Any:
         if "browser" not in session:
             session["browser"], session.permanent = secrets.token_urlsafe(24), site.study.kind != "play"
-        visitor = Visitor(session["browser"], id_in_link())
-        answer = site.screen(visitor)
-        if visitor.link_id != session.get("link_id", ""):
-            session["link_id"] = visitor.link_id
-        return answer
+        return site.screen(visitor())
 
     @app.post("/api/command")
     def command() -> Any:
@@ -114,9 +103,9 @@ def create_app(site: Site, public: PublicAddress | None = None) -> Flask:
         if not isinstance(body, dict):
             abort(400, "A command is a JSON object")
         try:
-            return site.command(sender(body), body)
+            return site.command(visitor(), body)
         except Outdated:
-            return site.screen(sender(body)), 409
+            return site.screen(visitor()), 409
 
     @app.errorhandler(InputError)
     def refuse(error: InputError) -> Any:

@@ -1,5 +1,6 @@
 """A study's statistics. The participant is the unit: each counts once, with the mean of their test trials."""
 
+import warnings
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
@@ -105,17 +106,11 @@ def _welch(coached: np.ndarray, control: np.ndarray) -> dict[str, Any] | None:
     """A two-sided t-test that lets the groups' variances differ, as they do when coaching prevents bad games."""
     if min(len(coached), len(control)) < 2 or max(np.ptp(coached), np.ptp(control)) < 1e-9:
         return None
-    # From the groups' statistics, because ttest_ind warns of lost precision when everybody in one scores the same.
-    sizes = np.array([len(coached), len(control)])
-    variances = np.array([coached.var(ddof=1), control.var(ddof=1)]) / sizes
-    difference, error = float(coached.mean() - control.mean()), float(np.sqrt(variances.sum()))
-    df = float(variances.sum() ** 2 / (variances**2 / (sizes - 1)).sum())
-    margin = float(stats.t.ppf(0.975, df)) * error
+    with warnings.catch_warnings(action="ignore"):  # Of lost precision, when everybody in one group scores the same.
+        test = stats.ttest_ind(coached, control, equal_var=False)
     return {
         "name": "welch",
-        "difference": difference,
-        "ci95": [difference - margin, difference + margin],
-        "t": difference / error,
-        "df": df,
-        "p": float(2 * stats.t.sf(abs(difference / error), df)),
+        "difference": float(coached.mean() - control.mean()),
+        "ci95": [*map(float, test.confidence_interval())],
+        **{"t": float(test.statistic), "df": float(test.df), "p": float(test.pvalue)},
     }

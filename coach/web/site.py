@@ -67,10 +67,6 @@ class Site:
                 self._enter(participant)
             return self._screen(participant, with_scenery=True)
 
-    def has_begun(self, visitor: Visitor) -> bool:
-        with self.store.transaction(writes=False):
-            return bool(self.store.find(Participant, **visitor._asdict()))
-
     def command(self, visitor: Visitor, command: Mapping[str, Any]) -> Screen:
         """Carry out a command, and return the next screen once it is stored.
 
@@ -165,7 +161,6 @@ class Site:
     def _screen(self, participant: Participant, with_scenery: bool) -> Screen:
         study, stage = self.study, self._stage(participant)
         screen: Screen = {"kind": stage.kind, "turn": participant.turn, "title": study.title}
-        screen["link_id"] = participant.link_id
         if study.kind != "play":
             screen["progress"] = participant.stage / (len(self._stages) - 1)
         match stage.kind:

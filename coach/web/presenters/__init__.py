@@ -4,7 +4,7 @@ from coach.web.presenters.base import Presenter
 from coach.web.presenters.hauling import HaulingPresenter
 from coach.web.presenters.rescue import RescuePresenter
 from coach.web.presenters.yard import YardPresenter
-from teamenvs import Task
+from teamenvs import Task, UnsupportedError
 from teamenvs.families.hauling.task import HaulingTask
 from teamenvs.families.rescue.task import RescueTask
 from teamenvs.families.yard.task import YardTask
@@ -17,5 +17,9 @@ _PRESENTERS: dict[type[Task], type[Presenter]] = {
 
 
 def presenter_for(task: Task, seat: int) -> Presenter:
-    """A family with no presenter of its own gets the plain one."""
-    return next((kind for family, kind in _PRESENTERS.items() if isinstance(task, family)), Presenter)(task, seat)
+    if type(task) not in _PRESENTERS:
+        raise UnsupportedError(
+            f"{task.name!r} cannot be played in the browser; choose movers, cleanup, flood, blackout, city, yard, "
+            "or a hauling, rescue or yard layout"
+        )
+    return _PRESENTERS[type(task)](task, seat)

@@ -1,12 +1,13 @@
-"""The plain presenter, which knows a task only through `Task`."""
+"""What every family's presenter shares, and what each must supply."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from itertools import permutations
 from typing import Any
 
 import numpy as np
 
-from teamenvs import Task, UnsupportedError
+from teamenvs import Task
 from teamenvs.drawing.scene import Point, Shape
 from teamenvs.task import NONE
 
@@ -16,32 +17,21 @@ _LEAST_FIT = 0.3  # The cosine between an arrow key and a move that it makes.
 Finished = dict[int, bool]  # The intents that the seat knows to need nothing more, and whether it had a hand in each.
 
 
-class Presenter:
-    """Presents a task to whoever plays agent `seat`. A family overrides what it can say better.
+class Presenter(ABC):
+    """Presents a task to whoever plays agent `seat`.
 
-    This one serves a task on a grid, whose actions are up, down, left, right, stay and one more. Whatever takes a
-    state may use only what the seat sees of it, unless it says otherwise.
+    Whatever takes a state may use only what the seat sees of it, unless it says otherwise.
     """
 
-    moving: Sequence[str] = tuple(ARROWS)  # The names of the actions that move.
+    work_name = "handle"  # The action that is neither a move nor a wait.
     ring = 0.44  # The radius of a ring around a target.
     has_fog = True  # Its figures end in a fog, which rings must be drawn over.
     base_score = 0  # A game's score is this, plus its reward, less the cost of advice.
 
     def __init__(self, task: Task, seat: int) -> None:
-        others = set(task.actions) - {*self.moving, "stay"}
-        if (
-            len(others) != 1
-            or len(task.actions) != len(self.moving) + 2
-            or not task.position(task.starts()[0][0], seat)
-        ):
-            raise UnsupportedError(
-                f"{task.name!r} cannot be played in the browser; choose movers, cleanup, flood, blackout, city, yard, "
-                "or a hauling, rescue or yard layout"
-            )
         self.task = task
         self.seat = seat
-        self.wait, self.work = task.actions.index("stay"), task.actions.index(others.pop())
+        self.wait, self.work = task.actions.index("stay"), task.actions.index(self.work_name)
         names = [name for agent, name in enumerate(task.agent_names) if agent != seat]
         self.teammates = listed(names) if len(names) <= 2 else "your teammates"
 
@@ -51,10 +41,9 @@ class Presenter:
         """Where the seat is drawn."""
         return self.task.position(state, self.seat) or (0, 0)
 
+    @abstractmethod
     def exits(self, state: np.ndarray) -> dict[int, Point]:
         """Where each useful move leads."""
-        x, y = self.spot(state)
-        return {self.task.actions.index(name): (x + right, y + down) for name, (right, down) in ARROWS.items()}
 
     def moves(self, state: np.ndarray) -> list[dict[str, Any]]:
         """Each move's action, where it leads, and its arrow key, or None if all that point that way are taken."""
@@ -92,13 +81,13 @@ class Presenter:
         """The intent whose sub-task the seat has just completed, or -1."""
         return int(self.task.completions(before[None], np.array([actions]), after[None])[0, self.seat])
 
+    @abstractmethod
     def recall(self, finished: Finished, before: np.ndarray, after: np.ndarray) -> Finished:
         """Add what a step has shown the seat."""
-        return finished
 
+    @abstractmethod
     def is_moot(self, intent: int, agent: int, state: np.ndarray) -> bool:
         """Whether an agent can no longer do anything about an intent. This reads the whole state."""
-        return False
 
     def has_arrived(self, intent: int, state: np.ndarray) -> bool:
         """Whether advice that asks for no work has been followed to its end."""
@@ -110,42 +99,33 @@ class Presenter:
 
     # Words.
 
+    @abstractmethod
     def briefing(self) -> dict[str, str]:
         """The `Goal`, `Teamwork`, `Sight` and `Score`, in a sentence or two each."""
-        work = title(self.task.actions[self.work])
-        return {
-            "Goal": f"Earn as much as you can in {self.task.horizon} steps. Go to a target, and press {work}.",
-            "Teamwork": "Some targets need teammates to do the same at once.",
-            "Sight": "You see only what the board shows, and you cannot talk.",
-            "Score": "The whole team has one score.",
-        }
 
     def instruction(self, intent: int, state: np.ndarray) -> str:
         """Advice in plain words, to follow "Please"."""
         return f"head for {self.place(intent)}"
 
+    @abstractmethod
     def news(self, before: np.ndarray, actions: Sequence[int], after: np.ndarray) -> str:
         """What came of a step, if that needs saying."""
-        if (intent := self.completed(before, actions, after)) != NONE:
-            return f"{self.place(intent)}: done!"
-        return "Nothing came of that. It may need more of you at once." if actions[self.seat] == self.work else ""
 
+    @abstractmethod
     def hint(self, state: np.ndarray) -> str:
         """What could be done next."""
-        here = self.workable(state)
-        return "Keep going!" if here == NONE else f"You are at {self.place(here)}. Press {self.work_label(state)}."
 
+    @abstractmethod
     def standing(self, state: np.ndarray, finished: Finished) -> str:
         """What is done and what is left."""
-        return ""
 
+    @abstractmethod
     def outcome(self, state: np.ndarray) -> str:
         """What a game achieved. This reads the whole state."""
-        return ""
 
+    @abstractmethod
     def earnings(self, steps: int, reward: float) -> list[tuple[str, float]]:
         """The parts of the score, but for advice."""
-        return [("Earned", reward)]
 
     def _nearest(self, intents: np.ndarray) -> int:
         """Of some intents, the nearest that takes a walk from the start."""

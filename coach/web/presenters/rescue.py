@@ -18,7 +18,7 @@ class RescuePresenter(Presenter):
     """Everybody sees which sites are done."""
 
     task: RescueTask
-    moving = RescueTask.actions[:MAX_EXITS]
+    work_name = "rescue"
     ring = 0.72
     has_fog = False
 
@@ -92,7 +92,7 @@ class RescuePresenter(Presenter):
         missing = self._town.sites[site, NEEDS] - (state[: self.task.num_agents] == self._town.sites[site, CELL]).sum()
         if missing > 0:
             return f"{self.place(site)} needs {counted(missing, 'more vehicle')}. Wait here, or drive on."
-        return super().hint(state)
+        return f"You are at {self.place(site)}. Press Rescue."
 
     def standing(self, state: np.ndarray, finished: Finished) -> str:
         left = [title(name) for name, site in zip(self._town.groups, self._firsts, strict=True) if site not in finished]

@@ -69,7 +69,7 @@ class YardPresenter(Presenter):
     def hint(self, state: np.ndarray) -> str:
         if (load := self._load(state)) != NONE:
             return f"Carry {self.place(load)} onto the truck."
-        return "Walk onto a box." if self.workable(state) == NONE else super().hint(state)
+        return "Walk onto a box." if self.workable(state) == NONE else "Press Lift."
 
     def standing(self, state: np.ndarray, finished: Finished) -> str:
         left = [ascii_uppercase[item] for item in range(self.task.sizes[1]) if item not in finished]

@@ -67,8 +67,8 @@ export class Connection {
 
   /** A command names the screen that it answers. Its receipt lets it be sent again, and still count once. */
   async deliver(command) {
-    const { turn, version, link_id } = this.screen;
-    const body = JSON.stringify({ ...command, turn, version, link_id, receipt: `${Date.now()}${Math.random()}` });
+    const { turn, version } = this.screen;
+    const body = JSON.stringify({ ...command, turn, version, receipt: `${Date.now()}${Math.random()}` });
     const { status, answer } = await this.call("command", { method: "POST", headers: { "Content-Type": "application/json" }, body });
     if (answer.error) {
       notify(answer.error);

@@ -142,7 +142,7 @@ class Simulated(Script):
         return self.screen
 
     def post(self, **command):
-        command = {"turn": self.screen["turn"], "link_id": self.link_id, **command}
+        command = {"turn": self.screen["turn"], **command}
         return self.client.post("/api/command", json=command, query_string={"participant": self.link_id})
 
     def send(self, **command):

@@ -45,12 +45,6 @@ def test_somebody_with_no_id_is_never_taken_for_another_tabs_participant(collect
     assert [row["link_id"] for row in collection.store.run("SELECT link_id FROM participants")] == [""]
 
 
-def test_a_program_may_name_its_participant_only_when_it_asks_for_the_screen(collection):
-    participant = Simulated(collection, "a")
-    assert participant.client.post("/api/command", json={"do": "consent", "turn": 0}).status_code == 200
-    assert participant.record().stage == 1
-
-
 def test_scripts_are_served_as_scripts_whatever_the_system_says(collection, monkeypatch):
     monkeypatch.setattr(mimetypes, "guess_type", lambda name: ("text/plain", None))
     app = create_app(collection)
@@ -81,7 +75,7 @@ def test_a_study_can_require_an_id_under_its_own_name(tmp_path, serve):
 def test_a_cookie_counts_only_if_this_study_signed_it(collection, trial):
     participant = Simulated(collection, "a").run(at_step(0))
     name, app = participant.client.application.config["SESSION_COOKIE_NAME"], create_app(trial)
-    content = {"browser": participant.record().browser, "link_id": "a"}
+    content = {"browser": participant.record().browser}
     participant.client.set_cookie(name, app.session_interface.get_signing_serializer(app).dumps(content))
     assert participant.post(do="step", action=0).status_code == 403
 
@@ -105,7 +99,7 @@ def test_a_cookie_counts_only_if_this_study_signed_it(collection, trial):
 def test_only_small_json_from_the_page_itself_is_taken(collection, options, status):
     participant = Simulated(collection, "a")
     request = {"data": '{"do": "consent", "turn": 0}', "content_type": "application/json"} | options
-    assert participant.client.post("/api/command", **request).status_code == status
+    assert participant.client.post("/api/command?participant=a", **request).status_code == status
     assert (participant.reload()["kind"] == "consent") == (status != 200)
 
 

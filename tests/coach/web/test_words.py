@@ -12,7 +12,6 @@ from coach.web.arena import Arena, Coaching
 from coach.web.journal import Journal
 from coach.web.opening import open_play
 from coach.web.presenters import presenter_for
-from coach.web.presenters.base import Presenter
 from coach.web.records import state_codes
 from coach.web.site import Site
 from coach.web.store import Store
@@ -123,12 +122,6 @@ def test_a_route_is_a_shortest_way(name):
     for intent, steps in enumerate(task.distances(state[None])[0, 0]):
         route = presenter_for(task, 0).route(state, intent)
         assert (route[0], len(route) - 1, route[-1]) == (task.position(state, 0), steps, task.target(intent))
-
-
-def test_the_plain_presenter_needs_only_the_task():
-    presenter, state = Presenter(SHED, 0), state_of(SHED, "a1", "a1", "home", "home")
-    assert [move["key"] for move in presenter.moves(state)] == ["up", "down", "left", "right"]
-    assert presenter.hint(state) == "You are at Box a. Press Handle."
 
 
 def test_a_town_with_no_table_is_played_to_its_replay():
