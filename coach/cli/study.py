@@ -19,6 +19,7 @@ StoredStudy = Annotated[Path, Argument(metavar="STUDY", help="A study file, or i
 Who = Annotated[str, Argument(metavar="ID", help="The id in the participant's link.")]
 IsNumber = Annotated[bool, Option("--number", help="ID is the participant's number, as in the exported files.")]
 Folder = Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder to write into.")]
+_TAKES_ANY_ID = {"ignore_unknown_options": True}  # One may begin with a hyphen.
 
 
 @app.command()
@@ -37,7 +38,7 @@ def init(
 
 @app.command()
 def serve(
-    study: StudyFile = Path("study.toml"),
+    study: StoredStudy = Path("study.toml"),
     port: Port = 8000,
     url: Annotated[
         str | None, Option(help="The address that participants use, such as https://study.example.org, if proxied.")
@@ -50,10 +51,12 @@ def serve(
     from coach.web.opening import open_study
 
     public = None if url is None else PublicAddress.parse(url)
+    study.stat()
     with server.sole_server(study), server.listen(port) as listener:
         with progress_bar("Getting the study ready"):
             site = open_study(study, say)
-        server.serve(site, listener, lambda local: say(f"Serving {study} at {local} (Ctrl-C stops)"), public)
+        note = "(Ctrl-C stops). An edit to the study takes effect only when the server is restarted."
+        server.serve(site, listener, lambda local: say(f"Serving {study} at {local} {note}"), public)
 
 
 @app.command()
@@ -71,7 +74,7 @@ def status(study: StoredStudy = Path("study.toml"), json: Json = False) -> None:
         print_table(["stage", *totals], rows)
 
 
-@app.command()
+@app.command(context_settings=_TAKES_ANY_ID)
 def remove(who: Who, study: StoredStudy = Path("study.toml"), number: IsNumber = False) -> None:
     """Erase a participant and all their data, for good."""
     from coach.web.upkeep import remove_participant
@@ -80,13 +83,13 @@ def remove(who: Who, study: StoredStudy = Path("study.toml"), number: IsNumber =
     say(f"Removed participant {participant.id}. Earlier exports, charts and backups still hold their data.")
 
 
-@app.command()
+@app.command(context_settings=_TAKES_ANY_ID)
 def release(who: Who, study: StoredStudy = Path("study.toml"), number: IsNumber = False) -> None:
     """Let a participant go on in another browser."""
     from coach.web.upkeep import release_participant
 
     participant = release_participant(study, who, number)
-    say(f"The next browser to open the link with id {participant.link_id!r} goes on as participant {participant.id}.")
+    say(f"The next other browser with the id {participant.link_id!r} goes on as participant {participant.id}.")
 
 
 @app.command()
@@ -101,6 +104,20 @@ def backup(
 
     output = output or study.parent / f"{study.stem}-{datetime.now():%Y%m%d-%H%M%S}.sqlite"
     say(f"Wrote {output}: {back_up(study, output)} participant(s)")
+
+
+@app.command()
+def restore(
+    backup: Annotated[Path, Argument(metavar="BACKUP", help="A file from `teamcoach study backup`.")],
+    study: StoredStudy = Path("study.toml"),
+) -> None:
+    """Put a copy of a backup in place of the study's database, which is kept under another name."""
+    need_web_extra()
+    from coach.web import server, upkeep
+
+    with server.sole_server(study):
+        count, kept = upkeep.restore(backup, study)
+    say(f"Restored {count} participant(s) from {backup}." + f" The old file is now {kept}" * bool(kept))
 
 
 @app.command()
@@ -140,6 +157,8 @@ def report(study: StoredStudy = Path("study.toml"), output: Folder = Path("resul
 
 
 def _print_summary(summary: dict[str, Any]) -> None:
+    from coach.web.report import p_text
+
     who = "simulated participants" if summary["simulated"] else "participants"
     print(f"{summary['title']}: {summary['participants']} {who} began, {summary['completed']} completed")
     for name, task in summary["tasks"].items():
@@ -155,7 +174,7 @@ def _print_summary(summary: dict[str, Any]) -> None:
             low, high = test["ci95"]
             print(
                 f"coached - control = {test['difference']:.2f}, 95% CI {low:.2f} to {high:.2f}; "
-                f"Welch's t({test['df']:.1f}) = {test['t']:.2f}, p = {test['p']:.2g}"
+                f"Welch's t({test['df']:.1f}) = {test['t']:.2f}, p = {p_text(test['p'])}"
             )
         elif len(task["groups"]) > 1:
             print("No test: it needs two participants in each group, and scores that vary.")
@@ -166,7 +185,7 @@ def _print_summary(summary: dict[str, Any]) -> None:
         print_table(
             ["rating 1-5, mean (SD)", *summary["groups"]],
             [
-                [key, *(_spread(entry["groups"].get(group)) for group in summary["groups"])]
+                [key, *(_rating(entry["groups"].get(group)) for group in summary["groups"])]
                 for key, entry in statements.items()
             ],
         )
@@ -175,7 +194,11 @@ def _print_summary(summary: dict[str, Any]) -> None:
                 print(f"{key}: {entry['text']}")
 
 
-def _spread(sample: dict[str, Any] | None) -> str:
-    if not sample or not sample["n"]:
+def _rating(sample: dict[str, Any] | None) -> str:
+    return f"{_spread(sample)}, n = {sample['n']}" if sample and sample["n"] else "-"
+
+
+def _spread(sample: dict[str, Any]) -> str:
+    if not sample["n"]:
         return "-"
     return f"{sample['mean']:.2f}" + ("" if sample["sd"] is None else f" ({sample['sd']:.2f})")

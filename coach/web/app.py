@@ -1,6 +1,5 @@
 """The Flask app: one page, two calls, and the guards around them."""
 
-import hashlib
 import secrets
 import sqlite3
 from datetime import timedelta
@@ -13,10 +12,12 @@ from flask import Flask, Response, abort, request, session
 from werkzeug.exceptions import HTTPException
 
 from coach.web.site import Outdated, Site
+from coach.web.store import study_id
 from coach.web.visitors import Visitor
 from teamenvs import InputError
 
 MAX_BODY = 256 * 1024
+_COOKIE = "teamcoach_"
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
@@ -54,7 +55,7 @@ def create_app(site: Site, public: PublicAddress | None = None) -> Flask:
         MAX_CONTENT_LENGTH=MAX_BODY,
         TRUSTED_HOSTS=["127.0.0.1", "localhost", *([public.host] if public else [])],
         # Browsers share cookies between the ports of a host, so each study names its own.
-        SESSION_COOKIE_NAME=f"teamcoach_{hashlib.sha256(site.secret.encode()).hexdigest()[:8]}",
+        SESSION_COOKIE_NAME=_COOKIE + study_id(site.secret),
         SESSION_COOKIE_SAMESITE="Lax",
         SESSION_COOKIE_SECURE=public is not None and public.origin.startswith("https:"),
         SESSION_REFRESH_EACH_REQUEST=False,
@@ -62,8 +63,7 @@ def create_app(site: Site, public: PublicAddress | None = None) -> Flask:
     )
 
     def visitor() -> Visitor:
-        given = (request.args.get(name, "").strip() for name in site.version.id_parameters)
-        return Visitor(session["browser"], next(filter(None, given), ""))
+        return Visitor.from_link(session["browser"], request.args, site.version.id_parameters)
 
     @app.before_request
     def refuse_other_sites() -> None:
@@ -95,6 +95,8 @@ def create_app(site: Site, public: PublicAddress | None = None) -> Flask:
     @app.post("/api/command")
     def command() -> Any:
         if "browser" not in session:
+            if any(name.startswith(_COOKIE) for name in request.cookies):
+                abort(403, "The server was started afresh after this page was loaded. Please reload it")
             abort(403, "This page needs its cookie. Please allow cookies, and reload")
         try:
             body = request.get_json()
@@ -105,7 +107,7 @@ def create_app(site: Site, public: PublicAddress | None = None) -> Flask:
         try:
             return site.command(visitor(), body)
         except Outdated:
-            return site.screen(visitor()), 409
+            return site.screen(visitor(), body.get("participant")), 409
 
     @app.errorhandler(InputError)
     def refuse(error: InputError) -> Any:

@@ -14,15 +14,15 @@ from coach.web.presenters import presenter_for
 from teamenvs.common.errors import check_count, check_number
 from teamenvs.task import NONE, Task
 
+INFER = "infer"
 _SCRIPTED_EPISODES = 500
 
 
 class Coaching(NamedTuple):
     """None is the task's default."""
 
-    strategy: str | None = "plan"  # A study that names none was stored as having this.
-    # How often the coach assumes that the person takes advice; None is inferred. Scripted teammates always do.
-    accept: float | None = 0.9
+    strategy: str | None = None
+    accept: float | str | None = None  # How often the person is assumed to take advice, or INFER, the default.
     cost: float | None = None
     delta: float | None = None
 
@@ -38,7 +38,9 @@ class Arena:
         self.presenter = presenter_for(task, seat)
         self._coaching = coaching
         self.p_accept: list[float | None] = [1.0] * task.num_agents
-        self.p_accept[seat] = None if coaching.accept is None else check_number("accept", coaching.accept, 0, 1)
+        self.p_accept[seat] = (
+            None if coaching.accept in (None, INFER) else check_number("accept", coaching.accept, 0, 1)
+        )
         self.cost = make_settings(task, coaching.strategy or "none", coaching.cost, delta=coaching.delta).cost
 
     @property
@@ -48,6 +50,12 @@ class Arena:
     @property
     def delta(self) -> float:
         return make_settings(self.task, self.strategy, delta=self._coaching.delta).delta
+
+    @property
+    def coaching(self) -> Coaching:
+        """With the defaults filled in."""
+        accept = self.p_accept[self.seat]
+        return Coaching(self.strategy, INFER if accept is None else accept, self.cost, self.delta)
 
     def score(self, reward: float, interventions: int) -> float:
         return self.presenter.base_score + reward - self.cost * interventions

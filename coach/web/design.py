@@ -9,24 +9,34 @@ from coach.web.arena import Arena
 from coach.web.study_file import Study
 from teamenvs import task_names
 
-Design = dict[str, Any]  # As JSON holds it, by the names that a message gives.
-_QUESTION_PARTS = ("form", "kind", "options", "coached_only")
+Design = dict[str, Any]  # By the names that a message gives.
 
 
-def study_design(study: Study, arenas: list[Arena], folder: Path) -> Design:
+def typed_design(study: Study) -> Design:
+    """The part that is in the study file itself."""
     design: Design = {key: getattr(study, key) for key in ("kind", "simulated", "seed", "ask_every")}
-    for number, (block, arena) in enumerate(zip(study.blocks, arenas, strict=True), 1):
+    for index, block in enumerate(study.blocks):
         settings = {key: getattr(block, key) for key in ("seat", "tutorial", "practice", "trials")}
-        settings |= block.coaching._asdict()
-        # A built-in task is known by its name: should an upgrade touch its file, the pinned layout is still played.
-        settings["layout"] = block.task if block.task in task_names() else _digest(arena.task.layout.encode())
-        settings["model"] = _digest((folder / block.model).read_bytes()) if block.model else None
-        design |= {f"{key} of task {number}": value for key, value in settings.items()}
+        design |= of_task(index, settings | block.coaching._asdict())
     for form in ("demographics", "survey"):
         for question in getattr(study, form):
-            options = list(question.options) if question.kind == "choice" else None
-            design[f"question {question.id}"] = [form, question.kind, options, question.coached_only]
+            design[f"question {question.id}"] = {"form": form, **question._replace(text="")._asdict()}
     return design
+
+
+def file_design(study: Study, arenas: list[Arena], folder: Path) -> Design:
+    """The part that is in the files which it names."""
+    design: Design = {}
+    for index, (block, arena) in enumerate(zip(study.blocks, arenas, strict=True)):
+        # A built-in task is known by its name: should an upgrade touch its file, the pinned layout is still played.
+        layout = block.task if block.task in task_names() else _digest(arena.task.layout.encode())
+        model = _digest((folder / block.model).read_bytes()) if block.model else None
+        design |= of_task(index, {"layout": layout, "model": model})
+    return design
+
+
+def of_task(index: int, settings: dict[str, Any]) -> Design:
+    return {f"{key} of task {index + 1}": value for key, value in settings.items()}
 
 
 def changes(old: Design, new: Design) -> list[str]:
@@ -39,9 +49,8 @@ def _changes(key: str, old: Any, new: Any) -> list[str]:
         return []
     if key.startswith("question "):
         if old is None or new is None:
-            return [f"{key} is new" if old is None else f"{key}, a {old[1]} in the {old[0]}, is gone"]
-        parts = zip(_QUESTION_PARTS, old, new, strict=True)
-        return [phrase for part, was, now in parts for phrase in _changes(f"{part} of {key}", was, now)]
+            return [f"{key} is new" if old is None else f"{key}, a {old['kind']} in the {old['form']}, is gone"]
+        return [phrase for part in old for phrase in _changes(f"{part} of {key}", old[part], new[part])]
     if key.startswith(("layout ", "model ")) and old not in (None, *task_names()):
         return [f"{key} was a file with other content, which the database keeps in its table `tasks`"]
     if key.startswith(("layout ", "model ")) and new not in (None, *task_names()):

@@ -6,13 +6,12 @@ from typing import Any
 
 import pandas as pd
 
+from coach.web.folder import publishing
 from coach.web.questions import PARTICIPANT_COLUMNS
 from coach.web.records import Trial, to_episodes
-from coach.web.results import Results
+from coach.web.results import CONSENT, Results
 from coach.web.study_file import file_stem
-from coach.web.wordings import CONSENT, wordings
 from teamenvs import write_episodes
-from teamenvs.common.files import replacing
 from teamenvs.data import spreadsheets
 
 Columns = dict[str, list[Any]]
@@ -24,22 +23,24 @@ _SCORE_COLUMNS = (
 
 def write_results(results: Results, folder: Path) -> dict[Path, str]:
     """Return what each file holds. Trials that were left unfinished are included, as far as they went."""
-    folder.mkdir(parents=True, exist_ok=True)
+    names = [f"{file_stem(arena.task.name)}_episodes.csv" for arena in results.arenas]
+    with publishing(folder, results.study_id, [*names, "scores.csv", "answers.csv", "wordings.csv"]) as drafts:
+        return {folder / name: content for name, content in _write_files(results, names, drafts).items()}
+
+
+def _write_files(results: Results, episode_files: list[str], folder: Path) -> dict[str, str]:
     kind, written = "simulated " * results.study.simulated, {}
     played = [trial for trial in results.trials if trial.step]
-    for block, arena in enumerate(results.arenas):
-        path = folder / f"{file_stem(arena.task.name)}_episodes.csv"
+    for block, (arena, name) in enumerate(zip(results.arenas, episode_files, strict=True)):
         if games := {_episode_id(results, t): (t, results.steps[t.id]) for t in played if t.block == block}:
-            write_episodes(to_episodes(arena.task, arena.seat, games), path)
-            written[path] = f"{len(games)} {kind}episodes"
-        else:
-            path.unlink(missing_ok=True)  # An earlier export's, of people who have since been removed.
+            write_episodes(to_episodes(arena.task, arena.seat, games), folder / name)
+            written[name] = f"{len(games)} {kind}episodes"
 
     groups = {participant.id: results.group(participant) for participant in results.participants}
     scores = [_scores(results, trial, groups[trial.participant]) for trial in played]
     is_ascii = all(arena.task.name.isascii() for arena in results.arenas)
     _write_table(folder / "scores.csv", _columns(_SCORE_COLUMNS, scores), has_text=not is_ascii)
-    worded = {item: wordings(results, item) for item in (CONSENT, *(each.id for each in results.study.questions))}
+    worded = {item: results.wordings(item) for item in (CONSENT, *(each.id for each in results.study.questions))}
     _write_table(folder / "answers.csv", _answers(results, worded))
     texts = [
         (item, number, len(readers), text)
@@ -48,9 +49,9 @@ def write_results(results: Results, folder: Path) -> dict[Path, str]:
     ]
     _write_table(folder / "wordings.csv", _columns(("item", "wording", "participants", "text"), texts))
     return written | {
-        folder / "scores.csv": f"{len(played)} {kind}trials",
-        folder / "answers.csv": f"{len(results.participants)} {kind}participants",
-        folder / "wordings.csv": f"{len(texts)} texts",
+        "scores.csv": f"{len(played)} {kind}trials",
+        "answers.csv": f"{len(results.participants)} {kind}participants",
+        "wordings.csv": f"{len(texts)} texts",
     }
 
 
@@ -70,7 +71,7 @@ def _scores(results: Results, trial: Trial, group: str | None) -> tuple[Any, ...
     )
 
 
-def _answers(results: Results, worded: dict[str, dict[str, list[int | None]]]) -> Columns:
+def _answers(results: Results, worded: dict[str, dict[str, set[int | None]]]) -> Columns:
     """An item that was put in several ways gets a column for the number of each participant's wording."""
     stages, everybody = results.stage_names(), results.participants
     rows = [
@@ -94,8 +95,7 @@ def _columns(header: tuple[str, ...], rows: Sequence[tuple[Any, ...]]) -> Column
 def _write_table(path: Path, columns: Columns, has_text: bool = True) -> None:
     """Excel reads UTF-8 only after a byte-order mark."""
     table = pd.DataFrame({name: list(map(_cell, cells)) for name, cells in columns.items()})
-    with replacing(path) as draft:
-        table.to_csv(draft, index=False, lineterminator="\n", encoding="utf-8-sig" if has_text else "utf-8")
+    table.to_csv(path, index=False, lineterminator="\n", encoding="utf-8-sig" if has_text else "utf-8")
 
 
 def _cell(value: Any) -> str:

@@ -6,17 +6,17 @@ import tempfile
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
 
 import coach
 from coach.web.arena import Arena, Coaching
-from coach.web.design import Design, changes, study_design
+from coach.web.design import Design, changes, file_design, of_task, typed_design
 from coach.web.records import now
+from coach.web.results import pinned_arenas
 from coach.web.site import Site, Version
 from coach.web.store import Store, readable
-from coach.web.study_file import CONSENT_PLACEHOLDER, DATABASE_SUFFIX, Block, Study, file_stem, parse_study
+from coach.web.study_file import CONSENT_PLACEHOLDER, DATABASE_SUFFIX, Study, file_stem, parse_study, stored_study
 from teamenvs import InputError, load_task, task_names
-from teamenvs.catalog import TaskLike, parse_layout
+from teamenvs.catalog import TaskLike
 from teamenvs.common.files import read_text
 
 
@@ -30,34 +30,57 @@ def open_play(task: TaskLike, seat: int, model: Path | None, coaching: Coaching,
 
 
 def open_study(path: Path, say: Callable[[str], None] = lambda note: None) -> Site:
-    """Open a study's database, or make it.
+    """Open a study file's database, or make it. Given a database, take the study file that it last served.
 
-    The database pins the layouts and models. Once somebody has consented, only the study's wording may change.
+    The database pins the layouts and the coach. Once somebody has consented, only the study's wording may change.
     """
-    text = read_text(path)
-    study, database = parse_study(text, str(path)), path.with_suffix(DATABASE_SUFFIX)
-    arenas = _load_arenas(study, path)
-    design = study_design(study, arenas, path.parent)
+    database = path.with_suffix(DATABASE_SUFFIX)
+    if is_file := path != database:
+        study = parse_study(text := read_text(path), str(path))
+        arenas = _load_arenas(study, path)
     with ExitStack() as on_failure, readable(database):
-        store = Store(database)
+        store = Store(database if is_file else stored_study(database))
         on_failure.callback(store.close)
         with store.transaction():
-            changed = changes(json.loads(store.value("SELECT design FROM study") or "{}"), design)
-            if changed and (count := store.value("SELECT count(*) FROM participants")):
-                raise InputError(
-                    f"{path}: {count} participant(s) have begun, so only the study's wording may change, but "
-                    f"{'; '.join(changed[:8])}. Undo that, or move {database} away to start afresh"
-                )
-            if changed:
-                _pin(store, study, arenas, design, say)
+            if not is_file:
+                if not (text := store.value("SELECT text FROM study")):
+                    raise InputError(f"{path} holds no study yet; serve its study file")
+                study = parse_study(text, str(path))
+                say(f"{path} is served with the study file that it last had. For any edits, serve that file.")
+            elif store.value("SELECT count(*) FROM participants"):
+                _check_design(store, typed_design(study) | file_design(study, arenas, path.parent), path)
+            else:
+                _pin(store, study, arenas, file_design(study, arenas, path.parent), say)
             version = _keep_version(store, text)
             secret, seed = store.run("SELECT secret, seed FROM study")[0]
-            pinned = store.run("SELECT layout, cost, model FROM tasks ORDER BY block")
-        site = Site(study, list(map(_pinned_arena, study.blocks, pinned)), store, secret, int(seed), version)
+            arenas, models = pinned_arenas(store, study), store.run("SELECT model FROM tasks ORDER BY block")
+        for arena, (content,) in zip(arenas, models, strict=True):
+            if content:
+                with tempfile.TemporaryDirectory() as folder:
+                    (file := Path(folder) / "model.npz").write_bytes(content)
+                    arena.model = coach.load(file, arena.task)
+                settings = ", ".join(f"{key} {value}" for key, value in arena.coaching._asdict().items())
+                say(f"The coach of {arena.task.name} has {settings}.")
+            arena.warm_up(is_coached=bool(content))
         on_failure.pop_all()
     if CONSENT_PLACEHOLDER in study.consent:
         say(f"warning: the consent text in {path} still has the template's placeholder, {CONSENT_PLACEHOLDER}")
-    return site
+    return Site(study, arenas, store, secret, int(seed), version)
+
+
+def _check_design(store: Store, design: Design, path: Path) -> None:
+    text, files = store.run("SELECT text, design FROM study")[0]
+    before = json.loads(files) | typed_design(parse_study(text, "a stored study file"))
+    for block, *coaching in store.run("SELECT block, strategy, accept, cost, delta FROM tasks"):
+        # To write out a default that the study began with changes nothing.
+        pinned = of_task(block, Coaching(*coaching)._asdict())
+        before |= {key: value for key, value in pinned.items() if design.get(key) is not None}
+    if changed := changes(before, design):
+        raise InputError(
+            f"{path}: {store.value('SELECT count(*) FROM participants')} participant(s) have begun, so only the "
+            f"study's wording may change, but {'; '.join(changed[:8])}. Undo that, or move "
+            f"{path.with_suffix(DATABASE_SUFFIX)} away to start afresh"
+        )
 
 
 def _load_arenas(study: Study, path: Path) -> list[Arena]:
@@ -83,31 +106,26 @@ def _keep_version(store: Store, text: str) -> Version:
     store.run("INSERT OR IGNORE INTO versions (text, served) VALUES (?, ?)", text, now())
     texts = [text, *(row["text"] for row in store.run("SELECT text FROM versions ORDER BY id DESC"))]
     parameters = dict.fromkeys(parse_study(each, "a stored study file").id_parameter for each in texts)
-    return Version(store.value("SELECT id FROM versions WHERE text = ?", text), tuple(parameters))
+    return Version(store.value("SELECT id FROM versions WHERE text = ?", text), tuple(filter(None, parameters)))
 
 
 def _pin(store: Store, study: Study, arenas: list[Arena], design: Design, say: Callable[[str], None]) -> None:
+    """The secret stays, so that pages which are open keep working."""
     seed = secrets.randbits(128) if study.seed is None else study.seed
+    secret = store.value("SELECT secret FROM study") or secrets.token_hex(32)
     store.run("DELETE FROM study")
     store.run("DELETE FROM tasks")
-    store.run("INSERT INTO study VALUES ('', ?, ?, ?)", json.dumps(design), secrets.token_hex(32), str(seed))
+    store.run("INSERT INTO study VALUES ('', ?, ?, ?)", json.dumps(design), secret, str(seed))
     for index, (block, arena) in enumerate(zip(study.blocks, arenas, strict=True)):
-        content = None
+        content, coaching = None, Coaching(cost=arena.cost)
         if study.kind == "trial":
             if not block.model:
                 say(f"{arena.task.name} names no model, so its coach learns from scripted episodes.")
+                arena.model = arena.scripted_model()
             with tempfile.TemporaryDirectory() as folder:
-                (arena.model if block.model else arena.scripted_model()).save(file := Path(folder) / "model.npz")
-                content = file.read_bytes()
-        store.run("INSERT INTO tasks VALUES (?, ?, ?, ?)", index, arena.task.layout, arena.cost, content)
-
-
-def _pinned_arena(block: Block, pinned: Any) -> Arena:
-    layout, cost, content = pinned
-    arena = Arena(parse_layout(layout), block.seat, block.coaching._replace(cost=cost))
-    if content:
-        with tempfile.TemporaryDirectory() as folder:
-            (file := Path(folder) / "model.npz").write_bytes(content)
-            arena.model = coach.load(file, arena.task)
-    arena.warm_up(is_coached=bool(content))
-    return arena
+                arena.model.save(file := Path(folder) / "model.npz")
+                content, coaching = file.read_bytes(), arena.coaching
+        columns = "block, layout, model, strategy, accept, cost, delta"
+        store.run(
+            f"INSERT INTO tasks ({columns}) VALUES (?, ?, ?, ?, ?, ?, ?)", index, arena.task.layout, content, *coaching
+        )

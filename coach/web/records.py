@@ -30,6 +30,7 @@ class Participant:
     version: int = 0
     last_active: str = field(default_factory=now)
     receipt: str | None = None
+    released_from: str | None = None
 
 
 @dataclass

@@ -12,7 +12,6 @@ from coach.web.questions import SCALE, Question
 from coach.web.records import Participant, Trial
 from coach.web.results import Results
 from coach.web.stages import TEST
-from coach.web.wordings import wordings
 
 
 def summarize(results: Results) -> dict[str, Any]:
@@ -54,6 +53,12 @@ def participant_means(results: Results, block: int) -> dict[str, np.ndarray]:
     return {group: np.reshape(means[group], (-1, 2)) for group in results.groups}
 
 
+def p_text(p: float) -> str:
+    """Two significant digits, or as many as show which side of a usual threshold it is on."""
+    texts = (f"{p:.{digits}g}" for digits in range(2, 18))
+    return next(text for text in texts if float(text) == p or float(text) not in (0.05, 0.01, 0.001))
+
+
 def _count_by_group(results: Results, participants: list[Participant]) -> dict[str, int]:
     return {group: sum(results.group(each) == group for each in participants) for group in results.groups}
 
@@ -71,7 +76,7 @@ def _task(results: Results, block: int) -> dict[str, Any]:
 
 def _statements(results: Results, question: Question) -> dict[str, Any]:
     """Ratings of different words are never pooled."""
-    texts = wordings(results, question.id) or {question.text: []}
+    texts = results.wordings(question.id) or {question.text: set()}
     return {
         question.id + f" (wording {number})" * (len(texts) > 1): _statement(
             results, question._replace(text=text), readers
@@ -80,7 +85,7 @@ def _statements(results: Results, question: Question) -> dict[str, Any]:
     }
 
 
-def _statement(results: Results, question: Question, readers: list[int | None]) -> dict[str, Any]:
+def _statement(results: Results, question: Question, readers: set[int | None]) -> dict[str, Any]:
     ratings: dict[str | None, list[int]] = defaultdict(list)
     for participant in results.participants:
         if participant.id in readers and (rating := results.answers[participant.id][question.id]) is not None:

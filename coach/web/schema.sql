@@ -3,7 +3,7 @@
 
 CREATE TABLE study (
     text TEXT NOT NULL,    -- The study file, as last served.
-    design TEXT NOT NULL,  -- JSON: all that may not change once somebody has consented.
+    design TEXT NOT NULL,  -- JSON: each task's layout and model, by built-in name or digest.
     secret TEXT NOT NULL,  -- Signs the cookies.
     seed TEXT NOT NULL
 );
@@ -18,7 +18,10 @@ CREATE TABLE tasks (
     block INTEGER PRIMARY KEY,  -- Its place in the study file, from 0.
     layout TEXT NOT NULL,
     cost REAL NOT NULL,
-    model BLOB                  -- A model file, in a trial.
+    model BLOB,                 -- A model file. This and the rest are the coach of a trial, defaults filled in.
+    strategy TEXT,
+    accept REAL,                -- Or the word infer.
+    delta REAL                  -- Null is the task's default, in a study that began before version 3.
 );
 
 CREATE TABLE participants (
@@ -34,6 +37,7 @@ CREATE TABLE participants (
     version INTEGER NOT NULL,  -- Of the study file whose consent they agreed to.
     last_active TEXT NOT NULL,
     receipt TEXT,           -- The page's name for its latest command, which it may send again.
+    released_from TEXT,     -- The browser that the latest release shut out.
     UNIQUE (browser, link_id)
 );
 CREATE UNIQUE INDEX link_ids ON participants (link_id) WHERE link_id != '';

@@ -29,12 +29,11 @@ _DATABASE_PATIENCE = 0.5  # Seconds. Every participant waits while one does.
 @contextmanager
 def sole_server(study: Path) -> Iterator[None]:
     """Keep other servers from a study, by a lock that the system frees however this process ends."""
-    study.stat()
     check_writable(database := study.with_suffix(DATABASE_SUFFIX).resolve())
     try:
         lock = filelock.FileLock(database.with_name(f".{database.stem}.lock")).acquire(timeout=0)
     except filelock.Timeout:
-        raise InputError(f"{study} is already being served. Stop that server first: a study has only one") from None
+        raise InputError(f"{study} is already being served. Stop that server first") from None
     with lock:
         yield
 

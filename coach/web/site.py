@@ -20,7 +20,7 @@ from coach.web.stages import TEST, Stage, play_stage, study_stages
 from coach.web.store import Store
 from coach.web.study_file import Study
 from coach.web.trial_runner import TrialRunner
-from coach.web.visitors import Visitor, identify
+from coach.web.visitors import Visitor, identify, predecessor
 from teamenvs import InputError
 
 _CODE_LETTERS = "BCDFGHJKLMNPQRSTVWXZ"  # No digits, which a spreadsheet could read as a number.
@@ -51,7 +51,7 @@ class Site:
         version: Version | None = None,
     ) -> None:
         self.study = study
-        self.version = version or Version(0, (study.id_parameter,))
+        self.version = version or Version(0, (study.id_parameter,) * bool(study.id_parameter))
         self.store = store
         self.secret = secret
         self._seed = seed
@@ -59,12 +59,16 @@ class Site:
         ask_every = study.ask_every if study.kind == "collection" else None
         self.runners = [TrialRunner(arena, store, ask_every) for arena in arenas]
 
-    def screen(self, visitor: Visitor) -> Screen:
+    def screen(self, visitor: Visitor, shown: Any = None) -> Screen:
+        """`shown` is the number of the participant whose screen the page has had, if any."""
         with self.store.transaction(writes=False):
-            participant = identify(self.store, visitor, self.study.require_id)
-            if self.study.kind == "play" and participant.id is None:
-                self.store.save(participant)
-                self._enter(participant)
+            participant = identify(self.store, visitor, self.study)
+            if self.study.kind == "play":
+                if participant.id is None:
+                    self.store.save(participant)
+                    self._enter(participant)
+            elif (earlier := predecessor(self.store, visitor, participant)) and earlier.id != shown:
+                return self._screen(Participant(*visitor[:2]), with_scenery=False) | {"predecessor": earlier.id}
             return self._screen(participant, with_scenery=True)
 
     def command(self, visitor: Visitor, command: Mapping[str, Any]) -> Screen:
@@ -76,12 +80,23 @@ class Site:
         if not (receipt is None or (isinstance(receipt, str) and re.fullmatch(r"[\w.-]{1,64}", receipt))):
             raise InputError("A receipt is a short word")
         with self.store.transaction():
-            participant = identify(self.store, visitor, self.study.require_id)
+            participant = identify(self.store, visitor, self.study)
             if receipt and receipt == participant.receipt:
                 return self._screen(participant, with_scenery=True)
-            is_reworded = command.get("version", self.version.id) != self.version.id
+            earlier = predecessor(self.store, visitor, participant)
+            if earlier and command.get("predecessor") == earlier.id:
+                if command.get("do") == "resume":
+                    earlier.link_id, earlier.receipt = visitor.link_id, receipt
+                    self.store.save(earlier)
+                    return self._screen(earlier, with_scenery=True)
+                if not visitor.link_id:  # The browser passes to a newcomer.
+                    earlier.browser = secrets.token_urlsafe()
+                    self.store.save(earlier)
+                    participant = identify(self.store, visitor, self.study)
+            current = {"participant": participant.id, "version": self.version.id}
+            is_stale = any(command.get(key, value) != value for key, value in current.items())
             has_no_game = participant.id is None and self.study.kind == "play"
-            if command.get("turn") != participant.turn or is_reworded or has_no_game:
+            if command.get("turn") != participant.turn or is_stale or has_no_game:
                 raise Outdated
             stage = participant.stage
             self._obey(participant, command)
@@ -161,6 +176,7 @@ class Site:
     def _screen(self, participant: Participant, with_scenery: bool) -> Screen:
         study, stage = self.study, self._stage(participant)
         screen: Screen = {"kind": stage.kind, "turn": participant.turn, "title": study.title}
+        screen["participant"] = participant.id
         if study.kind != "play":
             screen["progress"] = participant.stage / (len(self._stages) - 1)
         match stage.kind:

@@ -3,6 +3,7 @@
 It has a rollback journal, not a write-ahead log, so that whatever is committed is in the one file.
 """
 
+import hashlib
 import json
 import os
 import sqlite3
@@ -17,7 +18,9 @@ from coach.web.records import Participant, Step, Trial
 from teamenvs import InputError
 from teamenvs.common.files import check_writable
 
-SCHEMA_VERSION = 2
+SCHEMA_VERSION = 3
+LAST_NUMBER = "SELECT seq FROM sqlite_sequence WHERE name = 'participants'"
+SIDE_FILES = ("-journal", "-wal")  # What a killed server can leave beside a database. Version 1 had the second.
 _APPLICATION_ID = int.from_bytes(b"TmCo")
 _TABLES = {Participant: "participants", Trial: "trials", Step: "steps"}
 _LISTS = {"state", "advice", "actions", "intents", "undo"}
@@ -116,6 +119,11 @@ class Store:
             record.id = cursor.lastrowid
 
 
+def study_id(secret: str) -> str:
+    """A name for a study that can be shown."""
+    return hashlib.sha256(secret.encode()).hexdigest()[:8]
+
+
 @contextmanager
 def readable(path: Path | None) -> Iterator[None]:
     """Report what SQLite finds wrong with a file as the user's to fix."""
@@ -134,11 +142,11 @@ def _connect(path: Path | None) -> sqlite3.Connection:
 
 def _create_file(path: Path) -> None:
     check_writable(path)
-    for part in (path.with_name(path.name + suffix) for suffix in ("-wal", "-journal")):
+    for part in (Path(f"{path}{suffix}") for suffix in SIDE_FILES):
         if part.exists() and part.stat().st_size:  # SQLite would delete it.
             raise InputError(
                 f"{part} is part of a database that was moved away after its server was killed. Move {path.name} "
-                "back and serve it once, which makes it whole"
+                "back and serve it once, which makes it whole, or use `teamcoach study restore`"
             )
     os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))  # It will hold personal data and the secret.
 

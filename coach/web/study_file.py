@@ -1,13 +1,14 @@
 """Study files: TOML that says who plays what, and what they are asked."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
 from typing import NamedTuple
 
 from coach.advising.strategies import STRATEGIES
-from coach.web.arena import Coaching
+from coach.web.arena import INFER, Coaching
 from coach.web.questions import Question, read_question
 from teamenvs import InputError
 from teamenvs.common.errors import check_choice
@@ -77,11 +78,13 @@ def parse_study(text: str, where: str) -> Study:
         raise section.error(f"tasks must list 1 to {MAX_TASKS} tasks, not {len(blocks)}")
     demographics = tuple(read_question(entry, False) for entry in section.sections("demographics", []))
     survey = tuple(read_question(entry, is_trial) for entry in section.sections("survey", []))
-    ids = [question.id for question in demographics + survey]
-    if repeated := [name for name in ids if ids.count(name) > 1]:
+    ids = Counter(question.id for question in demographics + survey)
+    if repeated := [name for name, count in ids.items() if count > 1]:
         raise section.error(f"more than one question has the id {repeated[0]!r}")
-    if not re.fullmatch(r"[\w.-]+", id_parameter := section.text("id_parameter", "participant")):
+    if not re.fullmatch(r"[\w.-]*", id_parameter := section.text("id_parameter", "participant")):
         raise section.error(f"id_parameter must be a name such as PROLIFIC_PID, not {id_parameter!r}")
+    if (require_id := section.flag("require_id", False)) and not id_parameter:
+        raise section.error("require_id needs an id_parameter")
     if not (consent := section.text("consent").strip()):
         raise section.error("the consent text is empty")
     return Study(
@@ -94,7 +97,7 @@ def parse_study(text: str, where: str) -> Study:
         thanks=section.text("thanks", "Thank you for taking part.").strip(),
         completion_code=section.text("completion_code", ""),
         id_parameter=id_parameter,
-        require_id=section.flag("require_id", False),
+        require_id=require_id,
         ask_every=section.count("ask_every", 5),
         simulated=section.flag("simulated", False),
         seed=section.count("seed", least=0) if "seed" in section.entries else None,
@@ -141,10 +144,11 @@ def _read_block(section: Section, is_trial: bool) -> Block:
     section.allow(*_TASK_KEYS, *_COACH_KEYS)
     if not is_trial and (misplaced := [key for key in _COACH_KEYS if key in section.entries]):
         raise section.error(f"{misplaced[0]} belongs in a trial: a collection study has no coach")
-    defaults = Coaching()
+    if isinstance(accept := section.entries.get("accept"), str) and accept != INFER:
+        raise section.error(f'accept must be a number from 0 to 1, or "{INFER}", not {accept!r}')
     coaching = Coaching(
-        section.choice("strategy", STRATEGIES, defaults.strategy),
-        section.number("accept", defaults.accept, 0, 1),
+        section.choice("strategy", STRATEGIES) if "strategy" in section.entries else None,
+        accept if accept in (None, INFER) else section.number("accept", least=0, most=1),
         section.number("cost", least=0) if "cost" in section.entries else None,
         section.number("delta") if "delta" in section.entries else None,
     )

@@ -1,15 +1,17 @@
-"""Looking after a study's database. All of it may be done while the study is served."""
+"""Looking after a study's database. All but restoring may be done while the study is served."""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from datetime import datetime
 from pathlib import Path
 
 from coach.web.records import Participant
-from coach.web.store import Store, readable
-from coach.web.study_file import stored_study
+from coach.web.store import LAST_NUMBER, SIDE_FILES, Store, readable
+from coach.web.study_file import DATABASE_SUFFIX, stored_study
 from coach.web.visitors import RELEASED
 from teamenvs import InputError
 from teamenvs.common.files import replacing
+from teamenvs.data.spreadsheets import unquote
 
 
 def remove_participant(study: Path, name: str, is_number: bool) -> Participant:
@@ -32,7 +34,7 @@ def release_participant(study: Path, name: str, is_number: bool) -> Participant:
         participant = _find(store, name, is_number)
         if not participant.link_id:
             raise InputError(f"participant {participant.id} came with no id in their link, so no link can find them")
-        participant.browser = RELEASED
+        participant.released_from, participant.browser = participant.browser or participant.released_from, RELEASED
         store.save(participant)
     return participant
 
@@ -41,10 +43,54 @@ def back_up(study: Path, copy: Path) -> int:
     """Write the database as it is at one moment to a new file, and return how many participants that holds."""
     if copy.exists():
         raise InputError(f"{copy} already exists; choose another name")
-    with closing(Store.snapshot(stored_study(study))) as store, replacing(copy) as draft, readable(copy):
-        draft.touch(0o600)
-        store.run("VACUUM INTO ?", str(draft))
-        return store.value("SELECT count(*) FROM participants")
+    with closing(Store.snapshot(stored_study(study))) as store, replacing(copy) as draft:
+        return _write(store, draft)
+
+
+def restore(backup: Path, study: Path) -> tuple[int, Path | None]:
+    """Put a copy of a backup in a study's place. Return how many participants it holds, and where the old file went.
+
+    The study must not be served. Its journal goes with the old file: SQLite would play it into the new one.
+    """
+    database = study.with_suffix(DATABASE_SUFFIX).resolve()
+    if not (study.exists() or study.suffix == DATABASE_SUFFIX):
+        raise InputError(f"there is no study file {study}")
+    if stored_study(backup) != backup or backup.resolve() == database:
+        raise InputError(f"{backup} is a study, not a backup; name the backup first, and then the study")
+    with closing(Store.snapshot(backup)) as store, replacing(database) as draft:
+        with readable(backup):
+            if store.value("PRAGMA integrity_check") != "ok":
+                raise InputError(f"{backup} is damaged; choose another backup")
+        _take_over(store, database, backup)
+        count = _write(store, draft)
+        kept = database.with_name(f"{database.stem}-replaced-{datetime.now():%Y%m%d-%H%M%S-%f}{database.suffix}")
+        moved = [
+            part.rename(f"{kept}{suffix}")
+            for suffix in ("", *SIDE_FILES)
+            if (part := Path(f"{database}{suffix}")).exists()
+        ]
+    return count, moved[0] if moved else None
+
+
+def _take_over(store: Store, database: Path, backup: Path) -> None:
+    """If the database that is replaced can be read, it must be the same study, and its numbers stay used."""
+    try:
+        with readable(database), closing(Store.snapshot(stored_study(database))) as old:
+            secret, last = old.value("SELECT secret FROM study"), old.value(LAST_NUMBER) or 0
+    except InputError:
+        return
+    if last and secret != store.value("SELECT secret FROM study"):
+        raise InputError(f"{backup} is of another study than {database}. To restore it anyway, move that away first")
+    last = max(last, store.value(LAST_NUMBER) or 0)
+    store.run("DELETE FROM sqlite_sequence WHERE name = 'participants'")
+    store.run("INSERT INTO sqlite_sequence VALUES ('participants', ?)", last)
+
+
+def _write(store: Store, path: Path) -> int:
+    path.touch(0o600)
+    with readable(path):
+        store.run("VACUUM INTO ?", str(path))
+    return store.value("SELECT count(*) FROM participants")
 
 
 @contextmanager
@@ -59,7 +105,7 @@ def _find(store: Store, name: str, is_number: bool) -> Participant:
     everybody, name = store.find(Participant), name.strip()
     numbered = {str(participant.id): participant for participant in everybody}
     linked = {participant.link_id: participant for participant in everybody if participant.link_id}
-    if found := (numbered if is_number else linked).get(name):
+    if found := numbered.get(name) if is_number else linked.get(name) or linked.get(unquote(name)):  # Or as exported.
         return found
     if is_number:
         raise InputError(f"no participant has the number {name!r}")

@@ -67,11 +67,13 @@ export class Connection {
 
   /** A command names the screen that it answers. Its receipt lets it be sent again, and still count once. */
   async deliver(command) {
-    const { turn, version } = this.screen;
-    const body = JSON.stringify({ ...command, turn, version, receipt: `${Date.now()}${Math.random()}` });
+    const { turn, version, participant, predecessor } = this.screen;
+    const receipt = `${Date.now()}${Math.random()}`;
+    const body = JSON.stringify({ ...command, turn, version, participant, predecessor, receipt });
     const { status, answer } = await this.call("command", { method: "POST", headers: { "Content-Type": "application/json" }, body });
     if (answer.error) {
-      notify(answer.error);
+      if (status === 403) this.show({ kind: "problem", text: answer.error });
+      else notify(answer.error);
       return false;
     }
     this.screen = answer;

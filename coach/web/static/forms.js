@@ -12,8 +12,8 @@ function paragraphs(text) {
 
 export function consentView(screen, send) {
   const decline = () =>
-    put(element, html("h1", {}, "Thank you anyway"), html("p", {}, "Nothing was recorded. You can close this page."));
-  const element = sheet(
+    put(consent, html("h1", {}, "Thank you anyway"), html("p", {}, "Nothing was recorded. You can close this page."));
+  const consent = sheet(
     "Before you begin",
     paragraphs(screen.text),
     html(
@@ -23,6 +23,17 @@ export function consentView(screen, send) {
       button("I do not agree", decline),
     ),
   );
+  const question = sheet(
+    "Have you been here before?",
+    html("p", {}, "Somebody has already begun this study in this browser."),
+    html(
+      "div",
+      { class: "buttons" },
+      button("That was me: go on", () => send({ do: "resume" }, { once: true })),
+      button("I am somebody else", () => put(element, consent)),
+    ),
+  );
+  const element = html("div", {}, screen.predecessor ? question : consent);
   return { element };
 }
 
@@ -48,12 +59,13 @@ function field(question, longest) {
 }
 
 export function questionsView(screen, send) {
-  // Unsent answers outlive a reload, in this tab only.
-  const draftKey = `answers ${location.search} ${screen.turn}`;
+  // Unsent answers outlive a reload, in this tab only, and only under the words that they answered.
+  const draftKey = `answers ${location.search} ${screen.participant} ${screen.turn}`;
+  const wording = new Map(screen.questions.map(({ id, text }) => [id, text]));
   const fields = screen.questions.map((question) => field(question, screen.longest));
   const form = html("form", {}, fields, html("button", { class: "primary" }, "Continue"));
-  const entries = () => [...new FormData(form)];
-  const draft = new Map(JSON.parse(sessionStorage.getItem(draftKey) ?? "[]"));
+  const entries = () => [...new FormData(form)].map(([id, value]) => [id, value, wording.get(id)]);
+  const draft = new Map(JSON.parse(sessionStorage.getItem(draftKey) ?? "[]").filter(([id, , text]) => text === wording.get(id)));
   for (const input of fields.flatMap((each) => [...each.querySelectorAll("input, textarea")])) {
     if (input.type === "radio") input.checked = draft.get(input.name) === input.value;
     else if (draft.has(input.name)) input.value = draft.get(input.name);

@@ -50,7 +50,7 @@ def out_of_view(page):
     return page.evaluate("""() => [...document.querySelectorAll(".stage :is(.board, .balloon, .standing, button)")]
         .filter((part) => {
             const { left, top, right, bottom, width } = part.getBoundingClientRect();
-            const isCovered = part.matches("button:not(.zoom)")
+            const isCovered = part.matches("button")
                 && !part.contains(document.elementFromPoint((left + right) / 2, (top + bottom) / 2));
             return width && (left < 0 || top < 0 || right > innerWidth || bottom > innerHeight || isCovered);
         })
@@ -60,7 +60,7 @@ def out_of_view(page):
 class Visit(Script):
     """A script at a page: by keyboard at a laptop's width, and by touch alone at a phone's."""
 
-    def __init__(self, browser, site, url, link_id, size=LAPTOP, **options):
+    def __init__(self, browser, site, url, link_id, size=LAPTOP, link=None, **options):
         super().__init__(site, link_id, **options)
         self.has_keys, self.errors, self.requests = size == LAPTOP, [], []
         self.context = browser.new_context(viewport=size, reduced_motion="reduce", has_touch=not self.has_keys)
@@ -68,14 +68,15 @@ class Visit(Script):
         self.context.on("weberror", lambda error: self.errors.append(str(error.error)))
         self.context.on("request", lambda request: self.requests.append(request.url))
         self.page = self.context.new_page()
-        self.page.goto(f"{url}?participant={link_id}")
+        self.page.goto(link or f"{url}?participant={link_id}")
         self.page.wait_for_selector("main[data-kind]")
 
     @property
     def screen(self):
         if self.site.study.kind != "play" and self.page.get_attribute("main", "data-kind") == "consent":
             return {"kind": "consent", "turn": 0}
-        return self.site.screen(Visitor(self.record().browser, self.link_id))
+        record = self.record()
+        return self.site.screen(Visitor(record.browser, self.link_id), record.id)
 
     @contextmanager
     def one_turn(self):

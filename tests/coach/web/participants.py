@@ -142,7 +142,7 @@ class Simulated(Script):
         return self.screen
 
     def post(self, **command):
-        command = {"turn": self.screen["turn"], **command}
+        command = {key: self.screen.get(key) for key in ("turn", "participant", "predecessor")} | command
         return self.client.post("/api/command", json=command, query_string={"participant": self.link_id})
 
     def send(self, **command):

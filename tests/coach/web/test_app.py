@@ -8,7 +8,7 @@ from werkzeug.test import create_environ, run_wsgi_app
 
 from coach.web.app import MAX_BODY, PublicAddress, create_app
 from teamenvs import InputError
-from tests.coach.web.participants import Simulated, at_step, in_game, write_study
+from tests.coach.web.participants import Simulated, at_step, edit, in_game, write_study
 
 
 def test_knowing_a_participants_id_opens_nothing(collection):
@@ -24,7 +24,9 @@ def test_knowing_a_participants_id_opens_nothing(collection):
     assert other.reload()["step"] == 0
 
 
-@pytest.mark.parametrize("query", ["", "?participant=", "?participant=%20", "?PID=second", "?participant=second"])
+@pytest.mark.parametrize(
+    "query", ["", "?participant=", "?participant=%20", "?utm_source=mail&fbclid=1", "?participant=second"]
+)
 def test_only_a_participants_own_link_opens_their_game(collection, query):
     first = Simulated(collection, "first").run(at_step(1))
     assert first.client.get(f"/api/screen{query}").json["kind"] == "consent"
@@ -43,6 +45,56 @@ def test_somebody_with_no_id_is_never_taken_for_another_tabs_participant(collect
     nameless.run(at_step(1)).client.get("/api/screen?participant=other")
     assert nameless.client.post("/api/command", json={"do": "step", "action": 0, "turn": 4}).json["step"] == 2
     assert [row["link_id"] for row in collection.store.run("SELECT link_id FROM participants")] == [""]
+
+
+def test_a_link_whose_id_has_another_name_is_turned_away_and_the_researcher_told(tmp_path, serve, collection, caplog):
+    client = create_app(collection).test_client()
+    assert "no participant id in “participant”" in client.get("/api/screen?PID=a").json["error"]
+    assert client.post("/api/command?PID=a", json={"do": "consent", "turn": 0}).status_code == 400
+    assert "['PID']" in caplog.text and "Correct id_parameter" in caplog.text
+    edit(tmp_path / "collection.toml", "seed = 1", 'seed = 1\nid_parameter = ""')
+    client = create_app(serve(tmp_path / "collection.toml")).test_client()
+    assert client.get("/api/screen?PID=a").json["kind"] == "consent"
+
+
+@pytest.mark.parametrize("first_id", ["", "session"])
+def test_somebody_who_began_without_their_id_is_counted_once(tmp_path, serve, collection, first_id):
+    participant = Simulated(collection, first_id).run(at_step(2))
+    edit(tmp_path / "collection.toml", "seed = 1", 'seed = 1\nid_parameter = "PID"')
+    participant.move_to(site := serve(tmp_path / "collection.toml"))
+    client, query = participant.client, f"?participant={first_id}&PID=a"
+    command = {"do": "resume", "predecessor": client.get(f"/api/screen{query}").json["predecessor"]}
+    assert client.post(f"/api/command{query}", json=command).json["step"] == 2
+    assert client.get(f"/api/screen{query}").json["step"] == 2
+    assert [row["link_id"] for row in site.store.run("SELECT link_id FROM participants")] == ["a"]
+
+
+@pytest.mark.parametrize("until", [at_step(2), lambda screen: screen["kind"] == "done"], ids=["playing", "done"])
+def test_people_with_no_id_at_one_computer_stay_apart(collection, until):
+    person = Simulated(collection, "").run(until)
+    first = person.screen
+    assert person.reload()["kind"] == "consent"
+    assert first.items() <= person.send(do="resume").items()
+
+    assert person.reload().keys().isdisjoint({"code", "step"})
+    assert person.send(do="consent")["kind"] == "demographics"
+    collection.store.run("UPDATE participants SET turn = ? WHERE id = 2", first["turn"])
+    old_tab = person.post(do="answer", answers={"age": 30}, turn=first["turn"], participant=first["participant"])
+    assert (old_tab.status_code, old_tab.json["kind"]) == (409, "consent")
+    assert [row["stage"] > 1 for row in collection.store.run("SELECT stage FROM participants")] == [True, False]
+
+
+def test_a_restart_is_not_blamed_on_cookies(tmp_path, serve, collection):
+    participant = Simulated(collection, "a")
+    edit(path := tmp_path / "collection.toml", "trials = 2", "trials = 3")
+    participant.move_to(serve(path))
+    assert participant.send(do="consent")["kind"] == "demographics"
+
+    path.with_suffix(".sqlite").rename(tmp_path / "pilot.sqlite")
+    participant.move_to(site := serve(path))
+    assert "started afresh" in participant.post(do="answer", answers={"age": 30}).json["error"]
+    assert participant.reload()["kind"] == "consent"
+    assert "allow cookies" in create_app(site).test_client().post("/api/command", json={}).json["error"]
 
 
 def test_scripts_are_served_as_scripts_whatever_the_system_says(collection, monkeypatch):

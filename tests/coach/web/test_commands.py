@@ -39,13 +39,14 @@ def http_caller():
 
     def call(url, command=None):
         body = command and json.dumps(command).encode()
-        address = url + ("api/command" if command else "api/screen")
+        address = url + ("api/command" if command else "api/screen") + "?participant=a"
         with opener.open(urllib.request.Request(address, body, {"Content-Type": "application/json"})) as response:
             return json.load(response)
 
     return call
 
 
+@pytest.mark.filterwarnings("ignore:Precision loss")  # Everybody who is coached may score the same.
 def test_collect_export_fit_coach_report(tmp_path, serve, run):
     site = serve(write_study(tmp_path, "collection", 'task = "flood"\ntutorial = false'))
     for number in range(8):
@@ -129,6 +130,11 @@ def test_a_study_has_one_server_and_is_all_in_one_file_however_that_ends(tmp_pat
         process.send_signal(signal.SIGHUP)
         assert process.wait(60) == 0
     assert [path.name for path in moved.glob("*.sqlite*")] == ["collection.sqlite"]
+
+
+def test_serving_says_that_an_edit_needs_a_restart(collection, run, monkeypatch):
+    monkeypatch.setattr("coach.web.server.serve", lambda site, _, announce, public: (announce(""), site.store.close()))
+    assert "only when the server is restarted" in run("study serve collection.sqlite --port 0").err
 
 
 def test_play_serves_a_game_at_once_and_writes_no_file(tmp_path):

@@ -11,6 +11,7 @@ from coach.web.results import read_results
 from coach.web.stages import study_stages
 from coach.web.study_file import parse_study, write_template
 from teamenvs import InputError
+from teamenvs.common.settings import Section
 from tests.coach.web.participants import Simulated, at_step, edit, in_game, write_study
 from tests.support import fitted
 
@@ -54,6 +55,8 @@ def test_a_template_replaces_no_file(tmp_path):
         ('"Agree?"', '"Agree?', "not valid TOML"),
         ("seed = 1", "ask_every = 3", "belongs in a collection study"),
         ("accept = 0.9", "accept = 1.5", "tasks entry 1: accept must be a finite number from 0 to 1"),
+        ("accept = 0.9", 'accept = "guess"', "tasks entry 1: accept must be a number from 0 to 1, or .infer."),
+        ("seed = 1", 'id_parameter = ""\nrequire_id = true', "require_id needs an id_parameter"),
         ("accept = 0.9", "cost = nan", "cost must be a finite number"),
         ("accept = 0.9", "trials = -1", "trials must be a whole number from 1 to 100"),
         ("accept = 0.9", "seat = 2", "tasks entry 1: seat must be a whole number from 0 to 1"),
@@ -97,6 +100,9 @@ def test_a_file_saved_on_windows_is_the_same_study(tmp_path, serve, collection):
             'options of question fluent was ."Sí", "No".',
         ),
         ("collection.toml", 'id = "age"', 'id = "years"', "question years, a number in the demographics, is gone"),
+        ("collection.toml", "least = 18", "least = 21", "least of question age was 21.0, and is now 18"),
+        ("collection.toml", "least = 18", "least = 18\nmost = 99", "most of question age was 99"),
+        ("collection.toml", "least = 18", "least = 18\nrequired = false", "required of question age was false"),
         ("collection.toml", "simulated = true", "", "simulated was false"),
         ("yard.toml", "A...B", "A..B.", "layout of task 1 was a file with other content"),
     ],
@@ -108,6 +114,44 @@ def test_the_design_may_change_only_until_somebody_consents(tmp_path, serve, col
     (tmp_path / file).write_text(original)
     with pytest.raises(InputError, match="1 participant.* but .*" + changed):
         open_study(tmp_path / "collection.toml")
+
+
+@pytest.mark.parametrize(("task", "strategy"), [('"yard.toml"', "hedge"), ('"village"\naccept = "infer"', "search")])
+def test_a_new_study_has_the_coach_of_free_play(tmp_path, serve, task, strategy):
+    arena = serve(write_study(tmp_path, "trial", f"task = {task}")).runners[0].arena
+    assert (arena.strategy, arena.p_accept[:2]) == (strategy, [None, 1])
+
+
+def test_a_study_keeps_its_coach_when_the_defaults_change(tmp_path, serve, monkeypatch):
+    Simulated(serve(path := write_study(tmp_path, "trial", 'task = "yard.toml"')), "a").send(do="consent")
+    monkeypatch.setattr("coach.web.arena.default_strategy", lambda model: "none")
+    assert serve(path).runners[0].arena.strategy == "hedge"
+
+
+def test_a_database_can_be_served_as_it_last_was(tmp_path, serve, collection):
+    participant = Simulated(collection, "a").run(at_step(3))
+    before = participant.reload()
+    for path in tmp_path.glob("*.toml"):
+        path.unlink()
+    participant.move_to(serve(tmp_path / "collection.sqlite"))
+    assert participant.reload() == before
+
+
+def test_questions_are_not_compared_in_pairs(tmp_path, monkeypatch):
+    comparisons = []
+
+    class Name(str):
+        __hash__ = str.__hash__
+
+        def __eq__(self, other):
+            comparisons.append(other)
+            return super().__eq__(other)
+
+    monkeypatch.setattr(Section, "name", lambda section, key: Name(section.text(key)))
+    text = write_study(tmp_path, "collection", 'task = "yard.toml"').read_text()
+    text += "".join(f'[[survey]]\nid = "q{n}"\ntext = "?"\nkind = "scale"\n' for n in range(300))
+    assert len(parse_study(text, "study.toml").survey) == 302
+    assert len(comparisons) < 20 * 300
 
 
 def test_the_wording_may_change_while_a_game_is_under_way(tmp_path, serve, collection):
@@ -157,7 +201,7 @@ def test_a_model_of_another_task_is_refused(tmp_path):
 @pytest.mark.parametrize("read", [open_study, read_results])
 @pytest.mark.parametrize(
     ("damage", "message"),
-    [("PRAGMA user_version = 3", "schema version 3.*upgrade"), ("PRAGMA application_id = 0", "not a teamcoach study")],
+    [("PRAGMA user_version = 4", "schema version 4.*upgrade"), ("PRAGMA application_id = 0", "not a teamcoach study")],
 )
 def test_a_newer_or_foreign_database_is_refused(tmp_path, collection, read, damage, message):
     with closing(sqlite3.connect(tmp_path / "collection.sqlite")) as database:

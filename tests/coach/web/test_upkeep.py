@@ -1,8 +1,9 @@
 """Looking after a study's database, and what its exports then hold."""
 
 import json
-import shutil
 import sqlite3
+import subprocess
+import sys
 import time
 from contextlib import closing
 from pathlib import Path
@@ -11,56 +12,9 @@ import pytest
 from PIL import Image, ImageOps
 
 import teamenvs
+from coach.web.server import sole_server
 from coach.web.store import Store
 from tests.coach.web.participants import Simulated, at_step, edit, in_game, table
-from tests.support import ROOT
-
-SAMPLES = ROOT / "tests" / "samples"
-
-
-def columns(store):
-    tables = [row[0] for row in store.run("SELECT name FROM sqlite_master WHERE type = 'table' ORDER BY name")]
-    return {name: [row[1:4] for row in store.run(f"PRAGMA table_info({name})")] for name in tables}
-
-
-def test_a_database_of_version_1_exports_untouched_and_is_upgraded_to_resume(tmp_path, serve, run):
-    for sample in SAMPLES.glob("study_v1*"):
-        shutil.copy(sample, tmp_path)
-    run("study export study_v1.sqlite")
-    assert (tmp_path / "study_v1.sqlite").read_bytes() == (SAMPLES / "study_v1.sqlite").read_bytes()
-    scores, answers = table("results/scores.csv"), table("results/answers.csv")
-    assert [(row["group"], row["score"]) for row in scores] == [("coached", "11"), ("control", "10"), ("coached", "")]
-    assert [row["comments"] for row in answers] == ["Fine.", "Fine.", ""]
-    assert teamenvs.read_episodes("results/yard_episodes.csv", "study_v1_layout.toml").lengths.tolist() == [28, 30, 4]
-
-    site = serve(tmp_path / "study_v1.toml")
-    with closing(Store()) as new:
-        assert columns(site.store) == columns(new)
-    assert (site.store.value("PRAGMA user_version"), site.store.run("PRAGMA foreign_key_check")) == (2, [])
-    run("study export study_v1.toml")
-    assert (table("results/scores.csv"), table("results/answers.csv")) == (scores, answers)
-
-    participant = Simulated(site, "newcomer")
-    with participant.client.session_transaction() as session:
-        participant.link_id = "unfinished"
-        session["browser"] = participant.record().browser
-    assert participant.reload()["step"] == 4
-    assert participant.run().screen["code"] == "SAMPLE"
-    run("study remove unfinished study_v1.toml")
-    assert Simulated(site, "next").run(in_game).record().id == 4
-
-
-def test_the_log_that_a_killed_server_of_version_1_left_is_taken_in_and_never_dropped(tmp_path, serve, run):
-    for sample in SAMPLES.glob("study_v1*.toml"):
-        shutil.copy(sample, tmp_path)
-    with closing(sqlite3.connect(shutil.copy(SAMPLES / "study_v1.sqlite", "live"), isolation_level=None)) as live:
-        live.executescript("PRAGMA journal_mode = WAL; UPDATE participants SET code = 'LATE'")
-        shutil.copy("live", "away.sqlite")
-        shutil.copy("live-wal", "study_v1.sqlite-wal")
-    assert "was moved away" in run("study serve study_v1.toml --port 0", 2).err
-    Path("away.sqlite").rename("study_v1.sqlite")
-    assert serve(tmp_path / "study_v1.toml").store.value("SELECT min(code) FROM participants") == "LATE"
-    assert [path.name for path in tmp_path.glob("*.sqlite*")] == ["study_v1.sqlite"]
 
 
 def test_a_path_is_never_read_as_a_uri(tmp_path):
@@ -101,6 +55,9 @@ def test_removal_leaves_no_trace_and_no_number_to_reuse(tmp_path, collection, ru
 def test_a_released_participant_goes_on_in_the_next_browser_only(collection, run):
     old = Simulated(collection, "a").run(at_step(3))
     run("study release a collection.toml")
+    run("study release a collection.toml")
+    assert "was released" in old.post(do="step", action=0).json["error"]
+    assert "was released" in old.client.get("/api/screen?participant=a").json["error"]
     assert Simulated(collection, "a").screen["step"] == 3
     assert "another browser" in old.post(do="step", action=0).json["error"]
     Simulated(collection, "").run(in_game)
@@ -115,6 +72,66 @@ def test_a_backup_is_the_whole_study_and_replaces_nothing(tmp_path, collection, 
     run(f"study export {copy.name}")
     assert table("results/scores.csv")[0]["steps"] == "3"
     assert "already exists" in run("study backup collection.toml -o collection.sqlite", 2).err
+
+
+@pytest.mark.parametrize("typed", ["-a1", "--x", "'-a1"])
+def test_an_id_may_begin_with_a_hyphen(collection, run, typed):
+    Simulated(collection, typed.lstrip("'")).run(in_game)
+    assert "participant 1" in run(f"study release {typed} collection.toml").err
+    assert "Removed participant 1" in run(f"study remove {typed} collection.toml").err
+
+
+DIES_IN_A_WRITE = """
+import os, sqlite3
+database = sqlite3.connect("collection.sqlite", isolation_level=None)
+database.executescript("PRAGMA cache_size = 1; BEGIN; UPDATE steps SET time = zeroblob(3000); DELETE FROM answers")
+os._exit(0)
+"""
+
+
+@pytest.mark.parametrize("damage", [None, "overwritten", "deleted"])
+def test_a_restored_backup_is_safe_from_the_journal_of_a_killed_server(collection, serve, run, damage):
+    Simulated(collection, "a").run(at_step(3))
+    run("study backup collection.toml -o saved.sqlite")
+    run("study export collection.toml -o before")
+    Simulated(collection, "b").run()
+    subprocess.run([sys.executable, "-c", DIES_IN_A_WRITE], check=True)
+    assert Path("collection.sqlite-journal").stat().st_size
+    if damage:
+        Path("collection.sqlite").unlink()
+    if damage == "overwritten":
+        Path("collection.sqlite").write_bytes(b"?" * 9000)
+    backup = Path("saved.sqlite").read_bytes()
+
+    assert "Restored 1 participant" in run("study restore saved.sqlite collection.toml").err
+    assert Path("saved.sqlite").read_bytes() == backup
+    assert Path("collection.sqlite").stat().st_mode & 0o777 == 0o600
+    run("study export collection.toml -o after")
+    assert table("after/scores.csv") == table("before/scores.csv")
+    site, (kept,) = serve(Path("collection.toml")), Path().glob("collection-replaced-*")
+    assert site.store.value("PRAGMA integrity_check") == "ok"
+    if not damage:
+        run(f"study export {kept} -o kept")
+        assert [row["age"] for row in table("kept/answers.csv")] == ["30", "30"]
+        assert Simulated(site, "c").run(in_game).record().id == 3
+
+
+def test_a_restore_that_would_do_harm_is_refused(tmp_path, collection, trial, run):
+    Simulated(collection, "a").run(in_game)
+    run("study backup collection.toml -o saved.sqlite")
+    Path("cut.sqlite").write_bytes(Path("saved.sqlite").read_bytes()[:9000])
+    before = {path: path.read_bytes() for path in tmp_path.glob("*.sqlite")}
+    for arguments, message in [
+        ("trial.sqlite collection.toml", "of another study"),
+        ("cut.sqlite collection.toml", "cut.sqlite: cannot use"),
+        ("collection.toml saved.sqlite", "name the backup first"),
+        ("collection.sqlite collection.toml", "name the backup first"),
+        ("saved.sqlite", "no study file study.toml"),
+    ]:
+        assert message in run(f"study restore {arguments}", 2).err
+    with sole_server(Path("collection.toml")):
+        assert "being served" in run("study restore saved.sqlite collection.toml", 2).err
+    assert {path: path.read_bytes() for path in tmp_path.glob("*.sqlite")} == before
 
 
 def test_status_and_report_show_where_each_group_stands(trial, run):
@@ -133,7 +150,7 @@ def test_status_and_report_show_where_each_group_stands(trial, run):
     rows = [line.split()[:3] for line in run("study report trial.toml").out.splitlines()]
     assert ["control", "2", "2"] in rows and ["coached", "2", "0"] in rows
 
-    run("study export trial.toml")  # The coached two left during their fourth advice.
+    run("study export trial.toml")  # The coached two left with a fourth advice given.
     counts = [int(row["interventions"]) for row in table("results/scores.csv")]
     assert counts == teamenvs.read_episodes("results/yard_episodes.csv", "yard.toml").interventions.tolist()
     assert max(counts) == 3
