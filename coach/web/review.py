@@ -11,10 +11,12 @@ _UNDO_DEPTH = 100
 
 
 def correct(runner: TrialRunner, trial: Trial, first: Any, last: Any, intent: Any) -> None:
-    """Set the person's intent from step `first` to step `last`, both included."""
+    """Set the person's intent from step `first` to step `last`, both included. No change is no correction."""
     first = check_count("first", first, 0, trial.step - 1)
     last = check_count("last", last, first, trial.step - 1)
     name, stretch = runner.intent_name(intent), runner.store.find(Step, trial=trial.id)[first : last + 1]
+    if all(name == (step.correction or step.intents[runner.arena.seat]) for step in stretch):
+        return
     trial.undo = [*trial.undo, (first, [step.correction for step in stretch])][-_UNDO_DEPTH:]
     _write(runner, trial, first, [name] * len(stretch))
 

@@ -8,7 +8,7 @@ import numpy as np
 
 import coach
 from coach.web.arena import Arena
-from coach.web.presenters.base import counted
+from coach.web.presenters.base import Presenter, counted
 from coach.web.records import Step, Trial, state_codes, to_codes, to_episodes
 from coach.web.stages import PRACTICE, TUTORIAL, Stage
 from coach.web.study_file import Study
@@ -67,11 +67,15 @@ def game_screen(runner: TrialRunner, trial: Trial) -> Screen:
     state = state_codes(task, trial.state)
     fresh, destination = to_codes([trial.advice[seat], trial.destination], task.intents)
     advice = NONE if trial.is_over else journal.advice if fresh == NONE else fresh
-    target = lesson.target if lesson else advice
+    is_carrying = advice != NONE and presenter.load(state) != NONE
+    target = lesson.target if lesson else presenter.truck if is_carrying else advice
     can_work, label = presenter.workable(state) != NONE, presenter.work_label(state)
     refusal = runner.work_refusal(trial) if can_work else f"You cannot {label.lower()} here."
     figures, side = _figures(task, tuple(trial.state), seat)
-    news = [journal.news, f"I gave {presenter.teammates} a suggestion." * (fresh == NONE and any(trial.advice))]
+    news = journal.news
+    if any(trial.advice) and not journal.is_new(fresh):  # It is paid for all the same.
+        is_repeated = fresh != NONE and sum(map(bool, trial.advice)) == 1
+        news += " I repeat my suggestion." if is_repeated else f" I gave {presenter.teammates} a suggestion."
     screen = {
         "figures": [*figures, *_shapes(presenter.reminders(state, journal.finished))],
         "at": presenter.spot(state),
@@ -85,13 +89,13 @@ def game_screen(runner: TrialRunner, trial: Trial) -> Screen:
         "route": presenter.route(state, target) if target != NONE and side > _SMALL_BOARD else [],
         "takes_reports": runner.takes_reports(trial),
         "destination": destination,
-        "news": "" if trial.is_over or (lesson and lesson.until == "confirm") else " ".join(news).strip(),
+        "news": "" if trial.is_over or (lesson and lesson.until == "confirm") else news.strip(),
         "speech": _speech(runner, trial, state, advice),
         "standing": "" if trial.is_over else presenter.standing(state, journal.finished),
         "is_advice": lesson.is_advice if lesson else bool(trial.must_confirm),
     }
     if trial.role == TUTORIAL:
-        screen["lessons"] = [trial.lesson, len(runner.lessons)]
+        screen["lessons"] = [trial.lesson, len(runner.lessons(trial))]
     elif trial.is_over:
         screen |= {"outcome": presenter.outcome(state), "breakdown": _breakdown(arena, trial)}
     return screen
@@ -111,15 +115,31 @@ def _speech(runner: TrialRunner, trial: Trial, state: np.ndarray, advice: int) -
         return "Are you still heading there? Choose your destination again, the same or a new one."
     if lesson:
         return lesson.text
+    hint, here = presenter.hint(state, runner.journal(trial).finished), presenter.workable(state)
     if advice != NONE:
-        return f"Please {presenter.instruction(advice, state)}. You may ignore this."
+        return _advice(presenter, state, advice, hint)
     if runner.takes_reports(trial):
-        here = presenter.workable(state)
-        if here != NONE and presenter.task.intents[here] != trial.destination:
+        if here == NONE or here == presenter.load(state):
+            return f"{hint} If you change your mind, choose your new destination."
+        if presenter.task.intents[here] != trial.destination:
             return f"To work here, choose {presenter.place(here)} as your destination."
-        if here == NONE:
-            return f"{presenter.hint(state)} If you change your mind, choose your new destination."
-    return presenter.hint(state)
+    return hint
+
+
+def _advice(presenter: Presenter, state: np.ndarray, advice: int, hint: str) -> str:
+    """Advice never hides what can be done now."""
+    load, here = presenter.load(state), presenter.workable(state)
+    if load != NONE:
+        return hint + f" Then please fetch {presenter.name(advice)}. You may ignore this." * (
+            advice not in (load, presenter.truck)
+        )
+    if advice == presenter.truck:
+        return f"I suggest the truck, but your hands are empty. {hint}"
+    if here == advice:
+        return f"This is the place that I suggest. {hint}"
+    can_work = here != NONE and not presenter.missing(state)
+    instead = f", and press {presenter.work_label(state)} here" * can_work
+    return f"Please {presenter.instruction(advice, state)}. You may ignore this{instead}."
 
 
 def _breakdown(arena: Arena, trial: Trial) -> list[tuple[str, float]]:
@@ -141,7 +161,8 @@ def replay_screen(runner: TrialRunner, trial: Trial, with_beliefs: bool) -> Scre
         "interventions": trial.interventions,
     }
     if not with_beliefs:
-        return {**screen, "intents": episode.intents[:-1, seat].tolist(), "can_undo": bool(trial.undo)}
+        undoes = next(([first, first + len(replaced) - 1] for first, replaced in trial.undo[::-1]), None)
+        return {**screen, "intents": episode.intents[:-1, seat].tolist(), "undoes": undoes}
     beliefs = coach.infer(arena.model, episode, arena.p_accept).beliefs_before_advice
     ending = {"outcome": arena.presenter.outcome(episode.states[-1]), "breakdown": _breakdown(arena, trial)}
     return {**screen, **ending, "beliefs": beliefs.round(3).tolist(), "advice": episode.advice.tolist()}

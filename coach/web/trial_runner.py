@@ -1,7 +1,7 @@
 """Running stored trials: what a person may do now, and what follows."""
 
 from collections import OrderedDict
-from typing import Any
+from typing import Any, NamedTuple
 
 from coach.web import tutorial
 from coach.web.arena import Arena, Game
@@ -16,6 +16,12 @@ from teamenvs.task import NONE
 _KEPT_GAMES = 300
 
 
+class _Kept(NamedTuple):
+    game: Game
+    journal: Journal
+    lessons: list[tutorial.Lesson]  # They suit the game's own map.
+
+
 class TrialRunner:
     """Runs the trials of one task. With `ask_every`, the person reports destinations, at least that often.
 
@@ -26,19 +32,21 @@ class TrialRunner:
         self.arena = arena
         self.store = store
         self.ask_every = ask_every
-        self.lessons = tutorial.lessons(arena.presenter, reports_intents=ask_every is not None)
-        self._games: OrderedDict[tuple[int | None, int], tuple[Game, Journal]] = OrderedDict()
+        self._games: OrderedDict[tuple[int | None, int], _Kept] = OrderedDict()
 
     def begin(self, trial: Trial) -> None:
-        self._take_stock(trial, game := self._new_game(trial))
+        self._take_stock(trial, kept := self._new_game(trial))
         self.store.save(trial)
-        self._keep(trial, game, Journal(self.arena.presenter))
+        self._keep(trial, kept)
+
+    def lessons(self, trial: Trial) -> list[tutorial.Lesson]:
+        return self._resume(trial).lessons
 
     def lesson(self, trial: Trial) -> tutorial.Lesson | None:
-        return self.lessons[trial.lesson] if trial.role == TUTORIAL and not trial.is_over else None
+        return self.lessons(trial)[trial.lesson] if trial.role == TUTORIAL and not trial.is_over else None
 
     def journal(self, trial: Trial) -> Journal:
-        return self._resume(trial)[1]
+        return self._resume(trial).journal
 
     def takes_reports(self, trial: Trial) -> bool:
         lesson = self.lesson(trial)
@@ -82,12 +90,14 @@ class TrialRunner:
         task, seat, presenter = self.arena.task, self.arena.seat, self.arena.presenter
         if self.pause(trial):
             raise InputError("Play is paused")
-        action, (game, journal) = check_count("action", action, 0, len(task.actions) - 1), self._resume(trial)
+        action = check_count("action", action, 0, len(task.actions) - 1)
+        game, journal, _ = kept = self._resume(trial)
         if not game.allows(seat, action):
             raise InputError("There is no road that way")
         if action == presenter.work and (refusal := self.work_refusal(trial)):
             raise InputError(refusal)
 
+        finished = {*journal.finished}
         actions, intents = self._teammates_choices(trial, game)
         actions[seat], labels = action, to_names(intents, task.intents)
         labels[seat] = trial.destination
@@ -95,35 +105,40 @@ class TrialRunner:
         step.reward = reward = self._play(step, game, journal)
         self.store.save(step)
         trial.reward += reward
-        self._take_stock(trial, game)
+        self._take_stock(trial, kept)
 
-        if action != presenter.work:
-            self._pass_lesson(trial, "wait" if action == presenter.wait else "move")
-        elif journal.completed != NONE:
+        is_gone = trial.destination in to_names(journal.finished.keys() - finished, task.intents)
+        if journal.completed != NONE or is_gone:
             trial.destination, trial.ask_at = None, trial.step
+        if journal.completed != NONE:
             self._pass_lesson(trial, "work")
+        elif action != presenter.work:
+            self._pass_lesson(trial, "wait" if action == presenter.wait else "move")
 
     def intent_name(self, intent: Any) -> str:
         names = self.arena.task.intents
         return names[check_count("intent", intent, 0, len(names) - 1)]
 
-    def _new_game(self, trial: Trial) -> Game:
-        return Game(self.arena, trial.seed, trial.is_coached, tutorial.STEP_LIMIT if trial.role == TUTORIAL else None)
+    def _new_game(self, trial: Trial) -> _Kept:
+        presenter, is_tutorial = self.arena.presenter, trial.role == TUTORIAL
+        game = Game(self.arena, trial.seed, trial.is_coached, tutorial.STEP_LIMIT if is_tutorial else None)
+        lessons = tutorial.lessons(presenter, game.state, self.ask_every is not None) if is_tutorial else []
+        return _Kept(game, Journal(presenter), lessons)
 
-    def _resume(self, trial: Trial) -> tuple[Game, Journal]:
+    def _resume(self, trial: Trial) -> _Kept:
         kept = self._games.pop((trial.id, trial.seed), None)  # A removed participant's trial ids are given again.
-        if kept is None or kept[0].step != trial.step:
-            kept = game, journal = self._new_game(trial), Journal(self.arena.presenter)
+        if kept is None or kept.game.step != trial.step:
+            game, journal, _ = kept = self._new_game(trial)
             # Teammates think each step through again, but their stored actions are played, so that a trial
             # resumes where it stood even if an upgrade has changed their script.
             for step in self.store.find(Step, trial=trial.id):
                 game.propose()
                 self._play(step, game, journal)
-        self._keep(trial, *kept)
+        self._keep(trial, kept)
         return kept
 
-    def _keep(self, trial: Trial, game: Game, journal: Journal) -> None:
-        self._games[trial.id, trial.seed] = game, journal
+    def _keep(self, trial: Trial, kept: _Kept) -> None:
+        self._games[trial.id, trial.seed] = kept
         if len(self._games) > _KEPT_GAMES:
             self._games.popitem(last=False)
 
@@ -138,19 +153,17 @@ class TrialRunner:
         """In the tutorial, teammates stand still unless the lesson needs their help."""
         if (lesson := self.lesson(trial)) is None:
             return game.propose()
-        presenter = self.arena.presenter
-        helpers = presenter.exercise()[1] if lesson.until == "work" else []
-        actions, intents = game.propose(lesson.target)
-        return [action if agent in helpers else presenter.wait for agent, action in enumerate(actions)], intents
+        (actions, intents), wait = game.propose(lesson.target), self.arena.presenter.wait
+        return [action if agent in lesson.helpers else wait for agent, action in enumerate(actions)], intents
 
-    def _take_stock(self, trial: Trial, game: Game) -> None:
-        task = self.arena.task
+    def _take_stock(self, trial: Trial, kept: _Kept) -> None:
+        task, game = self.arena.task, kept.game
         trial.step, trial.state, trial.is_over = game.step, state_names(task, game.state), game.is_over
         trial.advice = to_names(game.advice, task.intents)
-        trial.must_confirm = trial.advice[self.arena.seat] is not None
+        trial.must_confirm = kept.journal.is_new(game.advice[self.arena.seat])
         trial.interventions += any(trial.advice)
 
     def _pass_lesson(self, trial: Trial, deed: str) -> None:
         if (lesson := self.lesson(trial)) and lesson.until == deed:
             trial.lesson += 1
-            trial.is_over = trial.lesson == len(self.lessons)
+            trial.is_over = trial.lesson == len(self.lessons(trial))

@@ -1,8 +1,12 @@
 """The lessons that teach a task by playing it."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from coach.web.presenters import Presenter
+from coach.web.presenters.base import listed
 from teamenvs.task import NONE
 
 STEP_LIMIT = 1000  # Ends the tutorial of somebody who never finishes its lessons.
@@ -13,12 +17,13 @@ class Lesson(NamedTuple):
     until: str  # What passes it: confirm, move, wait, report (the target) or work.
     target: int = NONE  # The intent that is ringed, and that helpers go for.
     is_advice: bool = False
+    helpers: Sequence[int] = ()  # The other teammates stand still.
 
 
-def lessons(presenter: Presenter, reports_intents: bool) -> list[Lesson]:
+def lessons(presenter: Presenter, start: np.ndarray, reports_intents: bool) -> list[Lesson]:
     """The same for both groups of a trial, so that it gives neither away."""
     task, briefing = presenter.task, presenter.briefing()
-    start, (targets, helpers) = task.starts()[0][0], presenter.exercise()
+    targets, helpers = presenter.exercise(start)
     course = [
         Lesson(f"Welcome! You play {task.agent_names[presenter.seat]}. {briefing['Goal']}", "confirm"),
         Lesson(briefing["Teamwork"], "confirm"),
@@ -37,8 +42,9 @@ def lessons(presenter: Presenter, reports_intents: bool) -> list[Lesson]:
         if is_first:
             text = f"Now go to {place} and press {presenter.work_label(start)}."
             if helpers:
-                text += f" It takes more than one: keep pressing until {task.agent_names[helpers[0]]} joins in."
+                names = listed([task.agent_names[agent] for agent in helpers])
+                text += f" It takes more than one: keep pressing until {names} can join in."
         else:
-            text = f"Carry it to the {place.lower()} and press Drop."
-        course.append(Lesson(text, "work", target))
+            text = presenter.delivery + " Steer together." * bool(helpers)
+        course.append(Lesson(text, "work", target, helpers=helpers))
     return course

@@ -12,6 +12,7 @@ from teamenvs.drawing.scene import Point, Shape
 from teamenvs.task import NONE
 
 ARROWS = {"up": (0, -1), "down": (0, 1), "left": (-1, 0), "right": (1, 0)}
+MOST_NAMED = 4  # More places are not listed.
 _LEAST_FIT = 0.3  # The cosine between an arrow key and a move that it makes.
 
 Finished = dict[int, bool]  # The intents that the seat knows to need nothing more, and whether it had a hand in each.
@@ -24,6 +25,8 @@ class Presenter(ABC):
     """
 
     work_name = "handle"  # The action that is neither a move nor a wait.
+    truck = NONE  # The intent that delivers a load.
+    delivery = "Carry it onto the truck."  # As the tutorial teaches it.
     ring = 0.44  # The radius of a ring around a target.
     has_fog = True  # Its figures end in a fog, which rings must be drawn over.
     base_score = 0  # A game's score is this, plus its reward, less the cost of advice.
@@ -32,7 +35,8 @@ class Presenter(ABC):
         self.task = task
         self.seat = seat
         self.wait, self.work = task.actions.index("stay"), task.actions.index(self.work_name)
-        names = [name for agent, name in enumerate(task.agent_names) if agent != seat]
+        self.others = [agent for agent in range(task.num_agents) if agent != seat]
+        names = [task.agent_names[agent] for agent in self.others]
         self.teammates = listed(names) if len(names) <= 2 else "your teammates"
 
     # The board.
@@ -70,12 +74,26 @@ class Presenter(ABC):
     def place(self, intent: int) -> str:
         return title(self.task.intents[intent])
 
+    def name(self, intent: int) -> str:
+        """A place, as it is written inside a sentence."""
+        place = self.place(intent)
+        return place if self.truck == NONE else "the truck" if intent == self.truck else place[0].lower() + place[1:]
+
+    @abstractmethod
     def work_label(self, state: np.ndarray) -> str:
-        return title(self.task.actions[self.work])
+        """The name of the button for work."""
 
     def workable(self, state: np.ndarray) -> int:
         """The intent that the seat could work on where it stands, or -1."""
         return int(self.task.attempts(state[None], np.full((1, self.task.num_agents), self.work))[0, self.seat])
+
+    def missing(self, state: np.ndarray) -> int:
+        """How many more must come before the seat's work, where it stands, can succeed."""
+        return 0
+
+    def load(self, state: np.ndarray) -> int:
+        """The intent of the item in the seat's hands, or -1."""
+        return NONE
 
     def completed(self, before: np.ndarray, actions: Sequence[int], after: np.ndarray) -> int:
         """The intent whose sub-task the seat has just completed, or -1."""
@@ -89,13 +107,9 @@ class Presenter(ABC):
     def is_moot(self, intent: int, agent: int, state: np.ndarray) -> bool:
         """Whether an agent can no longer do anything about an intent. This reads the whole state."""
 
-    def has_arrived(self, intent: int, state: np.ndarray) -> bool:
-        """Whether advice that asks for no work has been followed to its end."""
-        return False
-
-    def exercise(self) -> tuple[list[int], list[int]]:
+    @abstractmethod
+    def exercise(self, start: np.ndarray) -> tuple[list[int], list[int]]:
         """The intents that the tutorial carries out in turn, and the teammates who help."""
-        return [], []
 
     # Words.
 
@@ -103,17 +117,17 @@ class Presenter(ABC):
     def briefing(self) -> dict[str, str]:
         """The `Goal`, `Teamwork`, `Sight` and `Score`, in a sentence or two each."""
 
+    @abstractmethod
     def instruction(self, intent: int, state: np.ndarray) -> str:
-        """Advice in plain words, to follow "Please"."""
-        return f"head for {self.place(intent)}"
+        """Advice to go and work somewhere, in plain words, to follow "Please"."""
 
     @abstractmethod
     def news(self, before: np.ndarray, actions: Sequence[int], after: np.ndarray) -> str:
         """What came of a step, if that needs saying."""
 
     @abstractmethod
-    def hint(self, state: np.ndarray) -> str:
-        """What could be done next."""
+    def hint(self, state: np.ndarray, finished: Finished) -> str:
+        """What can usefully be done now. It never chooses among targets: that is the coach's work."""
 
     @abstractmethod
     def standing(self, state: np.ndarray, finished: Finished) -> str:
@@ -127,9 +141,9 @@ class Presenter(ABC):
     def earnings(self, steps: int, reward: float) -> list[tuple[str, float]]:
         """The parts of the score, but for advice."""
 
-    def _nearest(self, intents: np.ndarray) -> int:
+    def _nearest(self, intents: np.ndarray, start: np.ndarray) -> int:
         """Of some intents, the nearest that takes a walk from the start."""
-        steps = self.task.distances(self.task.starts()[0])[0, self.seat, intents]
+        steps = self.task.distances(start[None])[0, self.seat, intents]
         return int(intents[np.where(steps > 0, steps, np.inf).argmin()])
 
 
@@ -147,6 +161,10 @@ def title(name: str) -> str:
 
 def listed(names: Sequence[str], word: str = "and") -> str:
     return f"{', '.join(names[:-1])} {word} {names[-1]}" if len(names) > 1 else "".join(names)
+
+
+def any_of(noun: str, letters: Sequence[str]) -> str:
+    return f"{noun} {listed(letters, 'or')}" if len(letters) <= MOST_NAMED else f"any {noun}"
 
 
 def counted(count: int, one: str, many: str = "") -> str:

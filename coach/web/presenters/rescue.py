@@ -4,14 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from coach.web.presenters.base import Finished, Presenter, counted, descend, listed, title
+from coach.web.presenters.base import MOST_NAMED, Finished, Presenter, counted, descend, listed, title
 from teamenvs.drawing.scene import Point
 from teamenvs.families.rescue.geometry import geometry
 from teamenvs.families.rescue.rules import CELL, EXITS, GROUP, MAX_EXITS, NEEDS, OPEN, PEOPLE
 from teamenvs.families.rescue.task import RescueTask
 from teamenvs.task import NONE
-
-_MOST_NAMED = 3  # More places are counted.
 
 
 class RescuePresenter(Presenter):
@@ -35,9 +33,16 @@ class RescuePresenter(Presenter):
         cells = descend(state[self.seat], self._town.cells[:, :MAX_EXITS], self._town.distances[:, intent])
         return [self._spots[cell] for cell in cells]
 
+    def work_label(self, state: np.ndarray) -> str:
+        return "Rescue"
+
     def workable(self, state: np.ndarray) -> int:
         site = super().workable(state)
         return site if site != NONE and state[self.task.num_agents + site] == OPEN else NONE
+
+    def missing(self, state: np.ndarray) -> int:
+        needs, cell = self._town.sites[self.workable(state), [NEEDS, CELL]]
+        return max(int(needs - (state[: self.task.num_agents] == cell).sum()), 0)
 
     def recall(self, finished: Finished, before: np.ndarray, after: np.ndarray) -> Finished:
         return dict.fromkeys(np.flatnonzero(self.task.saved(after)).tolist(), False)
@@ -45,15 +50,14 @@ class RescuePresenter(Presenter):
     def is_moot(self, intent: int, agent: int, state: np.ndarray) -> bool:
         return bool(self.task.saved(state)[intent])
 
-    def exercise(self) -> tuple[list[int], list[int]]:
+    def exercise(self, start: np.ndarray) -> tuple[list[int], list[int]]:
         needs = self._town.sites[:, NEEDS]
-        teammates = [agent for agent in range(self.task.num_agents) if agent != self.seat]
-        return [self._nearest(np.flatnonzero(needs == needs.max()))], teammates[: needs.max() - 1]
+        return [self._nearest(np.flatnonzero(needs == needs.max()), start)], self.others[: needs.max() - 1]
 
     def briefing(self) -> dict[str, str]:
         goal = f"Rescue as many people as you can in {self.task.horizon} steps."
         shared = [sites for group in range(len(self._firsts)) if len(sites := self._sites_of(group)) > 1]
-        for ways in shared[:_MOST_NAMED]:
+        for ways in shared[:MOST_NAMED]:
             goal += f" Either {listed(list(map(self.place, ways)), 'or')} saves {self._people(ways[0])}."
         needs = sorted({*self._town.sites[:, NEEDS].tolist()} - {1})
         teamwork = "One vehicle is enough at any site, so it pays to split up."
@@ -68,8 +72,6 @@ class RescuePresenter(Presenter):
         }
 
     def instruction(self, intent: int, state: np.ndarray) -> str:
-        if self.task.saved(state)[intent]:
-            return super().instruction(intent, state)
         needs = self._town.sites[intent, NEEDS]
         helpers = {1: "", 2: ", with a teammate"}.get(needs, f", with {needs - 1} teammates")
         people = self._people(intent).replace(f"at {self.place(intent)}", "there")
@@ -86,17 +88,20 @@ class RescuePresenter(Presenter):
             return f"Nobody was rescued: {self._town.sites[site, NEEDS]} vehicles must press Rescue at once."
         return ""
 
-    def hint(self, state: np.ndarray) -> str:
-        if (site := self.workable(state)) == NONE or self.task.saved(state)[site]:
-            return "Drive to people who need help."
-        missing = self._town.sites[site, NEEDS] - (state[: self.task.num_agents] == self._town.sites[site, CELL]).sum()
-        if missing > 0:
-            return f"{self.place(site)} needs {counted(missing, 'more vehicle')}. Wait here, or drive on."
+    def hint(self, state: np.ndarray, finished: Finished) -> str:
+        site, saved = self.workable(state), self.task.saved(state)
+        left = [self.place(other) for other in np.flatnonzero(~saved) if other != site]
+        elsewhere = listed(left, "or") if len(left) <= MOST_NAMED else "people who need help"
+        if site == NONE or saved[site]:
+            return f"Drive to {elsewhere}." if left else "Everybody is safe. Press Wait."
+        if missing := self.missing(state):
+            wait = f"{self.place(site)} needs {counted(missing, 'more vehicle')}. Wait here"
+            return wait + f", or drive to {elsewhere}" * bool(left) + "."
         return f"You are at {self.place(site)}. Press Rescue."
 
     def standing(self, state: np.ndarray, finished: Finished) -> str:
         left = [title(name) for name, site in zip(self._town.groups, self._firsts, strict=True) if site not in finished]
-        places = ", ".join(left) if len(left) <= _MOST_NAMED else f"{len(left)} places"
+        places = ", ".join(left) if len(left) < MOST_NAMED else f"{len(left)} places"
         return f"{self.outcome(state)}." + f" Left: {places}." * bool(left)
 
     def outcome(self, state: np.ndarray) -> str:

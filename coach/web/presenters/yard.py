@@ -5,7 +5,7 @@ from string import ascii_uppercase
 
 import numpy as np
 
-from coach.web.presenters.base import ARROWS, Finished, Presenter, counted
+from coach.web.presenters.base import ARROWS, Finished, Presenter, any_of, counted
 from teamenvs.drawing.scene import Point
 from teamenvs.drawing.tiles import centre
 from teamenvs.families.yard.rules import STEP_REWARD
@@ -20,6 +20,10 @@ class YardPresenter(Presenter):
     task: YardTask
     ring = 0.68  # Clear of a box's number.
 
+    def __init__(self, task: YardTask, seat: int) -> None:
+        super().__init__(task, seat)
+        self.truck = task.sizes[1]
+
     def spot(self, state: np.ndarray) -> Point:
         return centre(self._cell(state))
 
@@ -32,10 +36,16 @@ class YardPresenter(Presenter):
         }
 
     def place(self, intent: int) -> str:
-        return "Truck" if intent == self.task.sizes[1] else f"Box {ascii_uppercase[intent]}"
+        return "Truck" if intent == self.truck else f"Box {ascii_uppercase[intent]}"
 
     def work_label(self, state: np.ndarray) -> str:
         return "Lift"
+
+    def missing(self, state: np.ndarray) -> int:
+        return max(int(self.task.parts(state).weights[self.workable(state)]) - self._crew(state), 0)
+
+    def load(self, state: np.ndarray) -> int:
+        return int(self.task.parts(state).loads[self.seat]) - 1
 
     def recall(self, finished: Finished, before: np.ndarray, after: np.ndarray) -> Finished:
         return dict.fromkeys(np.flatnonzero(self.task.parts(after).statuses != WAITING).tolist(), False)
@@ -43,6 +53,12 @@ class YardPresenter(Presenter):
     def is_moot(self, intent: int, agent: int, state: np.ndarray) -> bool:
         now = self.task.parts(state)
         return intent < len(now.statuses) and now.statuses[intent] != WAITING and now.loads[agent] != intent + 1
+
+    def exercise(self, start: np.ndarray) -> tuple[list[int], list[int]]:
+        """A box for two is best: it takes a teammate, who cannot overrule the player."""
+        weights = self.task.parts(start).weights
+        weight = min(weights, key=lambda weight: (weight == 1, weight))
+        return [self._nearest(np.flatnonzero(weights == weight), start), self.truck], self.others[: weight - 1]
 
     def briefing(self) -> dict[str, str]:
         return {
@@ -53,26 +69,33 @@ class YardPresenter(Presenter):
         }
 
     def instruction(self, intent: int, state: np.ndarray) -> str:
-        if intent == self.task.sizes[1] or self._load(state) != NONE:
-            return super().instruction(intent, state)
         helpers = self.task.parts(state).weights[intent] - 1
-        return f"go to {self.place(intent)} and lift it" + f" with {counted(helpers, 'teammate')}" * bool(helpers)
+        return f"go to {self.name(intent)} and lift it" + f" with {counted(helpers, 'teammate')}" * bool(helpers)
 
     def news(self, before: np.ndarray, actions: Sequence[int], after: np.ndarray) -> str:
-        held, holds = self._load(before), self._load(after)
+        held, holds = self.load(before), self.load(after)
         if held != holds:
-            return f"You lifted {self.place(holds)}!" if held == NONE else f"{self.place(held)} is delivered!"
+            return f"You lifted {self.name(holds)}!" if held == NONE else f"{self.place(held)} is delivered!"
         if actions[self.seat] == self.work and (item := self.workable(before)) != NONE:
             return f"{self.place(item)} needs {self.task.parts(before).weights[item]} of you to lift at once."
+        if held != NONE and self.spot(after) != self.exits(before).get(actions[self.seat], self.spot(before)):
+            return "Your crew overruled that move."
         return ""
 
-    def hint(self, state: np.ndarray) -> str:
-        if (load := self._load(state)) != NONE:
-            return f"Carry {self.place(load)} onto the truck."
-        return "Walk onto a box." if self.workable(state) == NONE else "Press Lift."
+    def hint(self, state: np.ndarray, finished: Finished) -> str:
+        if (load := self.load(state)) != NONE:
+            return f"Carry {self.name(load)} onto the truck."
+        here = self.workable(state)
+        left = [ascii_uppercase[item] for item in self._left(state) if item != here]
+        if here == NONE:
+            return f"Walk onto {any_of('box', left)}." if left else "Your teammates have the rest. Press Wait."
+        if missing := self.missing(state):
+            wait = f"{self.place(here)} needs {counted(missing, 'more hauler')}. Keep pressing Lift"
+            return wait + f", or walk onto {any_of('box', left)}" * bool(left) + "."
+        return f"You are on {self.name(here)}. Press Lift."
 
     def standing(self, state: np.ndarray, finished: Finished) -> str:
-        left = [ascii_uppercase[item] for item in range(self.task.sizes[1]) if item not in finished]
+        left = [ascii_uppercase[item] for item in self._left(state)]
         return f"Left: {', '.join(left)}." if left else "Every box has been lifted."
 
     def outcome(self, state: np.ndarray) -> str:
@@ -85,9 +108,15 @@ class YardPresenter(Presenter):
             (counted(steps, "step"), STEP_REWARD * steps),
         ]
 
+    def _left(self, state: np.ndarray) -> list[int]:
+        return np.flatnonzero(self.task.parts(state).statuses == WAITING).tolist()
+
+    def _crew(self, state: np.ndarray) -> int:
+        """How many stand where the seat does, with what it has in its hands, if anything."""
+        now = self.task.parts(state)
+        members = np.stack([now.rows, now.columns, now.loads], axis=1)
+        return int((members == members[self.seat]).all(axis=1).sum())
+
     def _cell(self, state: np.ndarray) -> tuple[int, int]:
         now = self.task.parts(state)
         return int(now.rows[self.seat]), int(now.columns[self.seat])
-
-    def _load(self, state: np.ndarray) -> int:
-        return int(self.task.parts(state).loads[self.seat]) - 1

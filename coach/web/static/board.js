@@ -42,11 +42,11 @@ export class Board {
   constructor(scenery) {
     const [figures, rings, marks] = [svg("g", { class: "figures" }), svg("g"), svg("g")];
     Object.assign(this, { scenery, figures, rings, marks, followed: [], isWhole: false });
-    const layers = scenery.has_fog ? [figures, rings] : [rings, figures];
+    const layers = scenery.has_fog ? [figures, rings, marks] : [rings, marks, figures];
     const backdrop = svg("g", {}, scenery.backdrop.map(draw));
-    this.drawing = svg("svg", { class: "board", role: "img", "aria-label": "The board" }, backdrop, layers, marks);
+    this.drawing = svg("svg", { class: "board", role: "img", "aria-label": "The board" }, backdrop, layers);
     this.zoom = button(null, () => this.toggleWhole(), { class: "zoom", hidden: true });
-    this.element = html("div", { class: "window" }, this.drawing, this.zoom);
+    this.element = html("div", { class: "window" }, this.drawing);
     this.resizes = new ResizeObserver(() => this.frame());
     this.resizes.observe(this.element);
   }
@@ -78,12 +78,10 @@ export class Board {
     const close = Math.min(CLOSE_PIXELS, fitting(high.map((end, axis) => end - low[axis] + 2 * MARGIN)));
 
     this.zoom.hidden = whole >= READABLE * this.scenery.unit_pixels;
-    this.zoom.textContent = this.isWhole ? "Zoom in" : "Whole map";
+    this.zoom.textContent = this.isWhole ? "Zoom in" : "Zoom out";
     const scale = this.zoom.hidden || this.isWhole ? whole : Math.max(close, whole);
     const spans = size.map((side, axis) => Math.min(side, room[axis] / scale));
     const corner = spans.map((span, axis) => Math.min(Math.max((low[axis] + high[axis] - span) / 2, 0), size[axis] - span));
-    const isUnderZoom = (point) => point.every((part, axis) => part > corner[axis] + 0.62 * spans[axis]);
-    this.zoom.classList.toggle("aside", this.followed.some(isUnderZoom));
     this.drawing.setAttribute("viewBox", [...corner, ...spans].join(" "));
     this.drawing.setAttribute("width", spans[0] * scale);
     this.drawing.setAttribute("height", spans[1] * scale);

@@ -10,17 +10,20 @@ const PAUSED = {
   report: "That press was not used. Choose your destination first.",
   next: "That press was not used: the game is over.",
 };
+const SERIES_MS = 700; // From the reply to one press of the work button to a press that is meant anew.
 const MOST_INTRODUCED = 4; // Members, by name.
 
 export function gameView(first, send) {
   const { scenery } = first;
   let screen = first;
   let showsRules = scenery.is_first && first.step === 0;
+  let series; // Presses of the work button in quick succession, with nothing between them.
 
   /** An input is judged when its turn comes, by the screen that the inputs before it have led to. */
-  function input(choose) {
+  function input(choose, options) {
     if (showsRules) toggleRules();
-    send(choose);
+    series = null;
+    return send(choose, options);
   }
 
   const step = (choose) => input(() => PAUSED[screen.pause] ?? choose());
@@ -28,13 +31,25 @@ export function gameView(first, send) {
   const move = (find) => step(() => (find() ? act(find().action) : "You cannot go that way."));
   const press = (key) => move(() => keyMove(screen, key));
   const wait = () => step(() => act(screen.wait));
-  const work = () => step(() => screen.work.refusal ?? act(screen.work.action));
   const report = (intent) => input(() => (screen.takes_reports ? { do: "report", intent } : "No destination is asked for now."));
 
-  function resume() {
-    if (showsRules) toggleRules();
-    if (["confirm", "next"].includes(screen.pause)) send({ do: screen.pause }, { once: true });
+  /** A whole series means what its first press did, so that Pick up never becomes Drop under the finger. */
+  async function work() {
+    const own = series && (series.waiting || performance.now() < series.until) ? series : { waiting: 0 };
+    own.waiting++;
+    const sent = step(() => {
+      const { label, refusal, action } = screen.work;
+      return (own.label ??= label) === label ? refusal ?? act(action) : `That press was not used: the button now says ${label}.`;
+    });
+    series = own;
+    await sent;
+    own.waiting--;
+    own.until = performance.now() + SERIES_MS;
   }
+
+  /** A button answers the screen that it is on. Enter waits its turn, as every key does. */
+  const resume = () => input({ do: screen.pause }, { once: true });
+  const enter = () => send(() => (["confirm", "next"].includes(screen.pause) ? { do: screen.pause } : PAUSED[screen.pause] ?? "There is nothing to confirm."));
 
   function toggleRules() {
     showsRules = !showsRules;
@@ -101,7 +116,7 @@ export function gameView(first, send) {
     stage.say(screen.speech, isAdvice ? "advice" : pause === "report" ? "question" : "calm", { news, reply });
     if (lessons) stage.tally(["Lesson", Math.min(lessons[0] + 1, lessons[1]), lessons[1]]);
     else stage.tally(["Step", screen.step, scenery.horizon], ["Score", screen.score]);
-    stage.board.show(screen.figures, rings(), !pause && moveMarks(screen, scenery.ring + 0.46));
+    stage.board.show(screen.figures, rings(), !pause && moveMarks(screen, scenery.ring + 0.46, !scenery.has_fog));
     stage.board.follow(screen.at, ...(pause && screen.target >= 0 ? [scenery.places[screen.target].at, ...screen.route] : []));
     put(stage.overlay, overlay());
     standing.textContent = screen.standing;
@@ -118,7 +133,7 @@ export function gameView(first, send) {
   function keyAction(key) {
     if (Pad.KEYS.has(key)) return () => press(Pad.KEYS.get(key));
     if (/^[1-9]$/.test(key) && key <= choices.length) return () => report(key - 1);
-    return { " ": wait, e: work, Enter: showsRules ? toggleRules : resume }[key];
+    return { " ": wait, e: work, Enter: showsRules ? toggleRules : enter }[key];
   }
 
   update(first);

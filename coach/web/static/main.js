@@ -72,4 +72,14 @@ addEventListener("keydown", (event) => {
 // A clicked button must not take the focus, or Space and Enter would press it again.
 addEventListener("mousedown", (event) => event.target.closest(".stage button") && event.preventDefault());
 
+// Phones hide their scroll bars, so a list says for itself that it has more.
+function markLists() {
+  for (const list of main.querySelectorAll(".panel > .card, .choices, .briefing > div")) {
+    const scrolls = getComputedStyle(list).overflowY === "auto";
+    list.classList.toggle("more", scrolls && list.scrollHeight - list.scrollTop - list.clientHeight > 8);
+  }
+}
+new MutationObserver(markLists).observe(main, { childList: true, subtree: true });
+for (const name of ["scroll", "resize"]) addEventListener(name, markLists, { capture: true });
+
 connection.open();

@@ -13,41 +13,57 @@ export function reviewView(first, send) {
   const { scenery, frames, spots, scores } = first;
   const { places } = scenery;
   const player = new Player(first.intents.length - 1, show);
-  let intents;
+  let intents, undoes;
 
-  // The stretch is the run of one intent around the step shown, unless it is being marked. Once corrected it is kept
-  // until the player leaves it, as the run may now reach further, and a second choice must not.
-  let stretch = "run";
+  // The two boxes always show what a choice would correct: the run of one intent around the step shown, or a stretch
+  // that was marked, corrected or restored. That is kept only until the player leaves it.
+  let isKept = false;
+  let begun = null; // A mark that lacks its other end: { side, frame }. Only that end's button, which names it, uses it.
 
   // People count steps from 1.
-  function bound(label) {
+  const bounds = ["From step", "To step"].map((label, side) => {
     const input = html("input", { type: "number", min: 1, max: player.last + 1, required: true, "aria-label": label });
     input.addEventListener("change", () => input.checkValidity() && player.seek(input.valueAsNumber - 1));
-    input.addEventListener("input", () => (stretch = "marked"));
-    const mark = () => {
-      stretch = "marked";
-      input.value = player.frame + 1;
-    };
-    return [input, html("div", {}, html("span", {}, label), input, button("Here", mark, { "aria-label": `${label} here` }))];
+    input.addEventListener("input", () => ([isKept, begun] = [true, null]));
+    const here = button("Here", () => mark(side), { "aria-label": `${label} here` });
+    return { input, here, row: html("div", {}, html("span", {}, label), input, here) };
+  });
+  const ends = () => bounds.map(({ input }) => input.valueAsNumber - 1).sort((a, b) => a - b);
+  const isInside = (frame) => ends()[0] <= frame && frame <= ends()[1];
+  const select = (stretch) => bounds.forEach(({ input }, side) => (input.value = stretch[side] + 1));
+
+  function keep(stretch) {
+    select(stretch);
+    [isKept, begun] = [true, null];
+    player.seek(isInside(player.frame) ? player.frame : stretch[0]);
   }
 
-  const [from, fromRow] = bound("From step");
-  const [to, toRow] = bound("To step");
-  const ends = () => [from.valueAsNumber - 1, to.valueAsNumber - 1].sort((a, b) => a - b);
-  const isInside = (frame) => ends()[0] <= frame && frame <= ends()[1];
+  function mark(side) {
+    const { frame } = player;
+    if (begun && begun.side !== side) return keep([begun.frame, frame].sort((a, b) => a - b));
+    bounds[side].input.value = frame + 1;
+    [isKept, begun] = [true, { side, frame }];
+    player.seek(frame);
+  }
 
   async function correct(intent) {
-    if (!from.reportValidity() || !to.reportValidity()) return;
+    if (!bounds.every(({ input }) => input.reportValidity())) return;
     const [start, end] = ends();
-    stretch = "kept";
-    player.seek(isInside(player.frame) ? player.frame : start);
+    keep([start, end]);
     if (await send({ do: "correct", first: start, last: end, intent })) notify(`Saved: steps ${start + 1} to ${end + 1}, ${places[intent].name}`);
+  }
+
+  async function takeBack() {
+    let stretch;
+    if (!(await send(() => ((stretch = undoes) ? { do: "undo" } : "There is nothing to undo.")))) return;
+    keep(stretch);
+    notify(`Undone: steps ${stretch[0] + 1} to ${stretch[1] + 1}`);
   }
 
   const choices = places.map(({ name }, intent) =>
     button(html("span", { class: "member" }, html("i", { style: { background: placeColour(intent) } }), name), () => correct(intent)),
   );
-  const undo = button("Undo", async () => (await send({ do: "undo" })) && notify("Undone"));
+  const undo = button("Undo", takeBack);
   const stage = new Stage(
     scenery,
     `Review of ${scenery.round.toLowerCase()}`,
@@ -55,7 +71,7 @@ export function reviewView(first, send) {
     card(
       "fix",
       "Fix a destination",
-      html("div", { class: "stretch" }, fromRow, toRow),
+      html("div", { class: "stretch" }, bounds.map(({ row }) => row)),
       html("p", {}, "In those steps I was really heading for:"),
       html("div", { class: "choices" }, choices),
     ),
@@ -71,18 +87,22 @@ export function reviewView(first, send) {
     stage.board.follow(spots[frame][scenery.seat]);
     stage.tally(["Step", frame + 1, player.last + 1], ["Score", scores[frame]]);
     choices.forEach((choice, index) => choice.setAttribute("aria-pressed", index === intent));
-    if (stretch === "kept" && !isInside(frame)) stretch = "run";
-    if (stretch === "run") {
+    bounds.forEach(({ here }, side) => {
+      const other = begun && begun.side !== side && begun.frame + 1;
+      here.textContent = other ? (side ? `${other}–here` : `Here–${other}`) : "Here";
+    });
+    isKept &&= isInside(frame);
+    if (!isKept) {
       let [start, end] = [frame, frame];
       while (intents[start - 1] === intent) start--;
       while (intents[end + 1] === intent) end++;
-      [from.value, to.value] = [start + 1, end + 1];
+      select([start, end]);
     }
   }
 
   function update(screen) {
-    intents = screen.intents;
-    undo.setAttribute("aria-disabled", !screen.can_undo);
+    ({ intents, undoes } = screen);
+    undo.setAttribute("aria-disabled", !undoes);
     player.paint(intents.map(placeColour));
     player.show(player.frame);
   }

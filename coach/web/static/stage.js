@@ -16,6 +16,7 @@ export class Stage {
       { class: "status" },
       html("div", { class: "names" }, html("h1", {}, scenery.task, " ", html("small", {}, round)), member(scenery, scenery.seat)),
       this.stats,
+      this.board.zoom,
     );
     const words = html("p", { "aria-live": "polite" }, html("b", {}, scenery.speaker), this.news, " ", this.speech);
     this.element = html(

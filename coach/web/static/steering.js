@@ -6,6 +6,8 @@ import { button, hotkey, html, put, svg } from "./dom.js";
 const ARROWS = { up: [0, -1], left: [-1, 0], down: [0, 1], right: [1, 0] };
 const SPARE_KEYS = ["q", "r", "f"]; // For exits that no arrow key is left to point at.
 const NEAR_ENOUGH = 0.55; // The least cosine between a move and the direction asked for.
+const MARK_RADIUS = 0.22;
+const SLIDES = [0, 0.15, -0.15, 0.3, -0.3, 0.45, 0.6, 0.8, 1];
 
 const headingOf = (screen, { at }) => [at[0] - screen.at[0], at[1] - screen.at[1]];
 const spareMoves = (screen) => screen.moves.filter((move) => !move.key);
@@ -28,13 +30,24 @@ export function keyMove(screen, key) {
   return screen.moves.find((move) => move.key === key) ?? moveToward(screen, ARROWS[key]);
 }
 
-/** Arrows on the board, `reach` from the player. */
-export function moveMarks(screen, reach) {
+/** Whether an arrow at a point would touch one of the server's shapes. */
+function touches([x, y], [kind, points, , , , size, text]) {
+  const room = kind === "text" ? [0.32 * size * text.length, 0.5 * size] : [0, 0];
+  return [x, y].every((part, axis) => {
+    const along = points.filter((_, index) => index % 2 === axis);
+    const margin = room[axis] + 0.8 * MARK_RADIUS;
+    return Math.min(...along) - margin < part && part < Math.max(...along) + margin;
+  });
+}
+
+/** Arrows on the board, `reach` from the player. On roads they slide to where no figure is. */
+export function moveMarks(screen, reach, slides) {
   return screen.moves.map((move) => {
     const heading = headingOf(screen, move);
-    const [x, y] = heading.map((part, axis) => screen.at[axis] + (part * reach) / Math.hypot(...heading));
+    const at = (slide) => heading.map((part, axis) => screen.at[axis] + (part * (reach + slide)) / Math.hypot(...heading));
+    const [x, y] = (slides && SLIDES.map(at).find((spot) => !screen.figures.some((shape) => touches(spot, shape)))) || at(0);
     const attributes = { class: "move", "data-action": move.action, "data-x": x, "data-y": y };
-    return marker([x, y], attributes, svg("circle", { r: 0.22 }), arrow(heading));
+    return marker([x, y], attributes, svg("circle", { r: MARK_RADIUS }), arrow(heading));
   });
 }
 

@@ -5,8 +5,9 @@ import threading
 import pytest
 from playwright.sync_api import expect
 
-from tests.coach.web.browsing import PHONE, Visit, serving
-from tests.coach.web.participants import at_step, stored_steps
+from tests.coach.web.browsing import LAPTOP, PHONE, Visit, serving
+from tests.coach.web.participants import at_step, stored_steps, write_study
+from tests.support import hauling_layout
 
 
 @pytest.fixture
@@ -98,3 +99,64 @@ def test_a_second_choice_in_the_review_changes_only_the_same_stretch(visit):
         with visit.one_turn():
             page.tap(f".panel button:has-text('{control}')")
         assert visit.screen["intents"] == reported[:start] + [stretch] * (end - start) + reported[end:]
+
+
+def test_undo_shows_what_it_restored_and_an_abandoned_mark_decides_nothing(visit):
+    page, reported = visit.page, visit.skip(lambda screen: screen["kind"] == "review")["intents"]
+    last = len(reported) - 1
+    start = next(step for step in range(last) if {*reported[step:]} == {2})  # The last trip to the truck.
+    page.fill("[type=range]", "1")
+    page.tap("[aria-label='From step here']")
+    page.fill("[type=range]", str(last))
+    page.dblclick(".choices button:has-text('Box A')")
+    settle(page)
+    assert visit.screen["intents"] == reported[:start] + [0] * (last + 1 - start)
+
+    page.fill("[type=range]", "0")
+    with visit.one_turn():
+        page.tap("text=Undo")
+    assert visit.screen["intents"] == reported
+    shown = [page.input_value(each) for each in ("[type=range]", "[aria-label='From step']", "[aria-label='To step']")]
+    assert list(map(int, shown)) == [start, start + 1, last + 1]
+
+    for frame, end in ((1, "From"), (last - 1, "To")):  # A mark may still span several runs.
+        page.fill("[type=range]", str(frame))
+        page.tap(f"[aria-label='{end} step here']")
+    with visit.one_turn():
+        page.tap(".choices button:has-text('Box B')")
+    assert visit.screen["intents"] == [reported[0], *[1] * (last - 1), 2]
+
+
+def test_a_double_tap_on_pick_up_does_not_drop(browser, tmp_path, serve):
+    path = write_study(tmp_path, "trial", 'task = "yard.toml"\ntutorial = false\nstrategy = "none"')
+    (tmp_path / "yard.toml").write_text(hauling_layout(["A..B", "0.T1"]))
+    with serving(site := serve(path)) as url:
+        visit = Visit(browser, site, url, "a", PHONE)
+        visit.run(lambda screen: "work" in screen and not screen["work"]["refusal"])
+        # The second tap comes before the reply, and the third just after it.
+        visit.page.evaluate("""async () => {
+            const work = document.querySelector("[name=work]");
+            work.click(), work.click();
+            while (!work.textContent.startsWith("Drop")) await new Promise((resume) => setTimeout(resume, 5));
+            work.click();
+        }""")
+        settle(visit.page)
+        assert [step.actions[0] for step in stored_steps(visit)].count("handle") == 1
+        visit.page.wait_for_timeout(800)
+        with visit.one_turn():
+            visit.page.tap("[name=work]")
+        assert "You put" in visit.screen["news"]
+
+
+def test_enter_waits_its_turn(browser, tmp_path, serve):
+    site = serve(write_study(tmp_path, "collection", 'task = "yard.toml"'))
+    with serving(site) as url:
+        visit = Visit(browser, site, url, "a", LAPTOP)
+        visit.run(lambda screen: "lessons" in screen)
+        held = []
+        visit.page.route("**/api/command*", lambda route: held.append(route), times=1)
+        for key in ("Enter", "Enter", "ArrowUp", "Space", "Enter"):
+            visit.page.keyboard.press(key)
+        held[0].continue_()
+        settle(visit.page)
+        assert visit.screen["lessons"][0] == 5

@@ -22,6 +22,7 @@ from tests.coach.web.browsing import LAPTOP, PHONE, PHONE_ON_ITS_SIDE, chromium,
 from tests.coach.web.firefox import firefox
 from tests.coach.web.participants import edit
 from tests.coach.web.stranger import Stranger
+from tests.coach.web.webkit import webkit
 from tests.support import needs
 
 pytestmark = pytest.mark.proxy
@@ -130,4 +131,14 @@ def test_a_game_in_firefox(tmp_path):
         (stranger := Stranger(page, page.click)).play(until="replay")
         page.screenshot(tmp_path / "replay.png")
     assert page.errors == []
+    assert int(stranger.results[0].split()[0]) > 0
+
+
+def test_a_game_in_webkit(tmp_path):
+    """Straight from the server."""
+    site = open_play("flood", 0, None, Coaching(), seed=1)
+    with closing(site.store), serving(site) as url, webkit(tmp_path) as page:
+        page.call("/url", url=url)
+        (stranger := Stranger(page, page.click)).play(until="replay")
+        page.screenshot(tmp_path / "replay.png")
     assert int(stranger.results[0].split()[0]) > 0

@@ -1,10 +1,12 @@
 """The rules of a study, as a participant meets them."""
 
 import json
+import re
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import timedelta
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -22,10 +24,10 @@ from tests.coach.web.participants import TINY_MOVERS, Simulated, at_step, in_gam
 from tests.support import TEAM_TASKS, scripted_episodes
 
 
-def uncoached_site(task, kind, seat=0, tutorial=True):
+def uncoached_site(task, kind, seat=0, tutorial=True, seed=0):
     """A study in memory, which ends in a practice game."""
     study = Study(kind, "Test", (Block(task, seat, tutorial, 1, 1, "", Coaching()),), id_parameter="participant")
-    return Site(study, [Arena(teamenvs.load_task(task), seat, Coaching())], Store(), "secret", 0)
+    return Site(study, [Arena(teamenvs.load_task(task), seat, Coaching())], Store(), "secret", seed)
 
 
 def coached(site):
@@ -35,13 +37,37 @@ def coached(site):
 
 
 @pytest.mark.parametrize("kind", ["collection", "trial"])
-@pytest.mark.parametrize(("task", "seat"), [("movers", 0), ("cleanup", 1), ("flood", 1), ("blackout", 2)])
+@pytest.mark.parametrize(("task", "seat"), [("movers", 0), ("cleanup", 1), ("flood", 1), ("blackout", 2), ("yard", 1)])
 def test_following_the_tutorial_passes_every_lesson(task, seat, kind):
     site = uncoached_site(task, kind, seat)
     with closing(site.store):
         screen = Simulated(site, "a").run(lambda screen: screen.get("pause") == "next").screen
     assert screen["lessons"][0] == screen["lessons"][1]
     assert screen["step"] < 60
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_the_yards_tutorial_teaches_destinations_and_lifting_together(seed):
+    site = uncoached_site("yard", "collection", seed=seed)
+    with closing(site.store):
+        pupil = Simulated(site, "a").run(lambda screen: screen.get("pause") == "next")
+        last = stored_steps(pupil)[-1]
+    words = " ".join(screen.get("speech", "") + screen.get("news", "") for screen in pupil.screens)
+    assert re.search("Choose Box .* It takes more than one.*You lifted.* Steer together", words)
+    assert "Choose Truck" in words and last.reward > 1
+
+
+def test_the_yard_asks_for_a_destination_after_a_delivery_and_when_it_is_gone():
+    site = uncoached_site("yard", "collection", tutorial=False)
+    with closing(site.store):
+        screens = Simulated(site, "a").run(lambda screen: screen.get("pause") == "next").screens
+    screens = [screen for screen in screens if in_game(screen) and screen["pause"] != "next"]
+    arrivals = [
+        after for before, after in pairwise(screens) if "delivered" in after["news"] and after["step"] > before["step"]
+    ]
+    assert {(screen["pause"], screen["destination"]) for screen in arrivals} == {("report", -1)}
+    for screen in screens:
+        assert screen["destination"] in (-1, 6) or "ABCDEF"[screen["destination"]] in screen["standing"][5:]
 
 
 @pytest.mark.parametrize("name", TEAM_TASKS)
@@ -100,6 +126,15 @@ def test_advice_pauses_play_costs_a_point_and_may_be_ignored(trial):
     assert participant.post(do="step", action=screen["wait"]).json == {"error": "Play is paused"}
     participant.send(do="confirm")
     assert participant.send(do="step", action=screen["wait"])["score"] == 40 - 1 - 2
+
+
+def test_advice_that_is_repeated_is_charged_but_pauses_nothing(trial):
+    participant = coached(trial)
+    participant.run(lambda screen: screen["pause"] == "next")
+    advice = [step.advice[0] for step in stored_steps(participant)]
+    paused = {screen["step"] for screen in participant.screens if screen.get("pause") == "confirm"}
+    assert paused == {step for step, given in enumerate(advice) if given != [None, *advice][step]}
+    assert len(paused) < len(advice) / 2 and participant.screen["score"] == 40 - 2 * len(advice)
 
 
 def test_the_destination_is_asked_for_first_and_after_five_silent_steps(collection):
@@ -173,7 +208,8 @@ def test_corrections_can_be_undone_one_by_one_even_after_a_reload(collection):
     participant = Simulated(collection, "a").run(lambda screen: screen["kind"] == "review")
     reported = participant.screen["intents"]
     once = participant.send(do="correct", first=0, last=5, intent=2)["intents"]
-    assert participant.send(do="correct", first=3, last=9, intent=1)["intents"][:10] == [2] * 3 + [1] * 7
+    for _ in range(2):  # A double tap.
+        assert participant.send(do="correct", first=3, last=9, intent=1)["intents"][:10] == [2] * 3 + [1] * 7
     participant.reload()
     assert [participant.send(do="undo")["intents"] for _ in range(2)] == [once, reported]
     assert participant.post(do="undo").json == {"error": "There is nothing to undo"}
@@ -227,7 +263,7 @@ def test_a_step_that_cannot_be_stored_did_not_happen(collection, monkeypatch):
 
 def test_the_replay_shows_what_the_live_coach_believed(tmp_path):
     (layout := tmp_path / "yard.toml").write_text(TINY_MOVERS)
-    site = open_play(layout, 0, None, Coaching("once"), seed=0)
+    site = open_play(layout, 0, None, Coaching("once", 0.9), seed=0)
     with closing(site.store):
         player = Simulated(site, "").run(lambda screen: screen["kind"] == "replay")
         steps, seed, arena = stored_steps(player), player.trial().seed, site.runners[0].arena

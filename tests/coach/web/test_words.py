@@ -1,5 +1,6 @@
 """What a player is told: news, advice, and what is left."""
 
+import re
 from contextlib import closing
 
 import numpy as np
@@ -18,6 +19,7 @@ from coach.web.store import Store
 from coach.web.study_file import Block, Study
 from teamenvs.catalog import parse_layout
 from teamenvs.task import NONE
+from tests.coach.web.follower import Follower
 from tests.coach.web.participants import TINY_MOVERS, Simulated, at_step
 from tests.support import BARN, SHED, scripted_episodes, state_of
 
@@ -77,6 +79,46 @@ def test_steps_that_a_seat_cannot_tell_apart_teach_it_the_same(name):
     assert len(lessons) < 0.9 * len(episodes.action_rows)
 
 
+def test_a_refusal_to_put_back_does_not_tell_of_an_unseen_teammate():
+    news, standing = told(BARN, "up up", "handle handle", "handle stay")[-1]
+    assert (news, standing) == ("You cannot put it back just now.", "In hand: A. Left: B, C.")
+
+
+def test_a_crew_that_overrules_a_move_is_said_to():
+    yard = parse_layout('family = "yard"\nmap = """\n.@...\n@3@.T\n.....\n"""')
+    start = yard.parts(yard.starts()[0][0])
+    gather = " ".join(
+        {(0, 1): "down", (1, 0): "right", (1, 2): "left"}[at] for at in zip(start.rows, start.columns, strict=True)
+    )
+    heard = told(yard, gather, "handle handle handle", "left right right", "up up stay")
+    assert [news for news, _ in heard] == ["", "You lifted box A!", "Your crew overruled that move.", ""]
+
+
+@pytest.mark.parametrize(
+    ("task", "state", "finished", "hint"),
+    [
+        (SHED, ("a1", "d2", "home", "home"), {}, "Wait here for Rob, or look for Rob at box B."),
+        (SHED, ("a1", "d2", "home", "delivered"), {1: True}, "Wait here for Rob."),
+        (BARN, ("a2", "d2", "delivered", "home", "delivered"), {0: True, 2: False}, "Walk onto bag B."),
+        (BARN, ("a2", "d2", *["delivered"] * 3), dict.fromkeys(range(3)), "Rob has taken the rest. Press Wait."),
+    ],
+)
+def test_a_hint_names_only_what_is_left(task, state, finished, hint):
+    assert presenter_for(task, 0).hint(state_of(task, *state), finished) == hint
+
+
+@pytest.mark.parametrize("seeds", [3, pytest.param(100, marks=pytest.mark.long)])
+@pytest.mark.parametrize(("name", "horizon"), [("movers", 150), ("flood", 100), ("yard", 200)])
+def test_a_player_who_strays_and_then_does_as_the_page_says_finishes(name, horizon, seeds):
+    """Flood and the yard get more time than their own, which is too short to make up for a detour."""
+    task = teamenvs.load_task(name)
+    longer = parse_layout(f"horizon = {horizon}\n" + re.sub(r"horizon = \d+", "", task.layout))
+    site = open_play(longer, 0, None, Coaching(None, None), seed=0)
+    with closing(site.store):
+        endings = {Follower(site, seed).play(task.horizon // 3)["speech"] for seed in range(seeds)}
+    assert endings == {"All done. Good teamwork!"}
+
+
 def test_advice_stays_until_it_is_carried_out_and_the_end_explains_the_score(tmp_path):
     (layout := tmp_path / "yard.toml").write_text(TINY_MOVERS)
     site = open_play(layout, 0, None, Coaching("once"), seed=0)
@@ -88,7 +130,9 @@ def test_advice_stays_until_it_is_carried_out_and_the_end_explains_the_score(tmp
         *before, lifted = player.screens
         end = player.run(lambda screen: screen["pause"] == "next").screen
     assert "You may ignore this" in advised["speech"] and lifted["step"] > 2
-    assert {(screen["speech"], screen["target"]) for screen in before} == {(advised["speech"], advised["target"])}
+    assert {screen["target"] for screen in before} == {advised["target"]}
+    assert {screen["speech"] for screen in before if screen["work"]["refusal"]} == {advised["speech"]}
+    assert before[-1]["speech"].endswith("Rob is here. Press Pick up until you both lift.")
     assert lifted["target"] == NONE
     steps = end["step"]
     assert end["breakdown"] == [
@@ -106,7 +150,7 @@ def test_nobody_is_charged_for_being_sent_to_what_is_delivered(monkeypatch, prop
     monkeypatch.setattr(arena_module, "make_decider", lambda *_: lambda view: (np.array([proposed]), np.ones(1)))
     state = state_of(BARN, "a2", "d2", "home", "home", "delivered")
     view = View(state[None], np.eye(4)[None, [2, 1]], np.array([9]), np.array([0]))
-    assert Arena(BARN, 0, Coaching()).advise(None, None)(view)[0].tolist() == [given]
+    assert Arena(BARN, 0, Coaching("plan")).advise(None, None)(view)[0].tolist() == [given]
 
 
 def test_no_arrow_key_drives_against_its_arrow():
@@ -134,13 +178,12 @@ def test_a_town_with_no_table_is_played_to_its_replay():
 
 
 def test_a_yard_is_shown_on_the_map_of_its_own_game():
-    study = Study("collection", "Test", (Block("yard", 0, False, 0, 2, "", Coaching()),))
+    study = Study("collection", "Test", (Block("yard", 0, False, 0, 2, "", Coaching()),), id_parameter="participant")
     site, boards = Site(study, [Arena(task := teamenvs.load_task("yard"), 0, Coaching())], Store(), "secret", 0), []
     with closing(site.store):
-        for _ in range(2):
-            player = Simulated(site, "").run(at_step(0))
+        for name in "ab":
+            player = Simulated(site, name).run(at_step(0))
             places, state = player.reload()["scenery"]["places"], state_codes(task, player.trial().state)
             boards.append([tuple(place["at"]) for place in places])
             assert boards[-1] == [task.target_in(state, intent) for intent in range(len(task.intents))]
-            site.store.run("UPDATE participants SET link_id = id")
     assert boards[0] != boards[1]
