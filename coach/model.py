@@ -54,8 +54,8 @@ class Model(Behaviour):
             InputError: for a state that cannot occur.
             TooBigError: if the table would pass the memory limit.
         """
-        rows = table_rows(self.task, states)
-        return self.value_table[rows].reshape(len(rows), *[len(self.task.intents)] * self.task.num_agents)
+        table, rows = self.value_table, table_rows(self.task, states)
+        return table[rows].reshape(len(rows), *[len(self.task.intents)] * self.task.num_agents)
 
     @property
     def value_table(self) -> np.ndarray:

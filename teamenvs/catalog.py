@@ -59,7 +59,7 @@ def load_task(task: TaskLike) -> Task:
         return parse_layout((_LAYOUTS / f"{task}.toml").read_text(encoding="utf-8"), str(task))
     if isinstance(task, str) and "\n" in task:
         return parse_layout(task)
-    if Path(task).is_file():
+    if os.path.isfile(task):
         return parse_layout(read_text(task), str(task))
     if Path(task).suffix:
         raise InputError(f"there is no layout file {task}")

@@ -10,8 +10,8 @@ from teamenvs.catalog import TaskLike, load_task
 from teamenvs.common.arrays import checked_array
 from teamenvs.common.cache import per_task
 from teamenvs.common.errors import InputError
-from teamenvs.common.jit import kernel, subkernel
-from teamenvs.common.limits import check_memory, readable
+from teamenvs.common.jit import copy_state, kernel, subkernel
+from teamenvs.common.limits import check_memory, memory_limit, readable
 from teamenvs.task import NONE, Outcomes, Task, TeamSpec
 
 if TYPE_CHECKING:
@@ -91,6 +91,22 @@ def check_size(task: Task) -> None:
     )
 
 
+def check_reachable(task: Task, what: str, bytes_each: int) -> None:
+    """Refuse `what`, which takes `bytes_each` for each state that play can reach, before any table is built."""
+    check_size(task)
+    if (most := math.prod(task.field_sizes)) * bytes_each <= memory_limit():
+        return
+    joints, starts, is_seen = joint_actions(task), task.checked_states(task.starts()[0]), np.zeros(most, bool)
+    stack, chunk = np.empty((most + len(starts), len(task.fields)), np.int16), max(_CHUNK_PAIRS // len(joints), 1)
+    stack[: len(starts)], top, count = starts, len(starts), 0
+    while top:  # Depth first, as that finds the most new states in the fewest steps.
+        rest = max(top - chunk, 0)
+        outcomes = task.outcomes(stack[rest:top].repeat(len(joints), axis=0), np.tile(joints, (top - rest, 1)))
+        new = _push_new(outcomes.successors, outcomes.chances, outcomes.finished, _strides(task), is_seen, stack[rest:])
+        top, count = rest + new, count + new
+        check_memory(f"{what} (over {count:,} states, and counting)", count * bytes_each)
+
+
 def table_bytes(task: Task) -> int:
     """The size of the table if every combination of field values can be reached."""
     joints = len(task.actions) ** task.num_agents
@@ -130,10 +146,13 @@ def tabulate_everything(task: Task) -> Table:
     return _explore(task, np.indices(task.field_sizes, np.int16).reshape(len(task.fields), -1).T.copy())
 
 
+def _strides(task: Task) -> np.ndarray:
+    return np.cumprod((1, *task.field_sizes[:0:-1]))[::-1].copy()
+
+
 def _explore(task: Task, seeds: np.ndarray) -> Table:
     """Tabulate `seeds[M, F]` and all that follows them, breadth first."""
-    joints, most = joint_actions(task), math.prod(task.field_sizes)
-    strides = np.cumprod((1, *task.field_sizes[:0:-1]))[::-1].copy()
+    joints, most, strides = joint_actions(task), math.prod(task.field_sizes), _strides(task)
     # Sized for the worst case; pages that are never touched take no memory.
     states = np.zeros((most, len(task.fields)), np.int16)
     successors = np.zeros((most, len(joints), task.max_outcomes), np.int32)
@@ -185,6 +204,23 @@ def state_code(state: np.ndarray, strides: np.ndarray) -> int:
     for field in range(len(strides)):
         code += state[field] * strides[field]
     return code
+
+
+@kernel
+def _push_new(
+    found: np.ndarray, chances: np.ndarray, finished: np.ndarray, strides: np.ndarray, is_seen: np.ndarray,
+    stack: np.ndarray,
+) -> int:  # fmt: skip
+    """Put the outcomes that are new, and not finished, on the `stack`. Return how many there are."""
+    count = 0
+    for pair in range(len(found)):
+        for outcome in range(found.shape[1]):
+            if chances[pair, outcome] > 0 and not finished[pair, outcome]:
+                code = state_code(found[pair, outcome], strides)
+                if not is_seen[code]:
+                    copy_state(found[pair, outcome], stack[count])
+                    is_seen[code], count = True, count + 1
+    return count
 
 
 @kernel

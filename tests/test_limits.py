@@ -1,5 +1,9 @@
 """Each job stays near the memory limit, or is refused before it passes it."""
 
+import atexit
+import functools
+import shutil
+import tempfile
 import tracemalloc
 from contextlib import suppress
 
@@ -27,11 +31,20 @@ def play_batch():
     return step
 
 
+@functools.cache
+def episode_file():
+    folder = tempfile.mkdtemp()
+    atexit.register(shutil.rmtree, folder)
+    teamenvs.write_episodes(scripted_episodes(SHED, 10_000), path := f"{folder}/episodes.csv")
+    return path
+
+
 JOBS = {
     "make_vec": play_batch,
     "record": lambda: teamenvs.record(SHED, agents.scripted_team(SHED), 5000),
     "pooled": lambda: coach.fit(scripted_episodes(TOWN, 10), "pooled", rounds=2),
     "btil": lambda: coach.fit(scripted_episodes(TOWN, 10), "btil", max_updates=3),
+    "read_episodes": lambda: teamenvs.read_episodes(episode_file(), SHED),
     "infer": lambda: coach.infer(fitted(SHED), scripted_episodes(SHED)),
 }
 

@@ -60,7 +60,7 @@ def _read_manifest(path: Path) -> tuple[dict[str, tuple[int, ...]], list[str]]:
         tensors = [tensor for group in groups for tensor in group["weights"]]
         shapes = {str(tensor["name"]): tuple(map(int, tensor["shape"])) for tensor in tensors}
         return shapes, [Path(file).name for group in groups for file in group["paths"]]
-    except (ValueError, LookupError, TypeError) as error:
+    except (ValueError, LookupError, TypeError, RecursionError) as error:
         raise InputError(f"{path} is damaged: expected JSON with a weightsManifest ({error!r})") from None
 
 

@@ -88,9 +88,10 @@ class HCMAgent:
     @classmethod
     def load(cls, path: PathLike) -> "HCMAgent":
         """Read what `save` wrote at `path`. Raise `InputError` for any other file."""
+        text = read_text(path)
         try:
-            entries = json.loads(read_text(path))
-        except (json.JSONDecodeError, RecursionError) as error:
+            entries = json.loads(text)
+        except (ValueError, RecursionError) as error:
             raise InputError(f"{path}: not a saved HCM agent, since it is not valid JSON: {error}") from error
         if not isinstance(entries, dict) or entries.get("format") != FORMAT:
             raise InputError(f'{path}: not a saved HCM agent, since it lacks "format": "{FORMAT}"')

@@ -27,8 +27,7 @@ COMMANDS = {
 }
 
 
-def main(args: Sequence[str] | None = None) -> None:
-    """Run the `teamcoach` command with `args`, or else the program's. Bad input gives a message and exit status 2."""
+def run(args: Sequence[str] | None) -> None:
     named = COMMANDS.keys() & (sys.argv[1:] if args is None else args)
     if not named:
         return make_app(())(args, prog_name="teamcoach")

@@ -121,6 +121,6 @@ def _write_beliefs(inference: coach.Inference, path: Path) -> None:
     from teamenvs.data.sheet import write_sheet
 
     columns = dict(inference.to_frame())
-    columns["episode"] = columns["episode"].map(spreadsheets.quote)
+    columns["episode"] = columns["episode"].astype("category").map(spreadsheets.quote)
     with replacing(path) as draft:
         write_sheet(columns, draft)

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from numba.core.event import install_listener
 
 from coach.cli.output import CompilationNotice, say
-from teamenvs.common.errors import InputError, MissingExtraError
+from teamenvs.common.errors import InputError, MissingExtraError, abridged
 
 
 @contextmanager
@@ -34,5 +34,5 @@ def running() -> Iterator[None]:
 
 
 def _fail(message: str) -> None:
-    say(f"error: {message}")
+    say(f"error: {abridged(message)}")
     sys.exit(2)

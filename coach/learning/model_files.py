@@ -1,8 +1,6 @@
 """Model files: one .npz with no pickles."""
 
 import json
-import zipfile
-import zlib
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -12,7 +10,7 @@ from coach.learning.behaviour import Learned, wrong_task
 from coach.learning.fitting import LEARNERS
 from teamenvs import Features, InputError, Task, load_task
 from teamenvs.catalog import TaskLike, parse_layout
-from teamenvs.common.files import PathLike, replacing
+from teamenvs.common.files import PathLike, read_arrays, replacing
 from teamenvs.task.floats import FloatFeatures
 
 # Version 2 adds the fingerprint of a task that no layout rebuilds, a pooled model's probes, the description of a
@@ -46,12 +44,11 @@ def write(model: Learned, path: PathLike, settings: dict[str, Any], extras: dict
 
 def read(path: PathLike, task: TaskLike | None, finish: Callable[[Learned, dict[str, np.ndarray]], Result]) -> Result:
     """Return what `finish` makes of the model and of all the file's entries."""
-    with open(path, "rb") as file:
-        try:
-            entries = dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
-            version = int(entries["format_version"])
-        except (zipfile.BadZipFile, zlib.error, EOFError, OSError, KeyError, TypeError, ValueError) as error:
-            raise InputError(f"{path}: not a teamcoach model, or truncated or damaged ({error})") from error
+    entries = read_arrays(path, "a teamcoach model")
+    try:
+        version = int(entries["format_version"])
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{path}: not a teamcoach model, or truncated or damaged ({error})") from error
     if version > FORMAT_VERSION:
         raise InputError(
             f"{path}: the model has format version {version}, and this teamcoach reads up to {FORMAT_VERSION}; "
@@ -63,7 +60,7 @@ def read(path: PathLike, task: TaskLike | None, finish: Callable[[Learned, dict[
         return finish(kind(own_task, entries["first_intents"], json.loads(str(entries["settings"])), **arrays), entries)
     except KeyError as error:
         raise InputError(f"{path}: the model is damaged: it has no valid {error}") from error
-    except (TypeError, ValueError) as error:
+    except (RecursionError, TypeError, ValueError) as error:
         raise InputError(f"{path}: {error}") from error
 
 

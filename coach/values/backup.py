@@ -11,8 +11,8 @@ from teamenvs.common.cache import per_object
 from teamenvs.common.jit import kernel
 from teamenvs.common.limits import check_memory
 from teamenvs.common.threads import cores, in_threads, parts
-from teamenvs.tabular import joint_actions
-from teamenvs.task import NONE
+from teamenvs.tabular import check_reachable, joint_actions
+from teamenvs.task import NONE, Task, with_rules
 
 LANES = 64  # Kernels treat this many states side by side, so that their inner loops become vector instructions.
 _CHUNK = 1 << 13
@@ -28,6 +28,7 @@ class Backup:
     """
 
     def __init__(self, behaviour: Behaviour) -> None:
+        _check_least_size(with_rules(behaviour.task, "exact planning"))
         model = tabulated(behaviour)
         table, task = model.table, model.table.task
         contexts, members, intents = model.dynamics.shape[:3]
@@ -79,6 +80,13 @@ class Backup:
 
 
 backup_of = per_object(Backup)
+
+
+def _check_least_size(task: Task) -> None:
+    """What `Backup` will count, if each state has only one context and one edge."""
+    members, intents, actions = task.num_agents, len(task.intents), len(task.actions)
+    tables = actions**members * (16 * task.max_outcomes + 4) + 16 * members * intents * (actions + intents)
+    check_reachable(task, f"the coach's table of values for {task.name}", tables + 44 * intents**members)
 
 
 @per_object

@@ -3,6 +3,7 @@
 import difflib
 import importlib
 import math
+import re
 import sys
 from collections.abc import Iterable
 from numbers import Integral, Real
@@ -11,9 +12,14 @@ from typing import Any
 
 import numpy as np
 
+_LONGEST_WORD, _LONGEST_MESSAGE = 300, 2000
+
 
 class InputError(ValueError):
     """A file, an option or a call that cannot be used. The message names the cause."""
+
+    def __init__(self, message: str = "") -> None:
+        super().__init__(abridged(message))
 
 
 class UnsupportedError(InputError):
@@ -28,13 +34,22 @@ class MissingExtraError(ImportError):
     """An optional dependency is not installed."""
 
 
+def abridged(message: str) -> str:
+    """Leave out the middle of whatever is too long to read. Messages quote their input, which may have any size."""
+
+    def cut(text: str, most: int) -> str:
+        return text if len(text) <= most else f"{text[: most // 2]}...{text[-most // 4 :]}"
+
+    return cut(re.sub(rf"\S{{{_LONGEST_WORD},}}", lambda word: cut(word[0], _LONGEST_WORD), message), _LONGEST_MESSAGE)
+
+
 def unknown(kind: str, found: object, valid: Iterable[str]) -> str:
     """Say that `found` is no valid `kind`, with the nearest name that is."""
     names = list(valid)
-    nearest = difflib.get_close_matches(str(found).lower(), names, n=1, cutoff=0.3)
+    nearest = difflib.get_close_matches(str(found)[:_LONGEST_WORD].lower(), names, n=1, cutoff=0.3)
     hint = f"; did you mean {nearest[0]!r}?" if nearest else "."
     listed = ", ".join(names[:12]) + (", ..." if len(names) > 12 else "")
-    return f"unknown {kind} {found!r}{hint} Expected one of: {listed}"
+    return abridged(f"unknown {kind} {found!r}{hint} Expected one of: {listed}")
 
 
 def check_choice(name: str, value: object, valid: Iterable[str]) -> str:
@@ -46,14 +61,14 @@ def check_choice(name: str, value: object, valid: Iterable[str]) -> str:
 
 def check_count(name: str, value: Any, least: int = 1, most: float = math.inf) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
-        raise InputError(f"{name} must be a whole number{_bounds(least, most)}, not {value!r}")
+        raise InputError(f"{name} must be a whole number{_bounds(least, most)}, not {_shown(value)}")
     return int(value)
 
 
 def check_number(name: str, value: Any, least: float = -math.inf, most: float = math.inf) -> float:
     is_number = isinstance(value, Real) and not isinstance(value, bool)
     if not (is_number and max(least, -sys.float_info.max) <= value <= min(most, sys.float_info.max)):
-        raise InputError(f"{name} must be a finite number{_bounds(least, most)}, not {value!r}")
+        raise InputError(f"{name} must be a finite number{_bounds(least, most)}, not {_shown(value)}")
     return float(value)
 
 
@@ -72,6 +87,12 @@ def import_extra(module: str, extra: str) -> ModuleType:
         raise MissingExtraError(
             f"this needs {error.name}, from the {extra!r} extra: pip install 'teamcoach[{extra}]'"
         ) from error
+
+
+def _shown(value: Any) -> str:
+    """Python refuses to write an integer of thousands of digits."""
+    is_huge = isinstance(value, int) and value.bit_length() > 1000
+    return f"a number of about {value.bit_length() * math.log10(2):,.0f} digits" if is_huge else repr(value)
 
 
 def _bounds(least: float, most: float) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 from teamenvs.common.errors import InputError, check_choice, check_count, check_number, unknown
 
 _REQUIRED: Any = object()
+_MOST_CHARACTERS, _MOST_LEVELS, _MOST_DIGITS = 5_000_000, 20, 100
 
 
 class Section:
@@ -20,10 +21,18 @@ class Section:
 
     @classmethod
     def parse(cls, text: str, where: str) -> "Section":
+        if len(text) > _MOST_CHARACTERS:
+            raise InputError(f"{where}: the file has {len(text):,} characters; the limit is {_MOST_CHARACTERS:,}")
         try:
-            return cls(tomllib.loads(text), where)
+            entries = tomllib.loads(text)
+            _check_size(entries, _MOST_LEVELS)
         except tomllib.TOMLDecodeError as error:
             raise InputError(f"{where}: not valid TOML: {error}") from error
+        except RecursionError:
+            raise InputError(f"{where}: lists or tables are nested more than {_MOST_LEVELS} deep") from None
+        except ValueError:
+            raise InputError(f"{where}: a number has more than {_MOST_DIGITS} digits") from None
+        return cls(entries, where)
 
     def error(self, problem: str) -> InputError:
         return InputError(f"{self.where}: {problem}")
@@ -100,3 +109,13 @@ class Section:
                         f"Expected one of: {''.join(symbols)}"
                     )
         return rows
+
+
+def _check_size(value: Any, levels: int) -> None:
+    """Raise what the parser does for far deeper tables or far longer numbers, so that no reader meets either."""
+    if levels < 0:
+        raise RecursionError
+    if isinstance(value, int) and abs(value) >= 10**_MOST_DIGITS:
+        raise ValueError
+    for each in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        _check_size(each, levels - 1)

@@ -1,14 +1,12 @@
 """Episode files for float features: one .npz with no pickles."""
 
 import json
-import zipfile
-import zlib
 from pathlib import Path
 
 import numpy as np
 
 from teamenvs.common.errors import InputError
-from teamenvs.common.files import PathLike, replacing
+from teamenvs.common.files import PathLike, read_arrays, replacing
 from teamenvs.data.episodes import Episodes
 from teamenvs.task.floats import FloatFeatures
 
@@ -31,21 +29,20 @@ def write_archive(episodes: Episodes, task: FloatFeatures, path: PathLike) -> No
 
 def read_archive(path: PathLike, task: FloatFeatures | None) -> Episodes:
     """With no `task`, the episodes are a data set."""
-    with open(path, "rb") as file:
-        try:
-            entries = np.lib.npyio.NpzFile(file, allow_pickle=False)
-            header = json.loads(str(entries["header"]))
-            if (version := header["format_version"]) > FORMAT_VERSION:
-                raise InputError(f"it has format version {version}; upgrade teamcoach")
-            if task is None:
-                task = FloatFeatures(**header["task"])
-            elif changed := task.fingerprint().changed_from(header["fingerprint"]):
-                raise InputError(f"the episodes are not of this {task.name!r}: they differ in {', '.join(changed)}")
-            return Episodes(task, header["ids"], *(entries[name] for name in _COLUMNS))
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from None
-        except (zipfile.BadZipFile, zlib.error, EOFError, OSError, KeyError, TypeError, ValueError) as error:
-            raise InputError(
-                f"{path}: not an .npz from write_episodes, or truncated or damaged ({error}). "
-                "For arrays of your own, use Episodes.from_arrays"
-            ) from error
+    entries = read_arrays(path, "an .npz from write_episodes")
+    try:
+        header = json.loads(str(entries["header"]))
+        if (version := header["format_version"]) > FORMAT_VERSION:
+            raise InputError(f"it has format version {version}; upgrade teamcoach")
+        if task is None:
+            task = FloatFeatures(**header["task"])
+        elif changed := task.fingerprint().changed_from(header["fingerprint"]):
+            raise InputError(f"the episodes are not of this {task.name!r}: they differ in {', '.join(changed)}")
+        return Episodes(task, header["ids"], *(entries[name] for name in _COLUMNS))
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    except (KeyError, RecursionError, TypeError, ValueError) as error:
+        raise InputError(
+            f"{path}: not an .npz from write_episodes, or truncated or damaged ({error}). "
+            "For arrays of your own, use Episodes.from_arrays"
+        ) from error

@@ -145,18 +145,22 @@ def _check_columns(sheet: "Sheet", task: Task) -> None:
                 f"{sheet.path}, row {sheet.header_row}, column {column}: {task.name} has only "
                 f"{task.num_agents} agents, numbered from 0. Is the file from another task?"
             )
-        if _is_meant_as(absent, sheet, column, task):
-            warnings.warn(f"{sheet.path}: ignoring an {unknown('column', column, absent)}", stacklevel=3)
+        if absent:
+            _check_stray_column(sheet, column, absent, task)
 
 
-def _is_meant_as(absent: list[str], sheet: "Sheet", column: str, task: Task) -> bool:
-    """Whether a column that we do not know has the name, or the cells, of an optional one that is `absent`."""
+def _check_stray_column(sheet: "Sheet", column: str, absent: list[str], task: Task) -> None:
+    """A column that we do not know may have the name, or the cells, of an optional one that is `absent`."""
     from teamenvs.data.sheet import MISSING
 
-    if difflib.get_close_matches(column, absent, cutoff=0.7) or any(name.split("_")[0] in column for name in absent):
-        return True
     cells = {text.lower() for text in sheet.cells(column)} - {*MISSING}
-    return bool(absent) and 2 * len(cells & {name.lower() for name in task.intents}) > len(cells)
+    has_cells = 2 * len(cells & {name.lower() for name in task.intents}) > len(cells)
+    has_name = difflib.get_close_matches(column, absent, cutoff=0.7) or any(n.split("_")[0] in column for n in absent)
+    if has_name and has_cells:
+        problem = f"it holds intents, but is an {unknown('column', column, absent)}. Rename it, or delete it"
+        raise InputError(f"{sheet.path}, row {sheet.header_row}: {problem}")
+    if has_name or has_cells:
+        warnings.warn(f"{sheet.path}: ignoring an {unknown('column', column, absent)}", stacklevel=4)
 
 
 def _sort_rows(sheet: "Sheet") -> tuple[tuple[str, ...], np.ndarray]:

@@ -1,6 +1,8 @@
 """CSV tables as spreadsheets save them, with errors that name the file, the row and the column."""
 
+import gzip
 import io
+import itertools
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
@@ -11,13 +13,20 @@ import numpy as np
 import pandas as pd
 
 from teamenvs.common.errors import InputError, unknown
-from teamenvs.common.files import PathLike, is_gzipped, read_text
+from teamenvs.common.files import BYTES_PER_CHARACTER, PathLike, is_gzipped, read_text
+from teamenvs.common.limits import check_memory
 from teamenvs.task import NONE
 
 # Missing values, in lower case, as R, pandas, databases and spreadsheets write them.
 MISSING = ("", "na", "nan", "<na>", "n/a", "#n/a", "none", "null")
 _COUNT = re.compile(r"([0-9]{1,9})([.,]0*)?")
 _SAVE_AS = "save it as UTF-8, and a workbook as CSV"
+_LINE = re.compile(r".*\n?")
+_SPLIT = "Or split the file, and read a part at a time"
+_BYTES_PER_ROW, _BYTES_PER_CELL, _BYTES_PER_TEXT = 50, 5, 200  # By the time that the rows are episodes.
+_SAMPLE = 10_000  # Rows.
+_PART = 1 << 18  # Cells that are written at once.
+_LONGEST_TITLE = 1000  # Lines above the header.
 
 
 class Sheet:
@@ -27,13 +36,24 @@ class Sheet:
         self.path = path
         text = read_text(path, _SAVE_AS)
         self.header_row, start, separator = self._find_header(text, key_columns)
-        try:
-            # Blank lines stand in for the title, so that the parser's line numbers are the file's.
-            table = pd.read_csv(
-                io.BytesIO(("\n" * (self.header_row - 1) + text[start:]).encode()),
-                sep=separator, skiprows=self.header_row - 1, header=None, dtype="category",
-                na_filter=False, skip_blank_lines=False, skipinitialspace=True,
+        rows, columns = text.count("\n") + 1, next(_LINE.finditer(text, start))[0].count(separator) + 1
+        size = BYTES_PER_CHARACTER * len(text) + rows * (_BYTES_PER_ROW + _BYTES_PER_CELL * columns)
+        check_memory(what := f"reading {path} ({rows:,} rows)", size, _SPLIT)
+        # Blank lines stand in for the title, so that the parser's line numbers are the file's.
+        content = ("\n" * (self.header_row - 1) + text[start:]).encode()
+        del text
+
+        def parse(most_rows: int | None) -> pd.DataFrame:
+            return pd.read_csv(
+                io.BytesIO(content), sep=separator, skiprows=self.header_row - 1, nrows=most_rows, header=None,
+                dtype="category", na_filter=False, skip_blank_lines=False, skipinitialspace=True,
             )  # fmt: skip
+
+        try:
+            if rows > 10 * _SAMPLE:  # A column whose cells all differ, such as a time, takes far more.
+                unique = (parse(_SAMPLE).nunique() > 0.9 * _SAMPLE).sum()
+                check_memory(what, size + int(unique) * rows * _BYTES_PER_TEXT, _SPLIT)
+            table = parse(None)
         except pd.errors.ParserError as error:
             raise InputError(f"{path}: {str(error).strip().rpartition('error: ')[2]}") from error
         self._columns = [_distinct_texts(table[column]) for column in table]
@@ -132,7 +152,7 @@ class Sheet:
             raise InputError(f"{self.path}: the file is empty")
         if "\0" in text:
             raise InputError(f"{self.path}: the text is not UTF-8 (it has zero bytes); {_SAVE_AS}")
-        for number, line in enumerate(re.finditer(r".*\n?", text), 1):
+        for number, line in enumerate(itertools.islice(_LINE.finditer(text), _LONGEST_TITLE + 1), 1):
             for separator in ",;\t":
                 if {cell.strip().strip('"').strip() for cell in line[0].lower().split(separator)} >= {*key_columns}:
                     return number, line.start(), separator
@@ -164,9 +184,23 @@ def named(codes: np.ndarray, names: Sequence[str]) -> pd.Categorical:
 
 
 def write_sheet(columns: Mapping[str, Any], path: Path) -> None:
+    """Floats get six digits. A row is formatted in one call, as pandas's call for each cell takes ten times as long."""
+    cells = [_cells(pd.Series(column)) for column in columns.values()]
+    line, size = ",".join("%.6g" if each.dtype.kind == "f" else "%s" for each in cells) + "\n", _PART // len(cells) + 1
     # With no name and no time in its header, a gzipped file depends on its rows alone.
-    compression = {"method": "gzip", "compresslevel": 3, "mtime": 0, "filename": ""} if is_gzipped(path) else None
-    with path.open("wb") as file:
-        pd.DataFrame(columns).to_csv(
-            file, index=False, lineterminator="\n", float_format="%.6g", compression=compression
-        )
+    with path.open("wb") as raw, gzip.GzipFile("", "wb", 3, raw, mtime=0) if is_gzipped(path) else raw as file:
+        file.write((",".join(map(_quoted, columns)) + "\n").encode())
+        for start in range(0, len(cells[0]), size):
+            rows = zip(*(each[start : start + size].tolist() for each in cells), strict=True)
+            file.write("".join([line % row for row in rows]).encode())
+
+
+def _cells(column: pd.Series) -> np.ndarray:
+    if pd.api.types.is_numeric_dtype(column):
+        return column.to_numpy()
+    names = column.astype("category").cat
+    return np.array([*map(_quoted, names.categories), ""], object)[names.codes]
+
+
+def _quoted(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"' if re.search(r'[",\r\n]', text) else text

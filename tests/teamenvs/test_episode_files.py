@@ -131,7 +131,7 @@ def test_a_failed_write_keeps_the_old_file(failure, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("header", ["intnet_1", "intent1", "intent_medic"])
 def test_a_misspelt_intent_column_is_not_dropped_silently(lines, tmp_path, header):
-    with pytest.warns(UserWarning, match=f"{header}.*did you mean 'intent_1'"):
+    with pytest.raises(InputError, match=f"{header}.*did you mean 'intent_1'"):
         read(tmp_path, [lines[0].replace("intent_1", header), *lines[1:]])
 
 
@@ -166,7 +166,10 @@ def test_stray_quotes_never_swallow_rows(tmp_path, lines, apart):
 @pytest.mark.parametrize("name", ["intent_{} (coded)", "coded.intent.of.member.{}", "goal {}"])
 def test_labels_are_never_dropped_in_silence(tmp_path, lines, name):
     header = lines[0].replace("intent_1", name.format(1))
-    with pytest.warns(UserWarning, match="ignoring an unknown column .*intent_1"):
+    is_clear = "intent" in name
+    with (pytest.raises if is_clear else pytest.warns)(
+        InputError if is_clear else UserWarning, match="column .*intent_1"
+    ):
         read(tmp_path, [header, *lines[1:]])
 
 

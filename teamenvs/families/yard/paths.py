@@ -1,5 +1,7 @@
 """Walking distances, by breadth-first search on a board: a map with a ring of walls around it, flattened."""
 
+import functools
+
 import numpy as np
 
 from teamenvs.common.jit import kernel, subkernel, unsigned
@@ -9,6 +11,7 @@ from teamenvs.families.yard.state import Sizes, parts_of, walls_in_row
 from teamenvs.task import NONE
 
 BLOCKED = UNREACHABLE - 1
+_MOST_KEPT = 1024  # States.
 
 
 def empty_board(height: int, width: int) -> np.ndarray:
@@ -47,6 +50,19 @@ def steps_after(steps: np.ndarray, width: int, cell: int, action: int) -> int:
 
 def walks(sizes: Sizes, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the steps to each target after each agent's each move [N, A, K, X], and from the truck [N, X]."""
+    if len(states) > _MOST_KEPT:
+        return _walks(sizes, states)
+    from_agents, from_truck = _kept_walks(sizes, states.shape, states.astype(np.int16).tobytes())
+    return from_agents.copy(), from_truck.copy()
+
+
+@functools.lru_cache(maxsize=4)
+def _kept_walks(sizes: Sizes, shape: tuple[int, ...], states: bytes) -> tuple[np.ndarray, np.ndarray]:
+    """A coach asks about each step's states five times, and each has a map of its own to search."""
+    return _walks(sizes, np.frombuffer(states, np.int16).reshape(shape).copy())
+
+
+def _walks(sizes: Sizes, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     agents, items, height, width = sizes
     board = empty_board(height, width)
     from_agents = np.empty((len(states), agents, len(ACTIONS), items + 1), np.int16)
