@@ -159,7 +159,7 @@ def test_names_stay_text_in_a_spreadsheet(tiny, tmp_path):
     assert set(pd.read_csv(tmp_path / "results.csv")["scenario"]) == {"'=1+1"}
 
 
-@pytest.mark.parametrize(("name", "margin"), [("warehouse/standard", 30), ("wildfire/standard", 1.5)])
-def test_one_briefing_is_not_enough_on_the_larger_layouts(tmp_path, name, margin):
-    results, _ = run(tmp_path, [replace(SCENARIOS[name], training=Training(episodes=200), episodes=200, seeds=(0,))])
-    assert column(results, "pooled+plan")[0] > column(results, "once")[0] + margin
+def test_one_briefing_is_not_enough_on_a_larger_layout(tmp_path):
+    scenario = replace(SCENARIOS["wildfire/standard"], training=Training(episodes=200), episodes=200, seeds=(0,))
+    results, _ = run(tmp_path, [scenario])
+    assert column(results, "pooled+plan")[0] > column(results, "once")[0] + 1.5

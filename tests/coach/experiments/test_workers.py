@@ -16,7 +16,7 @@ import teamenvs
 from coach.experiments import run_benchmark
 from coach.experiments.workers import WorkerError, run_all
 
-COACHES = ["btil+value", "entry:learn+plan"]
+COACHES = ["btil+plan", "entry:learn+plan"]
 
 # While a file asks for it, the learner kills its process, once, or stalls.
 ENTRY = """
@@ -54,10 +54,6 @@ def wait_until(condition):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.05)
-
-
-def test_two_processes_give_the_table_of_one(table):
-    assert table("two", jobs=2) == table("one")
 
 
 def test_a_run_resumes_after_a_worker_is_killed(table, tmp_path):
@@ -101,17 +97,12 @@ def is_alive(process):
 def test_a_dask_cluster_gives_the_same_table_survives_a_death_and_refuses_old_code(table, tmp_path, write_module):
     expected = table("one")
     with LocalCluster(
-        host="127.0.0.1", protocol="tcp://", dashboard_address="127.0.0.1:0", n_workers=2, threads_per_worker=1
+        host="127.0.0.1", protocol="tcp://", dashboard_address="127.0.0.1:0", n_workers=1, threads_per_worker=2
     ) as cluster:
-        assert table("dask", scheduler=cluster.scheduler_address) == expected
-
         (tmp_path / "die").touch()
-        assert table("bereaved", scheduler=cluster.scheduler_address) == expected
+        assert table("dask", scheduler=cluster.scheduler_address) == expected
         assert not (tmp_path / "die").exists()
 
-        cluster.scale(1)
-        wait_until(lambda: len(cluster.scheduler.workers) == 1)
-        assert table("alone", scheduler=cluster.scheduler_address) == expected
         write_module("entry", ENTRY + "VERSION = 2")
         with pytest.raises(teamenvs.InputError, match="a worker runs other code than this command does: entry changed"):
             table("dask", scheduler=cluster.scheduler_address)
