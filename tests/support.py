@@ -42,6 +42,11 @@ def fitted(task, learner="pooled"):
     return coach.fit(scripted_episodes(task).keep_labels(0.3), learner)
 
 
+def quick_strategy(task):
+    """The default coach, but where it takes ten seconds to solve. Movers and Flood try it on the same families."""
+    return "search" if task in ("cleanup", "blackout") else None
+
+
 def hauling_layout(rows, carriers=1, horizon=30):
     return f'family = "hauling"\ncarriers = {carriers}\nhorizon = {horizon}\nmap = """\n{chr(10).join(rows)}\n"""\n'
 

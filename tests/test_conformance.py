@@ -9,7 +9,7 @@ import pytest
 import coach
 import teamenvs
 from teamenvs.catalog import ENVIRONMENTS
-from tests.support import fitted, grouped
+from tests.support import fitted, grouped, quick_strategy
 
 with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # It imports an old-style env of its own.
     from pettingzoo import test as official
@@ -24,7 +24,7 @@ class Module:
 
     def parallel_env(self, **options):
         env = self.real.parallel_env(**options)
-        return coach.CoachWrapper(env, fitted(self.name)) if self.coached else env
+        return coach.CoachWrapper(env, fitted(self.name), quick_strategy(self.name)) if self.coached else env
 
     def env(self, **options):
         return teamenvs.TeamAECEnv(self.parallel_env(**options)) if self.coached else self.real.env(**options)

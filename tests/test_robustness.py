@@ -12,12 +12,12 @@ import coach
 import teamenvs
 from teamenvs import InputError
 from teamenvs.catalog import ENVIRONMENTS
-from tests.support import SHED, VILLAGE, fitted, grouped
+from tests.support import SHED, VILLAGE, fitted, grouped, quick_strategy
 
 MAX_CYCLES = 12
 WRAPPERS = {
     "bare": lambda env, task: env,
-    "coached": lambda env, task: coach.CoachWrapper(env, fitted(task), cost=0.25),
+    "coached": lambda env, task: coach.CoachWrapper(env, fitted(task), quick_strategy(task), cost=0.25),
     "intents": lambda env, task: agents.IntentWrapper(env),
     "shaped": lambda env, task: teamenvs.ShapingWrapper(env, potential),
     "stacked": lambda env, task: agents.IntentWrapper(WRAPPERS["coached"](WRAPPERS["shaped"](env, task), task), 0.7),
@@ -87,7 +87,7 @@ def test_a_used_env_reseeded_replays_three_episodes(task, wrapper, size):
 def test_unseeded_copies_diverge(task, size):
     env = make(task, "intents", size)
     env.reset()
-    histories = [(clone.reset(), play(clone, 400)) for clone in (copy.deepcopy(env), copy.deepcopy(env))]
+    histories = [(clone.reset(), play(clone, 200)) for clone in (copy.deepcopy(env), copy.deepcopy(env))]
     with pytest.raises(AssertionError):
         np.testing.assert_equal(*histories)
 
@@ -96,10 +96,7 @@ def test_a_copy_continues_identically(task, wrapper, size):
     env = make(task, wrapper, size)
     env.reset(seed=2)
     play(env, 2)
-    copies = [copy.deepcopy(env)]
-    # Unpickling a coach solves its task again, so the two big tasks do that under one stack only.
-    if wrapper not in ("coached", "stacked") or task not in ("cleanup", "blackout") or (size and wrapper == "stacked"):
-        copies.append(pickle.loads(pickle.dumps(env)))
+    copies = copy.deepcopy(env), pickle.loads(pickle.dumps(env))
     expected = play(env, 20)
     for clone in copies:
         np.testing.assert_equal(play(clone, 20), expected)
