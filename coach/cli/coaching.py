@@ -10,7 +10,6 @@ import teamenvs
 from coach.advising.strategies import default_strategy
 from coach.cli import options
 from coach.cli.output import print_json, print_scores, progress_bar
-from coach.cli.scripted import team_from_options
 from teamenvs.common.files import check_writable
 from teamenvs.data.sharing import batch_size
 from teamenvs.tabular import is_small
@@ -71,7 +70,7 @@ def evaluate(
     learned = coach.load(model)
     task = teamenvs.load_task(learned.task if layout is None else layout)
     strategy = default_strategy(learned) if strategy is None else strategy
-    team = team_from_options(task, accept, temperature, distraction)
+    team = options.scripted_team(task, accept, temperature, distraction)
     env = coach.CoachWrapper(
         teamenvs.make_vec(task, batch_size(task, episodes)),
         learned,

@@ -9,7 +9,6 @@ import coach
 import teamenvs
 from coach.cli import options
 from coach.cli.output import print_json, progress_bar, say
-from coach.cli.scripted import team_from_options
 from teamenvs.common.errors import InputError, check_number, unknown
 from teamenvs.common.files import check_writable
 from teamenvs.data.sharing import batch_size
@@ -30,10 +29,10 @@ def record(
     """Record episodes of the scripted team."""
     check_writable(output, task, model)
     check_number("--labelled", labelled, 0, 1)
-    if model is None and strategy not in (None, "plan"):
+    if model is None and strategy is not None:
         raise InputError(f"--strategy {strategy} needs a --model to coach with")
     world = teamenvs.load_task(task)
-    team = team_from_options(world, accept, temperature, distraction)
+    team = options.scripted_team(world, accept, temperature, distraction)
     env: Any = teamenvs.make_vec(world, batch_size(world, episodes))
     if model is not None:
         p_accept = options.acceptance("--accept", accept, world.num_agents)

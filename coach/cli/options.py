@@ -1,11 +1,12 @@
 """Arguments and options that several commands share."""
 
+import math
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from teamenvs import InputError
+from teamenvs import InputError, Task, Team
 from teamenvs.common.errors import check_per_member
 
 TaskName = Annotated[str, Argument(metavar="TASK", help="A built-in task's name, or a layout file.")]
@@ -19,7 +20,6 @@ MaxCycles = Annotated[
 ]
 
 _EACH = "One number, or one for each member, separated by commas."
-Accept = Annotated[str, Option(metavar="P", help=f"The probability that a member takes advice. {_EACH}")]
 KnownAccept = Annotated[
     str | None, Option(metavar="P", help=f"The probability that a member took advice. {_EACH} [default: inferred]")
 ]
@@ -63,3 +63,15 @@ def acceptance(option: str, text: str | None, members: int) -> list[float] | Non
 def member_names(text: str | None) -> list[str] | None:
     """Read "0,2" or "agent_0,agent_2"."""
     return None if text is None else ["agent_" + part.strip().removeprefix("agent_") for part in text.split(",")]
+
+
+def scripted_team(task: Task, accept: str | None, temperature: str, distraction: str) -> Team:
+    """Make the team that the options describe."""
+    import agents  # Most commands need none.
+
+    return agents.scripted_team(
+        task,
+        per_member("--accept", "1" if accept is None else accept, task.num_agents),
+        per_member("--temperature", temperature, task.num_agents, most=math.inf),
+        per_member("--distraction", distraction, task.num_agents),
+    )

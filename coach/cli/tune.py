@@ -6,7 +6,7 @@ from typer import Option
 
 from coach import load
 from coach.cli.bench import Jobs, Scheduler, count_jobs, counting_bar
-from coach.cli.options import Accept, Advisable, Cost, FirstStep, Json, ModelFile, Seed, member_names, per_member
+from coach.cli.options import Advisable, Cost, FirstStep, Json, ModelFile, Seed, acceptance, member_names
 from coach.cli.output import print_json, print_scores
 
 _SHOWN = 10
@@ -26,7 +26,9 @@ def tune(
     ] = None,
     episodes: Annotated[int, Option("--episodes", "-n", min=1, help="How many episodes for each candidate.")] = 1000,
     cost: Cost = None,
-    accept: Accept = "1",
+    accept: Annotated[
+        str | None, Option(metavar="P", help="How often members take advice. [default: as the model learned]")
+    ] = None,
     first_step: FirstStep = 0,
     advisable: Advisable = None,
     jobs: Jobs = None,
@@ -50,7 +52,7 @@ def tune(
         tuning = experiments.tune(
             model, strategy, deltas=delta or (), thetas=theta or (), episodes=episodes, seed=seed,
             jobs=count_jobs(jobs, scheduler), scheduler=scheduler, progress=progress,
-            cost=cost, p_accept=per_member("--accept", accept, model.task.num_agents),
+            cost=cost, p_accept=acceptance("--accept", accept, model.task.num_agents),
             first_step=first_step, advisable=member_names(advisable),
         )  # fmt: skip
     if json:

@@ -7,8 +7,11 @@ import pandas as pd
 import pytest
 from PIL import Image
 
+import agents
+import coach
+import teamenvs
 from coach.cli import main
-from tests.support import fitted
+from tests.support import VILLAGE, fitted
 
 
 @pytest.fixture
@@ -59,3 +62,12 @@ def test_tune_gives_options_that_evaluate_takes(teamcoach, tmp_path):
     options = teamcoach(*command).out.split("Use: ")[1].split()
     evaluated = json.loads(teamcoach("evaluate", path, *options, "--json").out)
     assert evaluated["objective"] == pytest.approx(report["objective"], abs=0.5)
+
+
+def test_tune_simulates_the_listeners_that_the_model_learned(teamcoach, tmp_path):
+    deaf = agents.scripted_team(VILLAGE, p_accept=0.0)
+    played = teamenvs.record(coach.CoachWrapper(teamenvs.make_vec(VILLAGE, 100), fitted(VILLAGE), "always"), deaf, 100)
+    coach.fit(played).save(path := tmp_path / "model.npz")
+    command = "tune", path, "-n", 300, "--jobs", 1, "--strategy", "plan", "--delta", 0, "--json"
+    learned, told = (json.loads(teamcoach(*command, *more).out) for more in ([], ["--accept", 1]))
+    assert learned["reward"] < learned["uncoached"]["reward"] + 0.2 < told["reward"]
