@@ -4,7 +4,6 @@ import json
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -124,10 +123,8 @@ def _list_cells(scenario: Scenario, coaches: Any, seed: int) -> list[Cell]:
     teams = scenario.training.members, scenario.coached
     is_own = not (is_built_in(task) and all(type(team) in _SCRIPTED for team in teams))
     trainers, coached = (team if type(team) in _SCRIPTED else type(team) for team in teams)
-    training = replace(scenario.training, members=trainers)
-    settings = digest(
-        (our_digest(), replace(scenario, task=_world(task), training=training, coached=coached, seeds=()))
-    )
+    described = {"task": _world(task), "training": vars(scenario.training) | {"members": trainers}, "coached": coached}
+    settings = digest((our_digest(), vars(scenario) | described | {"seeds": ()}))
     cells = []
     for entrant in list_entrants(coaches, task):
         names = [part if isinstance(part, str) else None for part in entrant]

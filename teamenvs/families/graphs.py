@@ -44,7 +44,7 @@ class Cells:
         grid = np.array([list(row) for row in self.rows])
         self.is_open = grid != WALL
         self._symbols = grid[self.is_open]
-        self.spots: list[tuple[int, int]] = [*map(tuple, np.argwhere(self.is_open).tolist())]
+        self.spots = [(row, column) for row, column in np.argwhere(self.is_open).tolist()]
         self.names = tuple(cell_name(*spot) for spot in self.spots)
         self.cell_at = np.full(grid.shape, NONE)
         self.cell_at[self.is_open] = np.arange(len(self.spots))

@@ -58,8 +58,8 @@ def _marked(grid: Grid, marks: dict[int, str]) -> str:
 def _backdrop(grid: Grid, legibility: tuple[float, ...] | None) -> tuple[Shape, ...]:
     colours = [PAPER] * len(grid.cells) if legibility is None else _heat(np.array(legibility))
     shapes = [rect(0, 0, grid.width, grid.height, tiles.GROUT)]
-    for spot, cell in np.ndenumerate(grid.cell_at):
-        shapes.append(tiles.tile(*spot, colour=tiles.WALL if cell == NONE else colours[cell]))
+    for (row, column), cell in np.ndenumerate(grid.cell_at):
+        shapes.append(tiles.tile(row, column, tiles.WALL if cell == NONE else colours[cell]))
     for digit, cell in zip(grid.digits, grid.goals, strict=True):
         shapes += placed(_flag(digit), *centre(grid, cell))
     return tuple(shapes)
