@@ -15,6 +15,7 @@ import teamenvs
 from coach.cli import main
 from teamenvs import InputError, TooBigError
 from teamenvs.catalog import parse_layout
+from teamenvs.data.spreadsheets import write_sheet
 from teamenvs.families.yard import paths
 from tests.support import SHED, VILLAGE, fitted, hauling_layout, same_episodes, scripted_episodes
 
@@ -118,6 +119,13 @@ def test_beliefs_are_written_as_pandas_would_but_not_by_it(tmp_path, monkeypatch
     with pytest.raises(SystemExit, match="0"):
         main(["infer", files[0], files[1], "-o", files[2]])
     assert gzip.decompress((tmp_path / "b.csv.gz").read_bytes()).decode().splitlines() == expected.splitlines()
+
+
+def test_probabilities_get_six_digits(tmp_path):
+    edges = [0, 1, 0.5, 1e-4, 1e-5, 0.00009999996, 0.9999996, 0.9999994, 1 + 1e-12, 1.2e-7, 3e-100]
+    probs = np.concatenate([edges, 10 ** np.random.default_rng(0).uniform(-12, 0, 2000)])
+    write_sheet({"p": probs}, tmp_path / "p.csv")
+    assert (tmp_path / "p.csv").read_text().split()[1:] == [f"{prob:.6g}" for prob in probs]
 
 
 # Each sends the signal at an awkward moment, as the command writes a layout.

@@ -13,7 +13,7 @@ from coach.cli.output import print_json, print_table, progress_bar, say
 from coach.learning.fitting import LEARNERS, learner_for
 from coach.learning.report import RUNS, STEPS, Report
 from teamenvs.common.errors import InputError, check_choice
-from teamenvs.common.files import check_writable, replacing
+from teamenvs.common.files import check_writable
 from teamenvs.data import spreadsheets
 from teamenvs.task import NONE
 
@@ -118,9 +118,6 @@ def _print_report(report: Report) -> None:
 
 
 def _write_beliefs(inference: coach.Inference, path: Path) -> None:
-    from teamenvs.data.sheet import write_sheet
-
     columns = dict(inference.to_frame())
     columns["episode"] = columns["episode"].astype("category").map(spreadsheets.quote)
-    with replacing(path) as draft:
-        write_sheet(columns, draft)
+    spreadsheets.write_sheet(columns, path)

@@ -1,7 +1,7 @@
 """The guided learner: `pooled`, whose coarsest prior is that a member heads for its intent's target.
 
-A team with firm factors never shows most of what advice could ask of it. `pooled` expects a random walk there, and so
-sees no use in asking.
+A team with firm conventions never shows most of what advice could ask of it. `pooled` expects a random walk there,
+and so sees no use in asking.
 """
 
 import numpy as np

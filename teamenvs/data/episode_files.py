@@ -10,7 +10,7 @@ import numpy as np
 
 from teamenvs.catalog import TaskLike, load_task
 from teamenvs.common.errors import InputError, check_count, unknown
-from teamenvs.common.files import PathLike, replacing
+from teamenvs.common.files import PathLike
 from teamenvs.data import spreadsheets
 from teamenvs.data.archives import is_archive, read_archive, write_archive
 from teamenvs.data.episodes import Episodes, check_episodes
@@ -33,7 +33,7 @@ def write_episodes(episodes: Episodes, path: PathLike) -> None:
     Raises:
         InputError: if two episodes have one id, or the path cannot be written.
     """
-    from teamenvs.data.sheet import named, write_sheet
+    from teamenvs.data.sheet import named
 
     check_episodes("write_episodes", episodes, needs_steps=False)
     if isinstance(episodes.task, FloatFeatures):
@@ -51,8 +51,7 @@ def write_episodes(episodes: Episodes, path: PathLike) -> None:
     if isinstance(task, Task) and not task.is_trusted:
         rewards, codes = np.unique(episodes.rewards, return_inverse=True)
         columns[REWARD] = named(codes, [*map(repr, rewards.tolist())])
-    with replacing(path) as draft:
-        write_sheet(columns, draft)
+    spreadsheets.write_sheet(columns, path)
 
 
 def read_episodes(path: PathLike, task: TaskLike | None = None, max_cycles: int | None = None) -> Episodes:

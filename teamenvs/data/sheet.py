@@ -1,19 +1,16 @@
-"""CSV tables as spreadsheets save them, with errors that name the file, the row and the column."""
+"""Reading CSV tables as spreadsheets save them, with errors that name the file, the row and the column."""
 
-import gzip
 import io
 import itertools
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 from teamenvs.common.errors import InputError, unknown
-from teamenvs.common.files import BYTES_PER_CHARACTER, PathLike, is_gzipped, read_text
+from teamenvs.common.files import BYTES_PER_CHARACTER, PathLike, read_text
 from teamenvs.common.limits import check_memory
 from teamenvs.task import NONE
 
@@ -25,7 +22,6 @@ _LINE = re.compile(r".*\n?")
 _SPLIT = "Or split the file, and read a part at a time"
 _BYTES_PER_ROW, _BYTES_PER_CELL, _BYTES_PER_TEXT = 50, 5, 200  # By the time that the rows are episodes.
 _SAMPLE = 10_000  # Rows.
-_PART = 1 << 18  # Cells that are written at once.
 _LONGEST_TITLE = 1000  # Lines above the header.
 
 
@@ -181,26 +177,3 @@ def _distinct_texts(column: pd.Series) -> tuple[list[str], np.ndarray]:
 def named(codes: np.ndarray, names: Sequence[str]) -> pd.Categorical:
     """Make a column of names from their indices, blank for -1."""
     return pd.Categorical.from_codes(codes, list(names))
-
-
-def write_sheet(columns: Mapping[str, Any], path: Path) -> None:
-    """Floats get six digits. A row is formatted in one call, as pandas's call for each cell takes ten times as long."""
-    cells = [_cells(pd.Series(column)) for column in columns.values()]
-    line, size = ",".join("%.6g" if each.dtype.kind == "f" else "%s" for each in cells) + "\n", _PART // len(cells) + 1
-    # With no name and no time in its header, a gzipped file depends on its rows alone.
-    with path.open("wb") as raw, gzip.GzipFile("", "wb", 3, raw, mtime=0) if is_gzipped(path) else raw as file:
-        file.write((",".join(map(_quoted, columns)) + "\n").encode())
-        for start in range(0, len(cells[0]), size):
-            rows = zip(*(each[start : start + size].tolist() for each in cells), strict=True)
-            file.write("".join([line % row for row in rows]).encode())
-
-
-def _cells(column: pd.Series) -> np.ndarray:
-    if pd.api.types.is_numeric_dtype(column):
-        return column.to_numpy()
-    names = column.astype("category").cat
-    return np.array([*map(_quoted, names.categories), ""], object)[names.codes]
-
-
-def _quoted(text: str) -> str:
-    return '"' + text.replace('"', '""') + '"' if re.search(r'[",\r\n]', text) else text

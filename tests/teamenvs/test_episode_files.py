@@ -118,12 +118,11 @@ def test_ids_are_free_text_and_stay_text(tmp_path):
 
 @pytest.mark.parametrize("failure", [KeyboardInterrupt(), OSError(errno.ENOSPC, "No space left on device")])
 def test_a_failed_write_keeps_the_old_file(failure, tmp_path, monkeypatch):
-    def write_half(columns, path):
-        path.write_text("episode,st")
+    def fail(descriptor):
         raise failure
 
     (path := tmp_path / "episodes.csv").write_text("old")
-    monkeypatch.setattr("teamenvs.data.sheet.write_sheet", write_half)
+    monkeypatch.setattr("os.fsync", fail)
     with pytest.raises(type(failure)):
         teamenvs.write_episodes(EPISODES, path)
     assert list(tmp_path.iterdir()) == [path] and path.read_text() == "old"
