@@ -14,6 +14,7 @@ from teamenvs.catalog import parse_layout
 
 ROOT = Path(__file__).parents[1]
 TEAM_TASKS = ("movers", "cleanup", "flood", "blackout")
+KITCHENS = ("cramped_room", "asymmetric_advantages", "coordination_ring", "forced_coordination", "counter_circuit")
 
 
 def needs(is_there, what):
@@ -37,8 +38,8 @@ def scripted_episodes(task, count=500, seed=0):
 @cache
 def fitted(task, learner="pooled"):
     """A model of the scripted team. Its values are computed on first use, and then kept."""
-    if task == "yard":
-        return coach.fit(scripted_episodes(task, 100))
+    if task in ("yard", "kitchen"):
+        return coach.fit(scripted_episodes(task, 100 if task == "yard" else 20))
     return coach.fit(scripted_episodes(task).keep_labels(0.3), learner)
 
 
@@ -49,6 +50,10 @@ def quick_strategy(task):
 
 def hauling_layout(rows, carriers=1, horizon=30):
     return f'family = "hauling"\ncarriers = {carriers}\nhorizon = {horizon}\nmap = """\n{chr(10).join(rows)}\n"""\n'
+
+
+def kitchen_layout(*rows):
+    return f'family = "kitchen"\nmap = """\n{chr(10).join(rows)}\n"""\n'
 
 
 def rescue_layout(places, sites, starts, road_cells=0, horizon=12):

@@ -3,8 +3,10 @@
 import numpy as np
 
 from agents.scripted.mind import SET, Mind, unreadable
+from teamenvs.common.cache import per_task
 from teamenvs.common.jit import kernel, subkernel
-from teamenvs.families.kitchen.needs import EARLY, NEEDED, POINTLESS
+from teamenvs.families.graphs import UNREACHABLE, steps_from
+from teamenvs.families.kitchen.needs import NEEDED, POINTLESS
 from teamenvs.families.kitchen.routes import FAR, Routes, flood
 from teamenvs.families.kitchen.rules import (
     CELL,
@@ -29,7 +31,6 @@ from teamenvs.families.kitchen.rules import (
 from teamenvs.families.kitchen.task import KitchenTask
 from teamenvs.task import NONE
 
-SWITCH_CHANCE = 0.2  # In each step in which a cook's own errand can wait, and another cannot.
 START_CHANCE = 0.25  # In each step in which an idle cook sees an errand that is needed.
 STEP_COST = 1.5  # What a wasted step takes off an action's value.
 PATIENCE = 3  # The most steps that a cook with the right of way would add to walk around the other.
@@ -42,7 +43,7 @@ class KitchenMind(Mind):
 
     def __init__(self, task: KitchenTask, size: int) -> None:
         super().__init__(task, size)
-        self._depths = _depths(task.floor.ahead[..., NEXT])
+        self._retreats = _retreats(task)
         self._left = np.full((size, 2), NONE)  # The job that each cook leaves to the other.
 
     def perceive(self, obs: np.ndarray, actions: np.ndarray, first: np.ndarray) -> None:
@@ -70,20 +71,25 @@ class KitchenMind(Mind):
         return self._left[..., None] == np.arange(ranks.shape[2])
 
     def action_values(self, intents: np.ndarray) -> np.ndarray:
-        values, scratch = np.empty((*intents.shape, INTERACT + 1)), np.empty((2, len(self._depths)), np.int64)
+        values, scratch = np.empty((*intents.shape, INTERACT + 1)), np.empty((2, len(self._retreats)), np.int64)
         known = self._states, self._urgencies, self._counters
-        _write_values(self.task.routes, self._depths, *known, intents, *scratch, values)
+        _write_values(self.task.routes, self._retreats, *known, intents, *scratch, values)
         return values
 
 
-def _depths(moves: np.ndarray) -> np.ndarray:
-    """How deep in a dead end each cell [C] lies, given `moves[C, 4]`. It is 0 for a cell on a loop."""
-    depths, is_left = np.zeros(len(moves), np.int64), np.ones(len(moves), bool)
-    is_exit = moves != np.arange(len(moves))[:, None]
-    while (is_end := is_left & ((is_exit & is_left[moves]).sum(axis=1) < 2)).any():
-        is_left &= ~is_end
-        depths += ~is_left
-    return depths
+@per_task(8)
+def _retreats(task: KitchenTask) -> np.ndarray:
+    """The steps [C, C] from a cell to a fork, away from a cook on the next one. 0 where there is a way round."""
+    moves = task.floor.ahead[..., NEXT]
+    exits, retreats = [set(ends) - {cell} for cell, ends in enumerate(moves.tolist())], np.zeros((len(moves),) * 2, int)
+    for start, neighbours in enumerate(exits):
+        for other in neighbours:
+            if (steps_from(start, moves, barred=(other,))[list(exits[other] - {start})] == UNREACHABLE).all():
+                behind, cell, steps = other, start, 1
+                while len(onward := exits[cell] - {behind}) == 1:
+                    behind, cell, steps = cell, onward.pop(), steps + 1
+                retreats[start, other] = steps if onward else FAR
+    return retreats
 
 
 @kernel
@@ -95,25 +101,24 @@ def _write_chances(
         for cook in range(2):
             state, own, weights = states[2 * env + cook], urgencies[env, cook], chances[env, cook]
             intent, total = intents[env, cook], 0.0
+            if not first[env] and own[intent] != POINTLESS:
+                weights[intent] = 1
+                continue
             for other in range(len(own)):
                 weights[other] = own[other] == NEEDED and other != left[env, cook]
                 if other >= POT and state[LOAD] == DISH:  # A soup that is ready draws a dish more than one that cooks.
                     weights[other] *= 1 + 3 * (state[CONTENTS + other - POT] == READY)
                 total += weights[other]
-            if not first[env] and own[intent] != POINTLESS:
-                moving = SWITCH_CHANCE if own[intent] == EARLY and total > 0 else 0.0
-            else:
-                moving = (START_CHANCE if state[LOAD] == NOTHING else 1.0) * (total > 0)
-                intent = COUNTER  # An idle cook waits there.
+            starting = (START_CHANCE if state[LOAD] == NOTHING else 1.0) * (total > 0)
             for other in range(len(own)):
-                weights[other] *= moving / max(total, 1)
-            weights[intent] += 1 - moving
+                weights[other] *= starting / max(total, 1)
+            weights[COUNTER] += 1 - starting  # An idle cook waits there.
 
 
 @subkernel
-def _has_right_of_way(depths: np.ndarray, state: np.ndarray, seat: int) -> bool:
-    """It goes to the cook who is deeper in a dead end, then to the more valuable load, and then to seat 0."""
-    own, other = depths[state[CELL]], depths[state[CELL + 1]]
+def _has_right_of_way(retreats: np.ndarray, state: np.ndarray, seat: int) -> bool:
+    """It goes to the cook who would have further to back off, then to the more valuable load, and then to seat 0."""
+    own, other = retreats[state[CELL], state[CELL + 1]], retreats[state[CELL + 1], state[CELL]]
     if own != other:
         return own > other
     return state[LOAD] > state[LOAD + 1] if state[LOAD] != state[LOAD + 1] else seat == 0
@@ -155,7 +160,7 @@ def _write_costs(
 
 @kernel
 def _write_values(
-    routes: Routes, depths: np.ndarray, states: np.ndarray, urgencies: np.ndarray, counters: np.ndarray,
+    routes: Routes, retreats: np.ndarray, states: np.ndarray, urgencies: np.ndarray, counters: np.ndarray,
     intents: np.ndarray, queue: np.ndarray, around: np.ndarray, values: np.ndarray,
 ) -> None:  # fmt: skip
     for env in range(len(intents)):
@@ -169,7 +174,7 @@ def _write_values(
                 own[:STAY], own[STAY], own[INTERACT] = -2 * STEP_COST, -STEP_COST, 0
                 continue
             flood(routes.ahead, routes.goals, goal, state[CELL + 1], queue, around)
-            _write_costs(routes, state, goal, _has_right_of_way(depths, state, cook), around, own)
+            _write_costs(routes, state, goal, _has_right_of_way(retreats, state, cook), around, own)
             for action in range(INTERACT):
                 own[action] *= -STEP_COST
             own[INTERACT] = -np.inf

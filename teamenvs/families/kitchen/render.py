@@ -9,10 +9,8 @@ from teamenvs.drawing.scene import (
     GREEN,
     INK,
     ORANGE,
-    PAPER,
     WHITE,
     YELLOW,
-    Point,
     Scene,
     Shape,
     agent_colour,
@@ -24,6 +22,7 @@ from teamenvs.drawing.scene import (
     polygon,
     rect,
 )
+from teamenvs.drawing.tiles import GROUT, centre, tile
 from teamenvs.families.graphs import cell_name
 from teamenvs.families.kitchen.floor import Floor
 from teamenvs.families.kitchen.rules import (
@@ -49,9 +48,9 @@ from teamenvs.families.kitchen.rules import (
     SOUP,
 )
 
-_WORKTOP, _EDGE, _GROUT, _STEEL, _SKIN, _RIM = "#c9b08a", "#b39a74", "#e2ded4", "#5b6470", "#8a5a1e", "#8b939e"
+_WORKTOP, _EDGE, _STEEL, _SKIN, _RIM = "#c9b08a", "#b39a74", "#5b6470", "#8a5a1e", "#8b939e"
 _UNIT_PIXELS = 64
-_PLATE = [circle(0, 0, 0.24, WHITE, _RIM), circle(0, 0, 0.15, WHITE, _GROUT)]
+_PLATE = [circle(0, 0, 0.24, WHITE, _RIM), circle(0, 0, 0.15, WHITE, GROUT)]
 _ITEMS = {
     NOTHING: [],
     ONION: [polygon([(-0.08, -0.12), (0, -0.27), (0.08, -0.12)], _SKIN), circle(0, 0.02, 0.18, YELLOW, _SKIN)],
@@ -66,10 +65,6 @@ _FIXTURES = {
     POT: [rect(-0.44, -0.44, 0.44, 0.44, INK, 0.06), line([(-0.42, 0), (0.42, 0)], _RIM, 0.1),
           circle(0, 0, 0.33, _STEEL, _RIM, 0.04)],
 }  # fmt: skip
-
-
-def centre(spot: Sequence[int] | np.ndarray) -> Point:
-    return int(spot[1]) + 0.5, int(spot[0]) + 0.5
 
 
 def scene(floor: Floor, names: Sequence[str], state: np.ndarray) -> Scene:
@@ -123,9 +118,8 @@ def _cook(colour: str, mark: str, facing: int, load: int) -> list[Shape]:
 def _backdrop(floor: Floor) -> tuple[Shape, ...]:
     shapes = [rect(0, 0, floor.width, floor.height, _EDGE)]
     for spot, station in np.ndenumerate(floor.stations.clip(max=POT)):
-        tile = [rect(-0.5, -0.5, 0.5, 0.5, _GROUT)] * int(station == FLOOR)
-        tile.append(rect(-0.48, -0.48, 0.48, 0.48, PAPER if station == FLOOR else _WORKTOP, 0.04))
-        shapes += placed(tile + _FIXTURES.get(int(station), []), *centre(spot))
+        shapes += [tile(*spot, GROUT, 0), tile(*spot)] if station == FLOOR else [tile(*spot, _WORKTOP)]
+        shapes += placed(_FIXTURES.get(int(station), []), *centre(spot))
     for pot, spot in enumerate(floor.pots if len(floor.pots) > 1 else ()):
         shapes += placed([label(-0.34, -0.33, str(pot + 1), 0.2, WHITE)], *centre(spot))
     return tuple(shapes)
