@@ -15,7 +15,7 @@ from teamenvs.task.encoding import StateEncoding
 from teamenvs.task.generated import GeneratedTask
 
 _START, _OUTCOME = int(Purpose.START), int(Purpose.OUTCOME)
-_NO_SLOTS = np.empty(0, np.int64)
+_NO_SLOTS, _NO_OBS = np.empty(0, np.int64), np.empty((0, 0, 0), np.float32)
 
 
 class TaskWorld(World):
@@ -55,7 +55,7 @@ class TaskWorld(World):
         self.steps_left.fill(self.max_cycles)
         if self._generated:
             self._draw_maps(self._generated)
-        self.task.write_observations(self.states, obs, masks)
+        obs = self._observe(obs, masks)
         self._after_reset()
         return obs, masks
 
@@ -68,7 +68,7 @@ class TaskWorld(World):
         task, rng, states, last = self.task, self.rng, self.states, self.last
         write_outcomes = task.write_outcomes if task.is_trusted else task.write_checked_outcomes
         write_outcomes(states, last.actions, self._outcomes)
-        obs, masks = np.zeros(self._obs_shape, np.float32), self._open_masks.copy()
+        obs, masks = _NO_OBS if task.clears_obs else np.zeros(self._obs_shape, np.float32), self._open_masks.copy()
         if is_holding := len(held := self.held):  # To the kernel, they are on the last step of the episode before.
             rng.rewind(held)
             rng.clock[held, STEP] = self.max_cycles - 1
@@ -78,18 +78,28 @@ class TaskWorld(World):
             self.held = _NO_SLOTS
         if ended and self.restarts and self._generated:
             self._draw_maps(self._generated)
-        task.write_observations(states, obs, masks)
+        obs = self._observe(obs, masks)
         self._after_step(ended)
         return obs, masks, ended
 
+    def _observe(self, obs: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        """Return `obs`, which is stamped, with the task's blocks. A task that clears its rows must come first."""
+        if not self.task.clears_obs:
+            self.task.write_observations(self.states, obs, masks)
+            return obs
+        obs = np.empty(self._obs_shape, np.float32)
+        self.task.write_observations(self.states, obs, masks)
+        _stamp_all(obs, *self._columns, self.rng.clock, self.max_cycles)
+        return obs
+
     @cached_property
     def _advance(self) -> Callable[..., int]:
-        last, obs = self.last, np.zeros((0, 0, 0), np.float32)
+        last = self.last
         return bound(
             _advance, self.restarts, self._starts, self._start_bounds, *self._outcomes,
             self.states, self.steps_left, self.first,
             last.clock, last.states, last.next_states, last.rewards, last.terminated, last.truncated,
-            *self._columns, later=(0, last.clock, 0, 0, obs),
+            *self._columns, later=(0, last.clock, 0, 0, _NO_OBS),
         )  # fmt: skip
 
     def _draw_maps(self, task: GeneratedTask) -> None:
@@ -139,6 +149,11 @@ def _stamp(obs: np.ndarray, agent_column: int, time_column: int, steps: np.ndarr
         for slot in range(len(obs)):
             obs[slot, agent, own_column] = 1
             obs[slot, agent, unsigned(time_column)] = _time_left(steps[slot], max_cycles)
+
+
+@kernel
+def _stamp_all(obs: np.ndarray, agent_column: int, time_column: int, clock: np.ndarray, max_cycles: int) -> None:
+    _stamp(obs, agent_column, time_column, clock[:, STEP], max_cycles)
 
 
 @kernel

@@ -43,6 +43,7 @@ class Task(Features):
         max_outcomes: O, the most successors that a state and a joint action can have.
         has_deadline: if False, the horizon is only where an env stops, and recorded episodes may be longer.
         is_trusted: skips the checks of attributes and outcomes. Kernels then read whatever the task writes.
+        clears_obs: `write_observations` zeroes each env's `obs` itself, which is quicker where they are large.
         agent_block_size: widens the `agent` block to this, so that teams of all sizes share a shape.
         intent_hint_size: P, the numbers that `intent_hints` adds to the `advice` and `intent` blocks.
     """
@@ -51,6 +52,7 @@ class Task(Features):
     max_outcomes: int = 1
     has_deadline: bool = True
     is_trusted: bool = False
+    clears_obs: bool = False
     agent_block_size: int = 0
     intent_hint_size: int = 0
 

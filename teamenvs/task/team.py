@@ -36,7 +36,7 @@ class TeamSpec(ABC):
 
     # Attributes that have no bearing on what happens in a step.
     not_rules = frozenset(
-        {"name", "agent_names", "event_names", "horizon", "advice_cost", "default_deltas", "is_trusted"}
+        {"name", "agent_names", "event_names", "horizon", "advice_cost", "default_deltas", "is_trusted", "clears_obs"}
     )
 
     @property

@@ -54,8 +54,8 @@ class Planes:
         self._sizes = floor.height * floor.width, len(floor.pots)
 
     def write(self, states: np.ndarray, obs: np.ndarray) -> None:
-        """Fill the `grid` block of zeroed `obs[N, 2, D]` from `states[N, F]`."""
-        _write(*self._sizes, self._ones, *self._places, states, obs)
+        """Clear `obs[N, 2, D]`, and fill its `grid` block from `states[N, F]`."""
+        _write(*self._sizes, self._ones, *self._places, states, obs, obs.reshape(-1, 2 * obs.shape[2]))
 
     def read(self, obs: np.ndarray, threshold: float) -> np.ndarray:
         """Return the states [N x 2, F] that `obs[N, 2, D]` show, each with its viewer in seat 0.
@@ -100,10 +100,13 @@ def _read(
 
 @kernel
 def _write(
-    area: int, pots: int, ones: np.ndarray, cells: np.ndarray, holders: np.ndarray, states: np.ndarray, obs: np.ndarray
-) -> None:
+    area: int, pots: int, ones: np.ndarray, cells: np.ndarray, holders: np.ndarray,
+    states: np.ndarray, obs: np.ndarray, flat: np.ndarray,
+) -> None:  # fmt: skip
     for env in range(len(states)):
         state, first, second = states[env], obs[env, 0], obs[env, 1]
+        for index in range(flat.shape[1]):  # A batch outgrows the processor's cache, so it is best visited once.
+            flat[env, index] = 0
         for column in ones:
             first[column] = second[column] = 1
         for cook in range(2):

@@ -7,6 +7,7 @@ import numpy as np
 
 from teamenvs.common.settings import Section
 from teamenvs.drawing.scene import Point, Scene
+from teamenvs.drawing.tiles import centre
 from teamenvs.families.graphs import cell_name
 from teamenvs.families.kitchen import contexts, render, rules
 from teamenvs.families.kitchen.floor import Floor
@@ -30,6 +31,7 @@ class KitchenTask(LayoutTask):
     agent_names = ("Cook 1", "Cook 2")
     actions = rules.ACTIONS
     event_names = rules.EVENTS
+    clears_obs = True
     horizon = 400
     has_deadline = False  # People played for three times as long.
     advice_cost = 0.5
@@ -111,11 +113,11 @@ class KitchenTask(LayoutTask):
         return render.scene(self.floor, self.agent_names, state)
 
     def position(self, state: np.ndarray, agent: int) -> Point:
-        return render.centre(self.floor.spots[state[CELL + agent]])
+        return centre(self.floor.spots[state[CELL + agent]])
 
     def target(self, intent: int) -> Point | None:
         spots = np.argwhere(self.floor.stations == intent)
-        return render.centre(spots[0]) if len(spots) == 1 else None
+        return centre(spots[0]) if len(spots) == 1 else None
 
     def describe(self, state: np.ndarray, viewer: int | None = None) -> str:
         return render.text(self.floor, self.agent_names, state)
