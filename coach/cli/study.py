@@ -54,7 +54,7 @@ def serve(
     study.stat()
     with server.sole_server(study), server.listen(port) as listener:
         with progress_bar("Getting the study ready"):
-            site = open_study(study, say)
+            site = open_study(study, say, is_public=public is not None)
         note = "(Ctrl-C stops). An edit to the study takes effect only when the server is restarted."
         server.serve(site, listener, lambda local: say(f"Serving {study} at {local} {note}"), public)
 

@@ -29,7 +29,7 @@ def open_play(task: TaskLike, seat: int, model: Path | None, coaching: Coaching,
     return Site(Study("play", "Socratic"), [arena], Store(), secrets.token_hex(32), seed)
 
 
-def open_study(path: Path, say: Callable[[str], None] = lambda note: None) -> Site:
+def open_study(path: Path, say: Callable[[str], None] = lambda note: None, is_public: bool = False) -> Site:
     """Open a study file's database, or make it. Given a database, take the study file that it last served.
 
     The database pins the layouts and the coach. Once somebody has consented, only the study's wording may change.
@@ -51,6 +51,7 @@ def open_study(path: Path, say: Callable[[str], None] = lambda note: None) -> Si
                 _check_design(store, typed_design(study) | file_design(study, arenas, path.parent), path)
             else:
                 _pin(store, study, arenas, file_design(study, arenas, path.parent), say)
+            _check_consent(study, path, say, is_public)
             version = _keep_version(store, text)
             secret, seed = store.run("SELECT secret, seed FROM study")[0]
             arenas, models = pinned_arenas(store, study), store.run("SELECT model FROM tasks ORDER BY block")
@@ -63,9 +64,15 @@ def open_study(path: Path, say: Callable[[str], None] = lambda note: None) -> Si
                 say(f"The coach of {arena.task.name} has {settings}.")
             arena.warm_up(is_coached=bool(content))
         on_failure.pop_all()
-    if CONSENT_PLACEHOLDER in study.consent:
-        say(f"warning: the consent text in {path} still has the template's placeholder, {CONSENT_PLACEHOLDER}")
     return Site(study, arenas, store, secret, int(seed), version)
+
+
+def _check_consent(study: Study, path: Path, say: Callable[[str], None], is_public: bool) -> None:
+    if CONSENT_PLACEHOLDER in study.consent:
+        problem = f"the consent text in {path} still has the template's placeholder, {CONSENT_PLACEHOLDER}"
+        if is_public and not study.simulated:
+            raise InputError(f"{problem}. Replace it, or try the study without --url")
+        say(f"warning: {problem}")
 
 
 def _check_design(store: Store, design: Design, path: Path) -> None:

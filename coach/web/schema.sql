@@ -42,6 +42,8 @@ CREATE TABLE participants (
 );
 CREATE UNIQUE INDEX link_ids ON participants (link_id) WHERE link_id != '';
 
+CREATE TABLE removals (participant INTEGER PRIMARY KEY);  -- So that no backup brings them back.
+
 CREATE TABLE answers (
     participant INTEGER NOT NULL REFERENCES participants,
     question TEXT NOT NULL,

@@ -1,4 +1,5 @@
 ALTER TABLE participants ADD COLUMN released_from TEXT;
+CREATE TABLE removals (participant INTEGER PRIMARY KEY);
 
 -- A study file that named no coach had `plan` with an acceptance of 0.9, which its design recorded.
 ALTER TABLE tasks ADD COLUMN strategy TEXT;

@@ -18,10 +18,7 @@ def remove_participant(study: Path, name: str, is_number: bool) -> Participant:
     """Erase all that a participant left. Their number is never given again."""
     with _editing(study) as store:
         participant = _find(store, name, is_number)
-        store.run("DELETE FROM steps WHERE trial IN (SELECT id FROM trials WHERE participant = ?)", participant.id)
-        store.run("DELETE FROM trials WHERE participant = ?", participant.id)
-        store.run("DELETE FROM answers WHERE participant = ?", participant.id)
-        store.run("DELETE FROM participants WHERE id = ?", participant.id)
+        _erase(store, participant.id)
     database = stored_study(study)
     with readable(database), closing(Store(database)) as store:
         store.run("VACUUM")  # Free pages may hold older copies of their rows.
@@ -73,17 +70,28 @@ def restore(backup: Path, study: Path) -> tuple[int, Path | None]:
 
 
 def _take_over(store: Store, database: Path, backup: Path) -> None:
-    """If the database that is replaced can be read, it must be the same study, and its numbers stay used."""
+    """If the database that is replaced can be read, it must be the same study. Its numbers and removals stand."""
     try:
         with readable(database), closing(Store.snapshot(stored_study(database))) as old:
             secret, last = old.value("SELECT secret FROM study"), old.value(LAST_NUMBER) or 0
+            removed = old.run("SELECT participant FROM removals")
     except InputError:
         return
     if last and secret != store.value("SELECT secret FROM study"):
         raise InputError(f"{backup} is of another study than {database}. To restore it anyway, move that away first")
+    for (number,) in removed:
+        _erase(store, number)
     last = max(last, store.value(LAST_NUMBER) or 0)
     store.run("DELETE FROM sqlite_sequence WHERE name = 'participants'")
     store.run("INSERT INTO sqlite_sequence VALUES ('participants', ?)", last)
+
+
+def _erase(store: Store, number: int | None) -> None:
+    store.run("DELETE FROM steps WHERE trial IN (SELECT id FROM trials WHERE participant = ?)", number)
+    store.run("DELETE FROM trials WHERE participant = ?", number)
+    store.run("DELETE FROM answers WHERE participant = ?", number)
+    store.run("DELETE FROM participants WHERE id = ?", number)
+    store.run("INSERT OR IGNORE INTO removals VALUES (?)", number)
 
 
 def _write(store: Store, path: Path) -> int:

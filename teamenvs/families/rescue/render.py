@@ -28,11 +28,11 @@ def scene(town: Town, state: np.ndarray, viewer: int | None) -> Scene:
         x, y = drawn.cells[site[CELL]]
         if town.places[town.names[site[CELL]]].icon == "bridge":
             figures += placed(sprites.bridge(is_whole=is_done), x, y)
-        corner = x - 0.7, y - 0.82  # Above the vehicles that park there, and beside the people.
+        top = y - 0.82  # Above the vehicles that park there.
         if is_done:
-            badges += placed(sprites.tick(), *corner, 0.55)
+            badges += placed(sprites.tick(), x - 0.35, top, 0.55)
         elif site[NEEDS] > 1 and not done[town.sites[:, GROUP] == site[GROUP]].any():
-            badges += [circle(*corner, 0.24, INK), label(*corner, f"x{site[NEEDS]}", 0.28, WHITE)]
+            badges += [circle(x - 0.7, top, 0.24, INK), label(x - 0.7, top, f"x{site[NEEDS]}", 0.28, WHITE)]
     for group, place in enumerate(town.groups):
         members = town.sites[:, GROUP] == group
         if not done[members].any():

@@ -140,5 +140,4 @@ def test_a_game_in_webkit(tmp_path):
     with closing(site.store), serving(site) as url, webkit(tmp_path) as page:
         page.call("/url", url=url)
         (stranger := Stranger(page, page.click)).play(until="replay")
-        page.screenshot(tmp_path / "replay.png")
     assert int(stranger.results[0].split()[0]) > 0

@@ -177,13 +177,16 @@ def test_nobody_agrees_to_words_that_they_have_not_seen(tmp_path, serve, collect
     assert (reply.status_code, reply.json["text"]) == (409, "Agree to more?")
 
 
-def test_the_templates_placeholder_is_warned_of(tmp_path):
+def test_the_templates_placeholder_is_warned_of_and_never_made_public(tmp_path):
     path, notes = write_study(tmp_path, "collection", 'task = "yard.toml"'), []
     open_study(path, notes.append).store.close()
     assert not notes
     edit(path, '"Agree?"', json.dumps(template(tmp_path, "collection").consent))
     open_study(path, notes.append).store.close()
     assert "still has the template's placeholder" in notes[0]
+    edit(path, "simulated = true", "")
+    with pytest.raises(InputError, match=r"placeholder.*without --url"):
+        open_study(path, is_public=True)
 
 
 def test_the_way_back_to_a_recruiting_site_has_the_code_and_the_id(tmp_path, serve):

@@ -116,6 +116,16 @@ def test_a_restored_backup_is_safe_from_the_journal_of_a_killed_server(collectio
         assert Simulated(site, "c").run(in_game).record().id == 3
 
 
+def test_no_backup_brings_back_somebody_who_was_removed(collection, run):
+    Simulated(collection, "leaver").run(at_step(1))
+    Simulated(collection, "stayer").run(in_game)
+    run("study backup collection.toml -o saved.sqlite")
+    run("study remove leaver collection.toml")
+    for _ in range(2):
+        assert "Restored 1 participant" in run("study restore saved.sqlite collection.toml").err
+        assert b"leaver" not in Path("collection.sqlite").read_bytes()
+
+
 def test_a_restore_that_would_do_harm_is_refused(tmp_path, collection, trial, run):
     Simulated(collection, "a").run(in_game)
     run("study backup collection.toml -o saved.sqlite")

@@ -1,6 +1,5 @@
 """Driving WebKitGTK, the engine of Safari, by WebDriver on a virtual display."""
 
-import base64
 import http.client
 import json
 import os
@@ -27,9 +26,6 @@ class WebKitPage:
         moves = [{"type": "pointerMove", "x": round(x), "y": round(y)}]
         moves += [{"type": kind, "button": 0} for kind in ("pointerDown", "pointerUp")]
         self.call("/actions", actions=[{"type": "pointer", "id": "mouse", "actions": moves}])
-
-    def screenshot(self, path):
-        path.write_bytes(base64.b64decode(self.call("/screenshot", "GET")))
 
     def call(self, path, method="POST", **body):
         connection = http.client.HTTPConnection("127.0.0.1", self._port, timeout=120)
