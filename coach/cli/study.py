@@ -136,14 +136,13 @@ def export(study: StoredStudy = Path("study.toml"), output: Folder = Path("resul
 @app.command()
 def report(study: StoredStudy = Path("study.toml"), output: Folder = Path("results"), json: Json = False) -> None:
     """Compare the groups, and draw charts of the scores and answers."""
+    from coach.web.charts import draw_charts
     from coach.web.report import summarize
     from coach.web.results import read_results
 
     results = read_results(study)
     summary = summarize(results)
     try:
-        from coach.web.charts import draw_charts
-
         charts = draw_charts(results, summary, output)
     except MissingExtraError as error:
         charts = []

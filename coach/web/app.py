@@ -63,7 +63,7 @@ def create_app(site: Site, public: PublicAddress | None = None) -> Flask:
     )
 
     def visitor() -> Visitor:
-        return Visitor.from_link(session["browser"], request.args, site.version.id_parameters)
+        return Visitor.from_link(session["browser"], request.args, site.id_parameters)
 
     @app.before_request
     def refuse_other_sites() -> None:

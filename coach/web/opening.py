@@ -12,7 +12,7 @@ from coach.web.arena import Arena, Coaching
 from coach.web.design import Design, changes, file_design, of_task, typed_design
 from coach.web.records import now
 from coach.web.results import pinned_arenas
-from coach.web.site import Site, Version
+from coach.web.site import Site
 from coach.web.store import Store, readable
 from coach.web.study_file import CONSENT_PLACEHOLDER, DATABASE_SUFFIX, Study, file_stem, parse_study, stored_study
 from teamenvs import InputError, load_task, task_names
@@ -52,7 +52,7 @@ def open_study(path: Path, say: Callable[[str], None] = lambda note: None, is_pu
             else:
                 _pin(store, study, arenas, file_design(study, arenas, path.parent), say)
             _check_consent(study, path, say, is_public)
-            version = _keep_version(store, text)
+            version, id_parameters = _keep_version(store, text)
             secret, seed = store.run("SELECT secret, seed FROM study")[0]
             arenas, models = pinned_arenas(store, study), store.run("SELECT model FROM tasks ORDER BY block")
         for arena, (content,) in zip(arenas, models, strict=True):
@@ -64,7 +64,9 @@ def open_study(path: Path, say: Callable[[str], None] = lambda note: None, is_pu
                 say(f"The coach of {arena.task.name} has {settings}.")
             arena.warm_up(is_coached=bool(content))
         on_failure.pop_all()
-    return Site(study, arenas, store, secret, int(seed), version)
+    site = Site(study, arenas, store, secret, int(seed))
+    site.version, site.id_parameters = version, id_parameters
+    return site
 
 
 def _check_consent(study: Study, path: Path, say: Callable[[str], None], is_public: bool) -> None:
@@ -108,12 +110,12 @@ def _load_arenas(study: Study, path: Path) -> list[Arena]:
     return arenas
 
 
-def _keep_version(store: Store, text: str) -> Version:
+def _keep_version(store: Store, text: str) -> tuple[int, list[str]]:
     store.run("UPDATE study SET text = ?", text)
     store.run("INSERT OR IGNORE INTO versions (text, served) VALUES (?, ?)", text, now())
     texts = [text, *(row["text"] for row in store.run("SELECT text FROM versions ORDER BY id DESC"))]
     parameters = dict.fromkeys(parse_study(each, "a stored study file").id_parameter for each in texts)
-    return Version(store.value("SELECT id FROM versions WHERE text = ?", text), tuple(filter(None, parameters)))
+    return store.value("SELECT id FROM versions WHERE text = ?", text), [*filter(None, parameters)]
 
 
 def _pin(store: Store, study: Study, arenas: list[Arena], design: Design, say: Callable[[str], None]) -> None:

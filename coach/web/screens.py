@@ -158,7 +158,6 @@ def replay_screen(runner: TrialRunner, trial: Trial, with_beliefs: bool) -> Scre
         "spots": [[task.position(state, agent) for agent in range(task.num_agents)] for state in episode.states],
         "scores": list(map(arena.score, earned.tolist(), interventions.tolist())),
         "score": arena.score(trial.reward, trial.interventions),
-        "interventions": trial.interventions,
     }
     if not with_beliefs:
         undoes = next(([first, first + len(replaced) - 1] for first, replaced in trial.undo[::-1]), None)

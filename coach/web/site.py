@@ -5,7 +5,7 @@ import re
 import secrets
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import quote
 
 import numpy as np
@@ -27,13 +27,6 @@ _CODE_LETTERS = "BCDFGHJKLMNPQRSTVWXZ"  # No digits, which a spreadsheet could r
 _ASSIGNMENT, _GAME = range(2)  # Streams of the study's seed.
 
 
-class Version(NamedTuple):
-    """Which of a study's files is being served."""
-
-    id: int = 0
-    id_parameters: tuple[str, ...] = ()  # Its own, then those of earlier files, whose links are still about.
-
-
 class Outdated(Exception):
     """A command that answers an earlier screen: from another tab, or in words that have since been edited."""
 
@@ -41,17 +34,11 @@ class Outdated(Exception):
 class Site:
     """A study, or free play, being served."""
 
-    def __init__(
-        self,
-        study: Study,
-        arenas: Sequence[Arena],
-        store: Store,
-        secret: str,
-        seed: int,
-        version: Version | None = None,
-    ) -> None:
+    version = 0  # Of the study file.
+
+    def __init__(self, study: Study, arenas: Sequence[Arena], store: Store, secret: str, seed: int) -> None:
         self.study = study
-        self.version = version or Version(0, (study.id_parameter,) * bool(study.id_parameter))
+        self.id_parameters = [study.id_parameter]  # Then those of earlier versions, whose links are still about.
         self.store = store
         self.secret = secret
         self._seed = seed
@@ -93,7 +80,7 @@ class Site:
                     earlier.browser = secrets.token_urlsafe()
                     self.store.save(earlier)
                     participant = identify(self.store, visitor, self.study)
-            current = {"participant": participant.id, "version": self.version.id}
+            current = {"participant": participant.id, "version": self.version}
             is_stale = any(command.get(key, value) != value for key, value in current.items())
             has_no_game = participant.id is None and self.study.kind == "play"
             if command.get("turn") != participant.turn or is_stale or has_no_game:
@@ -119,11 +106,11 @@ class Site:
         stage = self._stage(participant)
         match stage.kind, command.get("do"):
             case "consent", "consent":
-                participant.version = self.version.id
+                participant.version = self.version
                 self.store.save(participant)
             case "demographics" | "survey", "answer":
                 for question, answer in check_answers(self._questions(participant), command.get("answers")).items():
-                    row = participant.id, question, json.dumps(answer), self.version.id
+                    row = participant.id, question, json.dumps(answer), self.version
                     self.store.run("INSERT INTO answers VALUES (?, ?, ?, ?)", *row)
             case "game" | "review" | "replay", _:
                 trial = self._trial(participant)
@@ -181,7 +168,7 @@ class Site:
             screen["progress"] = participant.stage / (len(self._stages) - 1)
         match stage.kind:
             case "consent":
-                return {**screen, "text": study.consent, "version": self.version.id}
+                return {**screen, "text": study.consent, "version": self.version}
             case "done":
                 url = study.completion_url.replace("{code}", quote(participant.code or "", safe=""))
                 url = url.replace("{id}", quote(participant.link_id, safe=""))
@@ -189,7 +176,7 @@ class Site:
             case "demographics" | "survey":
                 shown = ("id", "text", "kind", "options", "least", "most", "required")
                 questions = [{key: getattr(each, key) for key in shown} for each in self._questions(participant)]
-                return {**screen, "questions": questions, "longest": MAX_ANSWER, "version": self.version.id}
+                return {**screen, "questions": questions, "longest": MAX_ANSWER, "version": self.version}
         runner, trial, is_game = self.runners[stage.block], self._trial(participant), stage.kind == "game"
         if with_scenery:
             viewer = runner.arena.seat if is_game else None

@@ -71,7 +71,7 @@ def parse_study(text: str, where: str) -> Study:
     is_trial = kind == "trial"
     if is_trial and "ask_every" in section.entries:
         raise section.error("ask_every belongs in a collection study: a trial asks for no intents")
-    if not is_trial and "dropout_minutes" in section.entries:
+    if (has_dropout := "dropout_minutes" in section.entries) and not is_trial:
         raise section.error("dropout_minutes belongs in a trial: a collection study has no groups")
     blocks = tuple(_read_block(entry, is_trial) for entry in section.sections("tasks"))
     if not 1 <= len(blocks) <= MAX_TASKS:
@@ -102,9 +102,7 @@ def parse_study(text: str, where: str) -> Study:
         simulated=section.flag("simulated", False),
         seed=section.count("seed", least=0) if "seed" in section.entries else None,
         completion_url=_read_completion_url(section),
-        dropout_minutes=section.number("dropout_minutes", least=1, most=1e6)
-        if "dropout_minutes" in section.entries
-        else None,
+        dropout_minutes=section.number("dropout_minutes", least=1, most=1e6) if has_dropout else None,
     )
 
 

@@ -1,7 +1,6 @@
 """Looking after a study's database. All but restoring may be done while the study is served."""
 
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from datetime import datetime
 from pathlib import Path
 
@@ -16,18 +15,16 @@ from teamenvs.data.spreadsheets import unquote
 
 def remove_participant(study: Path, name: str, is_number: bool) -> Participant:
     """Erase all that a participant left. Their number is never given again."""
-    with _editing(study) as store:
-        participant = _find(store, name, is_number)
-        _erase(store, participant.id)
-    database = stored_study(study)
-    with readable(database), closing(Store(database)) as store:
+    with readable(database := stored_study(study)), closing(Store(database)) as store:
+        with store.transaction():
+            _erase(store, (participant := _find(store, name, is_number)).id)
         store.run("VACUUM")  # Free pages may hold older copies of their rows.
     return participant
 
 
 def release_participant(study: Path, name: str, is_number: bool) -> Participant:
     """Let the next browser that opens a participant's link go on where they were."""
-    with _editing(study) as store:
+    with readable(database := stored_study(study)), closing(Store(database)) as store, store.transaction():
         participant = _find(store, name, is_number)
         if not participant.link_id:
             raise InputError(f"participant {participant.id} came with no id in their link, so no link can find them")
@@ -99,13 +96,6 @@ def _write(store: Store, path: Path) -> int:
     with readable(path):
         store.run("VACUUM INTO ?", str(path))
     return store.value("SELECT count(*) FROM participants")
-
-
-@contextmanager
-def _editing(study: Path) -> Iterator[Store]:
-    database = stored_study(study)
-    with readable(database), closing(Store(database)) as store, store.transaction():
-        yield store
 
 
 def _find(store: Store, name: str, is_number: bool) -> Participant:

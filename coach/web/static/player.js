@@ -53,8 +53,8 @@ export class Player {
   }
 
   /** The parts of a view that every player gives. */
-  get controls() {
+  controls(stage) {
     const keys = { ArrowLeft: () => this.seek(this.frame - 1), ArrowRight: () => this.seek(this.frame + 1), " ": () => this.toggle() };
-    return { keyAction: (key) => keys[key], repeatsKeys: true };
+    return { keyAction: (key) => keys[key], repeatsKeys: true, close: () => (this.stop(), stage.board.close()) };
   }
 }

@@ -68,13 +68,8 @@ export function replayView(screen, send) {
     stage.tally(["Step", frame, player.last], ["Score", scores[frame]], ["Advice", given]);
   }
 
-  function close() {
-    player.stop();
-    stage.board.close();
-  }
-
   stage.board.isWhole = true;
   player.paint(advice.map((_, frame) => (isAdvised(frame) ? "var(--gold)" : "var(--line)")));
   player.show(0);
-  return { element: stage.element, close, ...player.controls };
+  return { element: stage.element, ...player.controls(stage) };
 }

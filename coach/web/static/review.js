@@ -107,11 +107,6 @@ export function reviewView(first, send) {
     player.show(player.frame);
   }
 
-  function close() {
-    player.stop();
-    stage.board.close();
-  }
-
   update(first);
-  return { element: stage.element, update, close, ...player.controls };
+  return { element: stage.element, update, ...player.controls(stage) };
 }

@@ -173,7 +173,7 @@ def test_a_town_with_no_table_is_played_to_its_replay():
     with closing(site.store):
         *games, replay = Simulated(site, "").run(lambda screen: screen["kind"] == "replay").screens
     assert site.runners[0].arena.strategy == "search"
-    assert replay["interventions"] and replay["scores"][-1] == games[-1]["score"] > 0
+    assert np.max(replay["advice"]) > NONE and replay["scores"][-1] == games[-1]["score"] > 0
     assert all(screen["route"][0] == screen["at"] for screen in games if screen["route"])
 
 
