@@ -186,16 +186,8 @@ def _explore(task: Task, seeds: np.ndarray) -> Table:
             "from it, but `finished` must depend on the successor alone. Add a field that says that the task is over"
         )
     chances[:count][finished] = rewards[:count][finished] = 0
-    return Table(
-        task,
-        states[:count],
-        successors[:count],
-        chances[:count],
-        rewards[:count],
-        finished,
-        strides,
-        index_of_code,
-    )
+    reached = states[:count], successors[:count], chances[:count], rewards[:count]
+    return Table(task, *reached, finished, strides, index_of_code)
 
 
 @subkernel

@@ -88,17 +88,17 @@ def infer(
     with progress_bar("Inferring"):
         inference = coach.infer(learned, episodes, options.acceptance("--accept", accept, learned.task.num_agents))
     if output is not None:
-        _write_beliefs(inference, output)
+        columns = dict(inference.to_frame())
+        columns["episode"] = columns["episode"].astype("category").map(spreadsheets.quote)
+        spreadsheets.write_sheet(columns, output)
         say(f"Wrote {output}")
     if json:
         print_json(
             {"episodes": len(episodes), "accuracy": inference.accuracy, "log_likelihood": inference.log_likelihood}
         )
     else:
-        print(
-            "Accuracy:",
-            "unknown, as the file has no intents" if inference.accuracy is None else f"{inference.accuracy:.3f}",
-        )
+        accuracy = inference.accuracy
+        print("Accuracy:", "unknown, as the file has no intents" if accuracy is None else f"{accuracy:.3f}")
         print(f"Log-likelihood per action: {inference.log_likelihood:.3f}")
 
 
@@ -115,9 +115,3 @@ def _print_report(report: Report) -> None:
         print(f"\nFirst sub-task completed, in {RUNS:,} simulations of {STEPS} steps for each intent:")
         rows = [[name, *(f"{share:.1%}" for share in shares.values())] for name, shares in report.completions.items()]
         print_table(["intent", "intended", "other", "none"], rows)
-
-
-def _write_beliefs(inference: coach.Inference, path: Path) -> None:
-    columns = dict(inference.to_frame())
-    columns["episode"] = columns["episode"].astype("category").map(spreadsheets.quote)
-    spreadsheets.write_sheet(columns, path)

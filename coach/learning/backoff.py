@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from coach.learning.behaviour import check_distributions
-from coach.learning.keys import KeyIndex, factorize, multiplier
+from coach.learning.keys import factorize, key_finder, multiplier
 from teamenvs import Context, InputError
 from teamenvs.common.arrays import checked_array
 from teamenvs.common.errors import check_number
@@ -119,20 +119,20 @@ class BackoffTable:
 
     def __init__(self, name: str, keys: np.ndarray, rows: np.ndarray, width: int) -> None:
         check_distributions(name, rows, (len(keys), width))
-        self._index = KeyIndex(keys)
+        self._find = key_finder(keys)
         self._rows = np.concatenate([rows, np.zeros((1, width))])
 
     def has_seen_any(self, contexts: Sequence[Context], shape: tuple[int, int, int]) -> bool:
         """Whether any of the situations occurred, down to its finest context for every member and intent."""
         *_, finest = level_keys(contexts, shape)
-        return bool((self._index.find(finest) != NONE).reshape(shape).all(axis=(1, 2)).any())
+        return bool((self._find(finest) != NONE).reshape(shape).all(axis=(1, 2)).any())
 
     def look_up(self, contexts: Sequence[Context], shape: tuple[int, int, int], base: Base) -> np.ndarray:
         """Return [N, A, X, W]."""
         rows = np.full(math.prod(shape), NONE)
         known = np.arange(len(rows))
         for keys in level_keys(contexts, shape):
-            found = self._index.find(keys[known])
+            found = self._find(keys[known])
             known = known[found != NONE]  # Levels nest: an unseen context has no seen refinement.
             rows[known] = found[found != NONE]
         probs = self._rows.take(rows, axis=0)

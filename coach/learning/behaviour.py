@@ -121,6 +121,11 @@ class Learned(Behaviour):
     ) -> None:
         super().__init__(task, first_intents, settings)
         self.arrays = arrays
+        self.take_in(task, arrays)
+
+    @abstractmethod
+    def take_in(self, task: Features, arrays: dict[str, np.ndarray]) -> None:
+        """Check the arrays, which may come from a file, and prepare what the other methods read."""
 
 
 def checked_policy(model: Behaviour, states: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 
 from coach.learning.behaviour import Learned, check_distributions
 from coach.learning.forward_backward import Evidence, NoLabelsError, Parameters, add_expected_counts, expected_counts
-from coach.learning.keys import KeyIndex, factorize, row_keys
+from coach.learning.keys import factorize, key_finder, row_keys
 from teamenvs import Episodes, Features, InputError
 from teamenvs.common.arrays import as_array
 from teamenvs.common.errors import check_count, check_number, check_per_member
@@ -42,22 +42,19 @@ class Btil(Learned):
     learner = "btil"
     array_names = ("states", "policy", "moves", "dynamics")
 
-    def __init__(
-        self, task: Features, first_intents: np.ndarray, settings: dict[str, Any], **arrays: np.ndarray
-    ) -> None:
-        super().__init__(task, first_intents, settings, **arrays)
+    def take_in(self, task: Features, arrays: dict[str, np.ndarray]) -> None:
         members, intents, actions = task.num_agents, len(task.intents), len(task.actions)
         check_distributions("policy", arrays["policy"], (len(arrays["states"]), members, intents, actions))
         check_distributions("dynamics", arrays["dynamics"], (len(arrays["moves"]), members, intents, intents))
         if not ((arrays["moves"] >= 0) & (arrays["moves"] < (*[actions] * members, *task.field_sizes))).all():
             raise InputError(f"a model's moves must be those of {task.name}")
-        self._states, self._moves = KeyIndex(row_keys(arrays["states"])), KeyIndex(row_keys(arrays["moves"]))
+        self._find_state, self._find_move = (key_finder(row_keys(arrays[name])) for name in ("states", "moves"))
 
     def policy(self, states: np.ndarray) -> np.ndarray:
-        return _rows_or(1 / len(self.task.actions), self.arrays["policy"], self._states.find(row_keys(states)))
+        return _rows_or(1 / len(self.task.actions), self.arrays["policy"], self._find_state(row_keys(states)))
 
     def dynamics(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray) -> np.ndarray:
-        found = self._moves.find(row_keys(np.hstack([actions, after])))
+        found = self._find_move(row_keys(np.hstack([actions, after])))
         return _rows_or(np.eye(len(self.task.intents)), self.arrays["dynamics"], found)
 
     def summary(self, states: np.ndarray) -> np.ndarray:
@@ -74,13 +71,9 @@ class Btil(Learned):
             len(task.actions), len(task.intents), p_accept, max_updates, tolerance,
         )  # fmt: skip
         first = np.full((task.num_agents, len(task.intents)), 1 / len(task.intents))
-        settings = {
-            "prior": PRIOR,
-            "max_updates": int(max_updates),
-            "tolerance": float(tolerance),
-            "updates": fit.updates,
-        }
-        return cls(task, first, settings, **{name: getattr(fit, name) for name in cls.array_names})
+        settings = {"prior": PRIOR, "max_updates": int(max_updates), "tolerance": float(tolerance)}
+        arrays = {name: getattr(fit, name) for name in cls.array_names}
+        return cls(task, first, settings | {"updates": fit.updates}, **arrays)
 
 
 def btil(

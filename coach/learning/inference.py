@@ -12,7 +12,7 @@ from coach.learning.behaviour import Behaviour, check_same_world
 from coach.learning.beliefs import TIE
 from coach.learning.following import traces
 from coach.learning.smoothing import smooth
-from teamenvs import Episodes, InputError
+from teamenvs import Episodes
 from teamenvs.common.arrays import checked_numbers
 from teamenvs.common.limits import check_memory
 from teamenvs.data.episodes import check_episodes
@@ -38,15 +38,13 @@ class Inference:
     beliefs_before_advice: np.ndarray
     accuracy: float | None
     log_likelihood: float
-    acceptance: np.ndarray | None = None
-    _smooth: Callable[[], np.ndarray] | None = None
-    _episodes: Episodes | None = None
+    acceptance: np.ndarray
+    _smooth: Callable[[], np.ndarray]
+    _episodes: Episodes
 
     @cached_property
     def smoothed(self) -> np.ndarray:
         """Beliefs [R, A, X] in hindsight, given all of an episode's actions. They are worked out when first read."""
-        if self._smooth is None:
-            raise InputError("only the result of coach.infer has smoothed beliefs")
         return self._smooth()
 
     def to_frame(self) -> "pd.DataFrame":
@@ -56,9 +54,7 @@ class Inference:
         """
         import pandas as pd
 
-        if (episodes := self._episodes) is None:
-            raise InputError("only the result of coach.infer knows its episodes")
-        rows, intents = episodes.action_rows, episodes.task.intents
+        episodes, rows, intents = self._episodes, self._episodes.action_rows, self._episodes.task.intents
         columns = {"episode": np.take(episodes.ids, episodes.row_episodes[rows]), "step": episodes.row_steps[rows]}
         for member, own in enumerate(self.beliefs[rows].swapaxes(0, 1)):
             columns[f"likeliest_{member}"] = pd.Categorical.from_codes(own.argmax(axis=1), intents)

@@ -4,6 +4,7 @@ A key is a sum of features times fixed random multipliers. Model files hold keys
 """
 
 import hashlib
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
@@ -33,16 +34,10 @@ def factorize(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return numbers, examples
 
 
-class KeyIndex:
-    """Finds keys among the distinct ones that it was given."""
+def key_finder(keys: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    """Return a function that gives the position [N] of each of N keys among these distinct ones, or -1."""
+    import pandas as pd
 
-    def __init__(self, keys: np.ndarray) -> None:
-        import pandas as pd
-
-        self._index = pd.Index(keys)
-        if not self._index.is_unique:
-            raise ValueError("a context appears twice")
-
-    def find(self, keys: np.ndarray) -> np.ndarray:
-        """Return the position [N] of each of `keys[N]`, or -1."""
-        return self._index.get_indexer(keys)
+    if not (index := pd.Index(keys)).is_unique:
+        raise ValueError("a context appears twice")
+    return index.get_indexer

@@ -32,16 +32,9 @@ class Pooled(Learned):
     # A few transitions [2, P, F] and their keys, which show whether the task's contexts have since been rewritten.
     optional_names = ("probes", "probe_keys")
 
-    def __init__(
-        self, task: Features, first_intents: np.ndarray, settings: dict[str, Any], **arrays: np.ndarray
-    ) -> None:
-        super().__init__(task, first_intents, settings, **arrays)
+    def take_in(self, task: Features, arrays: dict[str, np.ndarray]) -> None:
         self._policy = BackoffTable("policy", arrays["policy_keys"], arrays["policy"], len(task.actions))
         self._dynamics = BackoffTable("dynamics", arrays["dynamics_keys"], arrays["dynamics"], len(task.intents))
-        self._check_contexts()
-
-    def _check_contexts(self) -> None:
-        task, arrays = self.task, self.arrays
         problem = (
             f"the contexts of {task.name!r} are no longer those that the model was learned with: restore its "
             "policy_contexts and dynamics_contexts, or fit the model again"

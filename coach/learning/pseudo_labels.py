@@ -8,6 +8,7 @@ import numpy as np
 from coach.learning.forward_backward import NoLabelsError
 from teamenvs import Episodes, UnsupportedError
 from teamenvs.common.arrays import checked_indices
+from teamenvs.data.hindsight import filled_backward
 from teamenvs.task import NONE
 
 
@@ -35,16 +36,10 @@ def pseudo_labels(episodes: Episodes, p_accept: np.ndarray) -> PseudoLabels:
 
     # An attempt says nothing of the steps before the latest advice.
     is_break = is_last | np.roll(episodes.advice != NONE, -1, axis=0)
-    guessed = _fill_backward(attempted, is_break)
+    guessed = filled_backward(attempted, is_break)
     with suppress(UnsupportedError):
-        guessed = _fill_backward(np.where(guessed == NONE, _lingering(episodes), attempted), is_break)
+        guessed = filled_backward(np.where(guessed == NONE, _lingering(episodes), attempted), is_break)
     return PseudoLabels(certain, attempted, np.where(is_last, certain, guessed))
-
-
-def _fill_backward(intents: np.ndarray, is_break: np.ndarray) -> np.ndarray:
-    """Give each row [R, A] the next known intent, if that comes no later than the next break."""
-    stops = np.where((intents != NONE) | is_break, np.arange(len(intents))[:, None], len(intents))
-    return np.take_along_axis(intents, np.minimum.accumulate(stops[::-1])[::-1], axis=0)
 
 
 def _lingering(episodes: Episodes) -> np.ndarray:

@@ -16,6 +16,7 @@ from coach.learning.simulation import action_probs
 from teamenvs import Episodes, InputError, UnsupportedError
 from teamenvs.common.rng import CounterRNG, Purpose
 from teamenvs.data.episodes import check_episodes
+from teamenvs.data.hindsight import completions_of
 from teamenvs.task import NONE, with_rules
 
 RUNS, STEPS = 1000, 20
@@ -98,10 +99,7 @@ def _completions(
 ) -> dict[str, dict[str, float]]:
     """Have the whole team hold each intent, from recorded states in which a member may have just taken it up."""
     task, rows = with_rules(model.task, "simulating a model"), episodes.action_rows
-    begins = episodes.row_steps == 0
-    begins[rows + 1] = (
-        task.completions(episodes.states[rows], episodes.actions[rows], episodes.states[rows + 1]) != NONE
-    ).any(1)
+    begins = (episodes.row_steps == 0) | np.roll((completions_of(episodes) != NONE).any(axis=1), 1)
     rows = rows[begins[rows]]
     weights = infer(model, episodes, p_accept).beliefs[rows].sum(axis=1) + 1e-12
     rng = CounterRNG()

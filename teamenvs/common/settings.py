@@ -6,7 +6,7 @@ import tomllib
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from teamenvs.common.errors import InputError, check_choice, check_count, check_number, unknown
+from teamenvs.common.errors import InputError, check_count, check_number, unknown
 
 _REQUIRED: Any = object()
 _MOST_CHARACTERS, _MOST_LEVELS, _MOST_DIGITS = 5_000_000, 20, 100
@@ -65,10 +65,9 @@ class Section:
         return self.value(key, bool, "true or false", default)
 
     def choice(self, key: str, valid: Iterable[str], default: Any = _REQUIRED) -> str:
-        try:
-            return check_choice(key, self.text(key, default), valid)
-        except InputError as error:
-            raise self.error(str(error).removeprefix(f"{self.where}: ")) from None
+        if (value := self.text(key, default)) not in (names := list(valid)):
+            raise self.error(unknown(key, value, names))
+        return value
 
     def count(self, key: str, default: Any = _REQUIRED, least: int = 1, most: float = math.inf) -> int:
         value = self.value(key, object, "a whole number", default)

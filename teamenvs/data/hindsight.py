@@ -18,11 +18,13 @@ def completions_of(episodes: Episodes) -> np.ndarray:
 
 def hindsight_labels(episodes: Episodes) -> np.ndarray:
     """Return the intent [R, A] whose sub-task each member completes next. After its last, that is -1."""
-    completed = completions_of(episodes)
-    is_stop = completed != NONE
-    is_stop[episodes.offsets[1:] - 1] = True
-    stops = np.where(is_stop, np.arange(len(completed))[:, None], len(completed))
-    return np.take_along_axis(completed, np.minimum.accumulate(stops[::-1])[::-1], axis=0)
+    return filled_backward(completions_of(episodes), np.roll(episodes.row_steps == 0, -1)[:, None])
+
+
+def filled_backward(intents: np.ndarray, is_break: np.ndarray) -> np.ndarray:
+    """Give each row [R, A] the next known intent, if that comes no later than the next break."""
+    stops = np.where((intents != NONE) | is_break, np.arange(len(intents))[:, None], len(intents))
+    return np.take_along_axis(intents, np.minimum.accumulate(stops[::-1])[::-1], axis=0)
 
 
 def is_labelled_by_hindsight(episodes: Episodes) -> bool:

@@ -103,12 +103,8 @@ class Sheet:
         """Return each row's index [R] in `valid`, whatever the letter case, or -1 for a missing value."""
         names, rows = self.texts(column)
         known = dict.fromkeys(MISSING, NONE) | {_folded(name): index for index, name in enumerate(valid)}
-        whole = [
-            count[1] if (count := _COUNT.fullmatch(name)) else _folded(name) for name in names
-        ]  # 3.0 may mean "3".
-        found = [
-            known.get(_folded(name), known.get(number, NONE - 1)) for name, number in zip(names, whole, strict=True)
-        ]
+        whole = {name: count[1] for name in names if (count := _COUNT.fullmatch(name))}  # 3.0 may mean "3".
+        found = [known.get(_folded(name), known.get(whole.get(name, _folded(name)), NONE - 1)) for name in names]
         codes = np.array(found, np.int16)[rows]
         if len(bad := np.flatnonzero(codes < NONE)):
             raise self.error(bad[0], column, unknown(kind, names[rows[bad[0]]], valid))

@@ -35,10 +35,7 @@ def replay(episodes: Episodes, max_cycles: int | None, stated_rewards: np.ndarra
     rewards, action_rows = np.zeros(len(episodes.states)), episodes.action_rows
     for start in range(0, len(action_rows), _CHUNK):
         rows = action_rows[start : start + _CHUNK]
-        outcomes, after = (
-            task.outcomes(episodes.states[rows], episodes.actions[rows]),
-            episodes.states[rows + 1],
-        )
+        outcomes, after = task.outcomes(episodes.states[rows], episodes.actions[rows]), episodes.states[rows + 1]
         matches = (outcomes.successors == after[:, None]).all(axis=2) & (outcomes.chances > 0)
         if not task.is_trusted:
             matches = _with_stated_rewards(rows, matches, outcomes.rewards, stated_rewards[rows])

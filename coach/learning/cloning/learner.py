@@ -48,10 +48,7 @@ class Cloning(Learned):
     learner = "cloning"
     array_names = ("weights", "scaling")
 
-    def __init__(
-        self, task: Features, first_intents: np.ndarray, settings: dict[str, Any], **arrays: np.ndarray
-    ) -> None:
-        super().__init__(task, first_intents, settings, **arrays)
+    def take_in(self, task: Features, arrays: dict[str, np.ndarray]) -> None:
         blank = np.zeros((1, task.state_size if isinstance(task, FloatFeatures) else len(task.fields)), np.int16)
         size = view_of(task, blank).features.shape[2]
         self.network = Network(task, checked_numbers("the model's scaling", arrays["scaling"], (2, size)))

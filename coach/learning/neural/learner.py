@@ -25,10 +25,7 @@ class Neural(Learned):
     learner = "neural"
     array_names = ("weights",)
 
-    def __init__(
-        self, task: Features, first_intents: np.ndarray, settings: dict[str, Any], **arrays: np.ndarray
-    ) -> None:
-        super().__init__(task, first_intents, settings, **arrays)
+    def take_in(self, task: Features, arrays: dict[str, np.ndarray]) -> None:
         self._network = network = Network(task)
         scalings: Shapes = {"scaling": (2, network.num_features), "action_scaling": (2, network.num_actions)}
         self._weights = unflattened(arrays["weights"], network.shapes() | scalings)

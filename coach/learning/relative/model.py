@@ -22,10 +22,7 @@ class Relative(Learned):
     # The `Tables`, as model files name them.
     array_names = "policy", "first", "leave", "appeal", "join", "policy_habits", "first_habits", "appeal_habits"
 
-    def __init__(
-        self, task: Features, first_intents: np.ndarray, settings: dict[str, Any], **arrays: np.ndarray
-    ) -> None:
-        super().__init__(task, first_intents, settings, **arrays)
+    def take_in(self, task: Features, arrays: dict[str, np.ndarray]) -> None:
         self.tallies = Tables(*(np.asarray(arrays[name], np.float64) for name in self.array_names))
         for name, tally, empty in zip(self.array_names, self.tallies, empty_tallies(task), strict=True):
             if tally.shape != empty.shape or not (np.isfinite(tally) & (tally >= 0)).all():
