@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ import pytest
 import coach
 import teamenvs
 from coach.cli import main
+from coach.experiments.workers import run_all
 from teamenvs import InputError, TooBigError
 from teamenvs.catalog import parse_layout
 from teamenvs.data.spreadsheets import write_sheet
@@ -159,6 +161,13 @@ main(['layout', 'hauling', '-o', {str(tmp_path / "new.toml")!r}])
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert "Traceback" not in done.stderr
     assert (done.returncode, list(tmp_path.iterdir())) == (128 + number, [])
+
+
+@pytest.mark.skipif(os.name != "posix", reason="signals")
+def test_workers_are_deaf_to_ctrl_c_from_their_start():
+    blocked = partial(signal.pthread_sigmask, signal.SIG_BLOCK)
+    assert all(signal.SIGINT in mask for _, mask in run_all(blocked, [[], []], 2, None))
+    assert signal.SIGINT not in blocked([])
 
 
 def test_a_yard_is_searched_once_in_a_coached_step(monkeypatch):

@@ -66,13 +66,24 @@ def _processes(call: Callable[..., Any], function: bytes, count: int) -> Iterato
     lifeline, our_end = context.Pipe(duplex=False)
     with futures.ProcessPoolExecutor(count, context, _hold_lifeline, (lifeline,)) as pool, lifeline, our_end:
         try:
-            yield partial(pool.submit, call, function)
+            yield partial(_submit, pool, call, function)
         except futures.BrokenExecutor as error:
             raise WorkerError(
                 "a worker process died. If it ran out of memory, run the command again. Each imports your script "
                 'first, so that must be a file whose work is under `if __name__ == "__main__":`. Or use jobs=1'
             ) from error
         pool.shutdown()
+
+
+def _submit(pool: futures.Executor, *job: Any) -> futures.Future[Any]:
+    """A worker that this starts inherits a block on Ctrl-C, which would otherwise end its imports with a traceback."""
+    if not hasattr(signal, "pthread_sigmask"):
+        return pool.submit(*job)
+    earlier = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        return pool.submit(*job)
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, earlier)
 
 
 def _hold_lifeline(lifeline: Connection) -> None:
