@@ -64,7 +64,8 @@ class MixedTeam:
         if self._is_fresh:
             self._begin(obs)
         owners, order = self._seats.in_play(obs), self._seats.order or self._names
-        actions, intents = {}, dict.fromkeys(order, NONE)
+        actions: dict[Any, Any] = {}
+        intents = dict.fromkeys(order, NONE)
         for index, team in enumerate(self.inner_teams):
             own = [agent for agent, owner in owners.items() if owner == index]
             # Another seat's observation may be of a form that its policies cannot read.

@@ -140,7 +140,7 @@ class LearnedStrategy:
 
     Args:
         policy: returns `actions[N]`, or `actions[N, 1 + A]` where the seat's action is factored.
-        max_cycles: the env's, if that is not the task's horizon.
+        max_cycles: that of which the policy sees the share left. None is the env's, as in the seat.
     """
 
     def __init__(self, policy: Callable[[np.ndarray], Any], max_cycles: int | None = None) -> None:
@@ -151,9 +151,15 @@ class LearnedStrategy:
 
     def __call__(self, model: Model, settings: Settings) -> Decide:
         task = with_rules(model.task, "a policy from the coach's seat")
-        return functools.partial(self._decide, TaskWorld(task, 1, self._max_cycles, False), *advice_actions(task))
+        world, delay = TaskWorld(task, 1, self._max_cycles, False), getattr(settings, "delay", 0)
+        return functools.partial(self._decide, world, delay, *advice_actions(task))
 
-    def _decide(self, world: TaskWorld, space: Any, advice_of: Any, view: View) -> tuple[np.ndarray, np.ndarray]:
+    def _decide(
+        self, world: TaskWorld, delay: int, space: Any, advice_of: Any, view: View
+    ) -> tuple[np.ndarray, np.ndarray]:
+        # An episode begins with all its steps left. A view made by hand, which has no acceptance, is always `first`.
+        if self._max_cycles is None and view.acceptance is not None and view.first.any():
+            world.max_cycles = int(view.steps_left[view.first].max()) + delay
         obs = _observation(world.encode(view.state, world.max_cycles - view.steps_left), view.belief)
         actions = np.asarray(self._policy(obs))
         if actions.shape != (len(obs), *space.shape) or not are_actions(actions, space):

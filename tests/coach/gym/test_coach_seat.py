@@ -16,14 +16,15 @@ def fussy_coach(obs):
     return np.where(choice > 16, 0, choice)
 
 
-@pytest.mark.parametrize("p_accept", [1.0, 0.6])
-def test_the_seat_pays_the_j_that_the_same_policy_earns_as_a_strategy(p_accept):
+@pytest.mark.parametrize(("p_accept", "steps"), [(1.0, None), (0.6, None), (1.0, 16), (0.6, 45)])
+def test_the_seat_pays_the_j_that_the_same_policy_earns_as_a_strategy(p_accept, steps):
     team, model = agents.scripted_team("flood", p_accept=p_accept), fitted("flood")
     settings = {"cost": 0.25, "p_accept": p_accept}
-    wrapped = coach.CoachWrapper(teamenvs.make_vec("flood", 8), model, LearnedStrategy(fussy_coach), **settings)
+    wrapped = coach.CoachWrapper(teamenvs.make_vec("flood", 8, steps), model, LearnedStrategy(fussy_coach), **settings)
     expected = coach.evaluate(wrapped, team, 8, seed=5)
 
-    env, objectives = gymnasium.make("coach/FloodCoach-v0", team=team, model=model, **settings), np.zeros(8)
+    env = gymnasium.make("coach/FloodCoach-v0", max_cycles=steps, team=team, model=model, **settings)
+    objectives = np.zeros(8)
     for episode in range(8):
         obs, is_over = env.reset(seed=None if episode else 5)[0], False
         while not is_over:
