@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from teamenvs.common.arrays import checked_indices, checked_rows
+from teamenvs.common.arrays import checked_array, checked_indices, checked_rows
 from teamenvs.task.subtasks import Subtasks
 from teamenvs.task.team import NONE, TeamSpec
 
@@ -69,7 +69,7 @@ class Features(TeamSpec):
 
     def events(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray) -> np.ndarray:
         """Return which of `event_names` [N, A, E] each member brought about. The arguments are as for `completions`."""
-        return np.zeros((len(before), self.num_agents, 0), bool)
+        return np.zeros((len(checked_array("before", before, ("N", "F"))), self.num_agents, 0), bool)
 
     def distances_after(self, states: np.ndarray) -> np.ndarray:
         """Return `distances` as [N, A, K, X]: after each action in `states[N, F]`, if that member alone moved.
@@ -121,4 +121,4 @@ class Features(TeamSpec):
 
     def impossible_states(self, states: np.ndarray) -> np.ndarray:
         """Return which of `states[N, F]` have fields that contradict each other [N]."""
-        return np.zeros(len(states), bool)
+        return np.zeros(len(checked_array("states", states, ("N", "F"))), bool)
