@@ -7,6 +7,7 @@ families, learners, methods and functions by itself, and knows their arguments b
 import copy
 import inspect
 import math
+import os
 import sys
 import traceback
 import warnings
@@ -221,7 +222,9 @@ def _reset_and_step(env, actions):
 
 
 def tasks():
-    """Hauling and rescue in miniature, and the smallest built-in layout of every other family."""
+    """Hauling and rescue in miniature, and, with bounds checked, the smallest built-in layout of every other family."""
+    if not os.environ.get("NUMBA_BOUNDSCHECK"):
+        return [SHED, VILLAGE]
     found = [SHED, BARN, VILLAGE]
     for task in sorted(map(teamenvs.load_task, teamenvs.task_names()), key=lambda task: math.prod(task.field_sizes)):
         if type(task) not in map(type, found):

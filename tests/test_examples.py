@@ -3,9 +3,11 @@
 import re
 import runpy
 import sys
+from functools import partial
 
 import pytest
 
+import coach
 from tests.support import ROOT
 
 NUMBER = r"-?\d+\.\d\d"
@@ -48,6 +50,8 @@ def test_no_example_is_left_out():
 @pytest.mark.filterwarnings("ignore:the trained coach is no better than silence")
 def test_it_runs(name, monkeypatch, capsys):
     arguments, pattern = EXPECTED[name]
+    if name in ("coach_foraging", "coach_spread"):  # A full fit shows no more on so few episodes.
+        monkeypatch.setattr(coach, "fit", partial(coach.fit, max_updates=20))
     assert (found := re.search(pattern, run(name, arguments, monkeypatch, capsys)))
     if name in LEARNED:
         assert float(found[1]) > LEARNED[name]

@@ -1,4 +1,4 @@
-"""Runs `sweep.py`. `make test-bounds` does so under NUMBA_BOUNDSCHECK=1, whose kernels are cached apart."""
+"""Runs `sweep.py`. `make test-bounds` does so on every family, under NUMBA_BOUNDSCHECK=1."""
 
 import subprocess
 import sys
