@@ -68,7 +68,7 @@ class FloatFeatures(Features):
 
     def pack(self, features: np.ndarray, available: Any = True) -> np.ndarray:
         """Return the states [N, F] of `features[N, *feature_shape]` and `available`, broadcast to [N, A, X]."""
-        states = np.empty((len(features), self.state_size), exact_type(features))
+        states: np.ndarray = np.empty((len(features), self.state_size), exact_type(features))
         own_features, flags = self._split(states)
         own_features[:], flags[:] = features, available
         return states
