@@ -67,8 +67,8 @@ def network(train: Episodes, test: Episodes) -> np.ndarray:
         nn, rows = torch.nn, torch.from_numpy(seen[is_labelled][:, varies])
         labels = torch.from_numpy(train.intents[is_labelled]).long()
         net = nn.Sequential(nn.Linear(rows.shape[1], 128), nn.ReLU(), nn.Linear(128, len(train.task.intents)))
-        optimizer = torch.optim.Adam(net.parameters(), 1e-3, fused=True)
-        for _ in range(sized(15, 1)):
+        optimizer = torch.optim.Adam(net.parameters(), 3e-3, fused=True)
+        for _ in range(sized(20, 1)):
             for batch in torch.randperm(len(rows)).split(256):
                 optimizer.zero_grad()
                 nn.functional.cross_entropy(net(rows[batch]), labels[batch]).backward()

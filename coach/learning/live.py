@@ -28,8 +28,8 @@ class Filter:
 
     An observation is what the model was fitted to: [A, D] or [A, X, P] as in `Episodes.from_arrays`, or the
     `features` of an `ExternalTask`. A row [F] of `Episodes.states` serves for any task. If `reset` is given N of them,
-    every array in and out has a first axis of N. With a model of a data set, features and actions that were not logged
-    are marked as in `Episodes.from_arrays`.
+    every array in and out has a first axis of N. Actions that were not logged, and a data set's features, are marked
+    as in `Episodes.from_arrays`.
 
     Example:
         live = coach.Filter(model)
@@ -163,11 +163,8 @@ class Filter:
             return checked_vectors("actions", given).reshape(-1, task.num_agents, *tail)
         if isinstance(task, ExternalTask):
             given = _from_zero(task, given)
-        may_lack = isinstance(task, FloatFeatures)
-        indices = checked_choices("actions", given, len(task.actions), NONE if may_lack and are_rows else 0)
-        if not may_lack and (indices == NONE).any():
-            raise InputError(f"actions: a model of {task.name!r} needs every member's")
-        return indices.reshape(-1, task.num_agents)
+        least = NONE if are_rows and isinstance(task, FloatFeatures) else 0
+        return checked_choices("actions", given, len(task.actions), least).reshape(-1, task.num_agents)
 
 
 def _from_zero(task: ExternalTask, actions: np.ma.MaskedArray) -> np.ma.MaskedArray:

@@ -53,6 +53,13 @@ class Features(TeamSpec):
         """Return integers [N, any] that hold all that `dynamics_contexts` reads of the earlier `states[N, F]`."""
         return states
 
+    def member_features(self, states: np.ndarray) -> np.ndarray:
+        """Return a few numbers [N, A, C], from 0 to 1, on which a member's choice of intent in `states[N, F]` hangs.
+
+        The `cloning` learner leans on them, as they carry over to other players better than a whole observation.
+        """
+        raise self._lacks("features of each member")
+
     def attempts(self, states: np.ndarray, actions: np.ndarray) -> np.ndarray:
         """Return the intent [N, A] that each of `actions[N, A]` gives away in `states[N, F]`, or -1."""
         raise self._lacks("attempts, which learning without labels needs")

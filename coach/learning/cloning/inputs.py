@@ -22,26 +22,28 @@ _CHUNK = 4096  # Rows.
 
 
 class View(NamedTuple):
-    features: Array  # [N, A, D]
+    features: Array  # [N, A, D]: the member's observation.
+    hints: Array  # [N, A, C]: what the task has of `member_features`, and of how near each target is.
     progress: Array  # [N, A, K, X]: whether each action leads to each intent's target, or away: 1, 0 or -1.
     available: Array  # [N, A, X], as 0 or 1.
 
 
 def view_of(task: Features, states: np.ndarray) -> View:
-    """A member sees its own observation and, if the task measures them, its distances to the targets."""
     shape = len(states), task.num_agents, len(task.intents)
-    progress, available = _progress(task, states), np.ones(shape, np.float32)
+    available, hints = np.ones(shape, np.float32), [np.empty((*shape[:2], 0), np.float32)]
     if isinstance(task, FloatFeatures):
         features, available[:] = task.unpack(states)
-        return View(features.reshape(*shape[:2], -1), progress, available)
-    if isinstance(task, Task):
+        features = features.reshape(*shape[:2], -1)
+    elif isinstance(task, Task):
         features = task.observations(states)[0][..., : sum(task.sight.values())]
     else:
         features = encoded_states(task, states)[:, None].repeat(task.num_agents, axis=1)
     with suppress(UnsupportedError):
+        hints.append(checked_numbers("member_features", task.member_features(states), (*shape[:2], "C"), np.float32))
+    with suppress(UnsupportedError):
         distances = checked_numbers("distances", task.distances(states), shape, np.float32)
-        features = np.concatenate([features, (distances >= 0) / (1 + abs(distances))], axis=2)
-    return View(features, progress, available)
+        hints.append((distances >= 0) / (1 + abs(distances)))
+    return View(features, np.concatenate(hints, axis=2), _progress(task, states), available)
 
 
 def _progress(task: Features, states: np.ndarray) -> np.ndarray:

@@ -18,12 +18,11 @@ from coach.learning.cloning.network import BATCH_ACTIONS, Network
 from coach.learning.forward_backward import NoLabelsError
 from coach.learning.networks import flattened, scaling_of, unflattened
 from teamenvs import Episodes, Features, UnsupportedError
-from teamenvs.common.arrays import checked_numbers
 from teamenvs.common.errors import check_count
 from teamenvs.common.limits import check_memory
 from teamenvs.data.hindsight import hindsight_labels
 from teamenvs.task import NONE
-from teamenvs.task.floats import FloatFeatures, has_continuous_actions
+from teamenvs.task.floats import has_continuous_actions
 
 EPOCHS, LEAST_UPDATES = 20, 200
 _SCALING_ROWS = 4000
@@ -49,9 +48,7 @@ class Cloning(Learned):
     array_names = ("weights", "scaling")
 
     def take_in(self, task: Features, arrays: dict[str, np.ndarray]) -> None:
-        blank = np.zeros((1, task.state_size if isinstance(task, FloatFeatures) else len(task.fields)), np.int16)
-        size = view_of(task, blank).features.shape[2]
-        self.network = Network(task, checked_numbers("the model's scaling", arrays["scaling"], (2, size)))
+        self.network = Network(task, arrays["scaling"])
         self._weights = unflattened(arrays["weights"], self.network.shapes())
 
     def predict(self, states: np.ndarray, histories: np.ndarray | None = None) -> Prediction:

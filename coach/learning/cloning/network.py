@@ -19,12 +19,15 @@ from coach.learning.networks import (
     torch_on_one_thread,
 )
 from teamenvs import Episodes, Features
+from teamenvs.common.arrays import checked_numbers
 from teamenvs.task import NONE
+from teamenvs.task.floats import FloatFeatures
 
 WIDTH = 128
 RATE, DECAY, AVERAGING, DROPOUT = 5e-3, 0.25, 0.003, 0.35
 BATCH_ACTIONS = 256
 AMNESIA = 0.25  # The share of a batch that has no history, so that the network also serves for a lone state.
+BLINDNESS = 0.5  # The share that has only hints of the state, if there are any. Observations invite learning by heart.
 _CERTAIN = 40.0  # A logit.
 
 
@@ -38,13 +41,22 @@ class Network:
 
     def __init__(self, task: Features, scaling: np.ndarray) -> None:
         self.task, self.history = task, History(task)
+        blank = view_of(
+            task, np.zeros((1, task.state_size if isinstance(task, FloatFeatures) else len(task.fields)), np.int16)
+        )
+        scaling = checked_numbers("the model's scaling", scaling, (2, blank.features.shape[2]))
+        self._hints = blank.hints.shape[2]
         self._columns = np.flatnonzero(scaling[1])
         self._scaling = scaling[:, self._columns]
 
     def shapes(self) -> Shapes:
         intents, actions = len(self.task.intents), len(self.task.actions)
         shapes = layer("view", len(self._columns), WIDTH) | layer("history", self.history.size, WIDTH)
-        shapes |= {"members": (self.task.num_agents, WIDTH)} | layer("hidden", WIDTH, WIDTH)
+        shapes |= (
+            layer("hints", self._hints, WIDTH)
+            | {"members": (self.task.num_agents, WIDTH)}
+            | layer("hidden", WIDTH, WIDTH)
+        )
         shapes |= layer("intent", WIDTH, intents) | layer("pursuit", WIDTH, 1)
         return shapes | layer("action", WIDTH, actions) | layer("policy", WIDTH, intents * actions)
 
@@ -54,8 +66,8 @@ class Network:
 
     def log_probs(self, weights: Weights, view: View, histories: Array, kept: Any = 1) -> tuple[Array, Array]:
         """Return those of the intents [N, A, X] and of the actions [N, A, X, K]. `kept` is a dropout mask."""
-        hidden = linear(weights, "view", view.features) + linear(weights, "history", histories) + weights["members"]
-        hidden = relu(hidden) * kept
+        hidden = linear(weights, "view", view.features) + linear(weights, "hints", view.hints)
+        hidden = relu(hidden + linear(weights, "history", histories) + weights["members"]) * kept
         hidden = hidden + relu(linear(weights, "hidden", hidden))
         # Heading for the target is learned once for all intents, so it holds for one that is advised out of turn too.
         pursuit = linear(weights, "pursuit", hidden)[..., None] * view.progress.swapaxes(2, 3)
@@ -79,10 +91,13 @@ class Network:
             optimizer = Optimizer(initial_weights(self.shapes(), rng), RATE, DECAY, AVERAGING)
             for _ in range(updates):
                 batch = rng.choice(rows, size)
-                view, past = View(*map(tensor, self.view(episodes.states[batch]))), histories[batch]
+                view, past = self.view(episodes.states[batch]), histories[batch]
+                view.features[rng.random(size) < BLINDNESS * (self._hints > 0)] = 0
                 past[rng.random(size) < AMNESIA] = 0
                 kept = (rng.random((*past.shape[:2], WIDTH), np.float32) >= DROPOUT) / np.float32(1 - DROPOUT)
-                intents, policy = self.log_probs(optimizer.weights, view, tensor(past), tensor(kept))
+                intents, policy = self.log_probs(
+                    optimizer.weights, View(*map(tensor, view)), tensor(past), tensor(kept)
+                )
                 taken = episodes.actions[batch, :, None, None] == np.arange(len(task.actions))
                 is_wrong = (labels[batch, :, None] != NONE) & (labels[batch, :, None] != np.arange(len(task.intents)))
                 joint = intents + (policy * tensor(taken)).sum(-1)

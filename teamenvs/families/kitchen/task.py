@@ -79,6 +79,13 @@ class KitchenTask(LayoutTask):
     def summary(self, states: np.ndarray) -> np.ndarray:
         return states[:, LOAD:CONTENTS]
 
+    def member_features(self, states: np.ndarray) -> np.ndarray:
+        """The cook's load, the other's, each pot's onions or that it is ready, and each intent's urgency, one-hot."""
+        loads, pots = states[:, LOAD:CONTENTS, None], states[:, None, CONTENTS : CONTENTS + len(self.floor.pots)]
+        stages = (pots.clip(max=rules.RECIPE) + (pots == rules.READY)).repeat(2, axis=1)
+        values = np.concatenate([loads, loads[:, ::-1], stages, self.needs(states)[0]], axis=2)
+        return np.eye(rules.RECIPE + 2, dtype=np.float32)[values].reshape(len(states), 2, -1)
+
     def attempts(self, states: np.ndarray, actions: np.ndarray) -> np.ndarray:
         """The station that a cook faces as it interacts."""
         return np.where(actions == INTERACT, self._faced(states), NONE)

@@ -143,12 +143,12 @@ def test_logs_with_gaps_and_absences_are_learned_stored_and_followed_live(contin
     assert (likelihoods[~episodes.acted[rows]] == 1).all()
 
 
-def test_masks_are_refused_where_every_value_is_needed():
+def test_a_task_with_rules_may_lack_an_action_but_not_a_state():
     episodes = scripted_episodes(VILLAGE)[0]
     live = coach.Filter(fitted(VILLAGE))
-    live.reset(episodes.states[0])
-    with pytest.raises(InputError, match="every member's"):
-        live.step([0, None], episodes.states[1])
+    belief = live.reset(episodes.states[0])
+    dynamics = fitted(VILLAGE).dynamics(episodes.states[:1], episodes.actions[:1], episodes.states[1:2])[0]
+    assert np.allclose(live.step([episodes.actions[0, 0], None], episodes.states[1])[1], belief[1] @ dynamics[1])
     with pytest.raises(InputError, match="masked"):
         live.step([0, 0], np.ma.array(episodes.states[1], mask=True))
 
