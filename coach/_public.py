@@ -2,6 +2,7 @@
 
 from coach.advising.evaluation import Evaluation, compare, evaluate
 from coach.advising.published import rule
+from coach.advising.strategies import strategy
 from coach.advising.training import train
 from coach.advising.wrapper import CoachWrapper, Decision
 from coach.learning.btil import BtilFit, btil
@@ -11,6 +12,7 @@ from coach.learning.report import Report, report
 from coach.learning.simulation import LearnedTeam
 from coach.model import Model, fit, load, transfer
 from coach.values.interface import Settings, View
+from coach.values.sensor import Sensor
 from teamenvs import __version__ as __version__
 
 __all__ = [
@@ -23,6 +25,7 @@ __all__ = [
     "LearnedTeam",
     "Model",
     "Report",
+    "Sensor",
     "Settings",
     "View",
     "accuracy",
@@ -34,6 +37,7 @@ __all__ = [
     "load",
     "report",
     "rule",
+    "strategy",
     "train",
     "transfer",
 ]

@@ -6,14 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from coach.advising.strategies import Strategy, default_strategy, make_decider, settings_for
+from coach.advising.forecast import forecast
+from coach.advising.sensing import Sensing
 from coach.learning.acceptance import PAccept, acceptance_prior
 from coach.learning.filtering import BatchFilter
 from coach.learning.tabulated import observer_by_table, uses_table
 from coach.model import Model, model_for
-from coach.values.interface import View
+from coach.values.interface import Decide, Settings, View
 from teamenvs.common.cache import Recomputes
 from teamenvs.common.jit import kernel
+from teamenvs.common.rng import STEP
 from teamenvs.envs.world import Advice, World
 from teamenvs.task import NONE
 
@@ -21,33 +23,41 @@ from teamenvs.task import NONE
 class Coach(Recomputes):
     """Coaches the N episodes of a `world`. After every reset and step, `see`, and then `say` what `decide` returns.
 
-    The arguments are those of `CoachWrapper`.
+    Args:
+        world: the episodes in play.
+        model: for the world's task and horizon, as from `model_for`.
+        strategy: makes what values advice and decides. `strategies.make_coach` makes a coach from a strategy's name.
+        settings: the prices and limits.
+        p_accept: what the filter is told of who listens.
 
     Attributes:
-        model: for the horizon that is being played.
         filter: the beliefs about intents, or None for a coach that advises actions.
-        view: all that the strategy is shown. `see` updates its arrays in place.
+        view: all that the coach knows now. `see` updates its arrays in place.
         latest: the last decision: `advice[N, A]`, and the `gain[N]` that the best advice promised.
     """
 
     def __init__(
-        self, world: World, model: Model, strategy: Strategy | None = None, p_accept: PAccept = None, **options: Any
+        self,
+        world: World,
+        model: Model,
+        strategy: Callable[[Model, Settings], Decide],
+        settings: Settings,
+        p_accept: PAccept = None,
     ) -> None:
-        self.world, self._planned_cycles = world, world.max_cycles
-        self.model = model = model_for(model, world.task, world.max_cycles)
-        self.strategy = default_strategy(model) if strategy is None else strategy
-        self.settings = settings_for(model, self.strategy, p_accept, **options)
-        self._strategy = make_decider(model, self.strategy, self.settings)
+        self.world, self.model, self.strategy, self.settings = world, model, strategy, settings
+        self._decide, self._planned_cycles = strategy(model, settings), world.max_cycles
         self.latest = self._nothing = world.silence.intents, np.zeros(world.size)
         self._nothing_as_bytes = world.silence.intents.tobytes()
+        self._on_the_way = np.full((settings.delay, *world.actions.shape), NONE)  # The first arrives in this step.
 
         self.filter, known = None, dict[str, Any](belief=np.zeros((*world.actions.shape, 0)))
         if model.advises == "intents":
             self.filter = BatchFilter(model, world.size, acceptance_prior(model, p_accept))
             known = {name: getattr(self.filter, name) for name in ("belief", "acceptance", "belief_if_ignored")}
-            known["row"] = np.zeros(world.size, np.int64) if uses_table(model) else None
+            known["row"] = np.zeros(world.size, np.int64) if not settings.sensor and uses_table(model) else None
+        self._sensing = settings.sensor and Sensing(settings.sensor, world, model, self.filter)
         self.view = View(
-            world.states, steps_left=world.steps_left, interventions=np.zeros(world.size, np.int64),
+            (self._sensing or world).states, steps_left=world.steps_left, interventions=np.zeros(world.size, np.int64),
             first=world.first, task=model.task, is_live=True, **known,
         )  # fmt: skip
 
@@ -55,26 +65,40 @@ class Coach(Recomputes):
         """Take in the last step, or the beginning of an episode."""
         if self.world.begun:
             self.view.interventions[self.world.first] = 0
-        if self.filter:
+            if self.settings.delay:
+                self._on_the_way[:, self.world.first] = NONE
+        if self._sensing:
+            self._sensing.observe()
+        elif self.filter:
             self._observe()
+
+    def outlook(self) -> View:
+        """Return the view of the step in which advice that is decided now would arrive."""
+        return forecast(self.model, self.view, self._on_the_way) if self.settings.delay else self.view
 
     def decide(self) -> np.ndarray:
         """Return the strategy's `advice[N, A]`, with -1 for none."""
-        world = self.world
-        if world.max_cycles != self._planned_cycles:
+        if self.world.max_cycles != self._planned_cycles:
             self._plan_again()
-        advice, _ = self.latest = self._nothing if world.is_over else self._strategy(self.view)
-        if self.settings.first_step and not world.is_over:
-            advice[world.steps < self.settings.first_step] = NONE
+        advice, _ = self.latest = self._nothing if self.world.is_over else self._decide(self.outlook())
         return advice
 
     def say(self, advice: np.ndarray) -> Advice:
-        """Pay for `advice[N, A]`, of valid int64 indices, and give it to the world, whose next `Step` will hold it."""
+        """Pay for `advice[N, A]`, and give the world what the members hear now. Its next `Step` will hold both.
+
+        The advice must be valid int64 indices. What the limits do not allow is dropped from it, in place.
+        """
         world, settings = self.world, self.settings
         said = world.silence
-        if advice.tobytes() != self._nothing_as_bytes:  # The cheapest test for silence.
+        if settings.delay or advice.tobytes() != self._nothing_as_bytes:  # The cheapest test for silence.
             messages, cost = np.empty(world.size, np.int64), np.empty(world.size)
-            _price(advice, settings.cost, settings.member_cost, self.view.interventions, messages, cost)
+            _pay(
+                settings.cost, settings.member_cost, -1 if settings.budget is None else settings.budget,
+                settings.first_step, settings.delay, world.rng.clock, world.steps_left,
+                advice, self.view.interventions, messages, cost,
+            )  # fmt: skip
+            if settings.delay:
+                advice, self._on_the_way = self._on_the_way[0], np.concatenate([self._on_the_way[1:], advice[None]])
             if self.filter:
                 self.filter.advise(advice)
                 said = Advice(advice, said.actions, messages, cost)
@@ -94,17 +118,20 @@ class Coach(Recomputes):
         self._planned_cycles = self.world.max_cycles
         model = model_for(self.model, self.world.task, self._planned_cycles)
         if model.task.horizon != self.model.task.horizon:
-            self.model, self._strategy = model, make_decider(model, self.strategy, self.settings)
+            self.model, self._decide = model, self.strategy(model, self.settings)
 
 
 @kernel
-def _price(
-    advice: np.ndarray, cost: float, member_cost: float, interventions: np.ndarray, messages: np.ndarray,
-    costs: np.ndarray,
+def _pay(
+    cost: float, member_cost: float, budget: int, first_step: int, delay: int, clock: np.ndarray,
+    steps_left: np.ndarray, advice: np.ndarray, interventions: np.ndarray, messages: np.ndarray, costs: np.ndarray,
 ) -> None:  # fmt: skip
+    """Drop advice that is too early, would arrive too late, or is past a `budget` other than -1. Count the rest."""
     for env in range(len(advice)):
+        is_allowed = (clock[env, STEP] >= first_step) & (steps_left[env] > delay) & (interventions[env] != budget)
         count = 0
         for member in range(advice.shape[1]):
+            advice[env, member] = advice[env, member] if is_allowed else NONE
             count += advice[env, member] != NONE
         interventions[env] += count > 0
         messages[env], costs[env] = count, cost * (count > 0) + member_cost * count

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from coach.advising.wrapper import same_coach
+from coach.advising.wrapper import CoachWrapper
 from teamenvs import Episodes, InputError, Team
 from teamenvs.common.statistics import half_width
 from teamenvs.data.recording import play
@@ -97,6 +97,8 @@ def evaluate(
             that a coach is not scored on the episodes that it learned from.
         progress: is told of each number of episodes that just ended.
     """
-    played, bill = play(env, team, episodes, seed, progress, same_coach(env))
+    played, bill = play(
+        env, team, episodes, seed, progress, env.for_threads() if isinstance(env, CoachWrapper) else None
+    )
     reward = played.returns
     return Evaluation(reward, bill.interventions, reward - bill.cost, played, bill.messages)

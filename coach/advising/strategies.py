@@ -7,17 +7,22 @@ from typing import Any
 
 import numpy as np
 
+from coach.advising.coach import Coach
 from coach.advising.dispatcher import Dispatcher
 from coach.advising.published import Always, Once, Rule, Silence, Value
+from coach.advising.rehearsal import Candidate, best_rehearsed
 from coach.learning.acceptance import PAccept, acceptance_prior, told_rates
-from coach.model import Model
+from coach.model import Model, model_for
 from coach.values.critic import CriticValues
 from coach.values.interface import CERTAINTIES, Decide, Settings, Values, View
 from coach.values.plan import ExactValues, HedgedValues
 from coach.values.search.subtasks import described, describes_subtasks
 from coach.values.search.values import SearchValues
-from teamenvs import ExternalTask, Features, InputError, Task, TeamSpec
+from coach.values.sensor import Sensor
+from teamenvs import ExternalTask, Features, InputError, Task, TeamSpec, World
+from teamenvs.common.cache import Recent, per_object
 from teamenvs.common.errors import check_choice, check_count, check_number
+from teamenvs.common.threads import is_built_in
 from teamenvs.tabular import check_size, is_small
 from teamenvs.task import NONE, with_rules
 
@@ -38,16 +43,47 @@ def is_searched(task: Features) -> bool:
     return describes_subtasks(task) and not is_cheap
 
 
+def make_coach(
+    world: World, model: Model, strategy: Strategy | None, p_accept: PAccept = None, **options: Any
+) -> Coach:
+    """Return a coach for a world, from the arguments of `CoachWrapper`."""
+    model = model_for(model, world.task, world.max_cycles)
+    strategy = default_strategy(model) if strategy is None else strategy
+    settings = settings_for(model, strategy, p_accept, **options)
+    return Coach(world, model, partial(_decider, strategy), settings, p_accept)
+
+
+def _decider(strategy: Strategy, model: Model, settings: Settings) -> Decide:
+    return make_decider(model, strategy, settings)
+
+
 def when_it_pays(kind: type[Values], model: Model, settings: Settings) -> Decide:
     """Give the best advice whenever it beats silence by more than cost + delta."""
-    values = kind(model, settings)
+    candidates = [partial(_by_values, kind, variant) for variant in range(kind.count_variants(settings))]
+    is_guessing = len(candidates) > 1 or settings.delay or settings.sensor
+    if not (is_guessing and isinstance(model.task, Task) and model.advises == "intents"):
+        return candidates[0](model, settings)
+    rehearse = partial(best_rehearsed, model, settings, candidates)
+    is_known = is_built_in(settings.sensor or Sensor)  # A user's may differ in ways that its repr does not show.
+    return (_rehearsed(model).get((kind, repr(settings)), rehearse) if is_known else rehearse())(model, settings)
+
+
+@per_object
+def _rehearsed(model: Model) -> Recent[Candidate]:
+    return Recent(64)
+
+
+def _by_values(kind: type[Values], variant: int, model: Model, settings: Settings) -> Decide:
+    values = kind(model, settings, variant)
     return partial(values.best_advice, values.price)
 
 
 def _always(model: Model, settings: Settings) -> Decide:
     if not is_searched(model.task):
         return Always(model, settings)
-    return partial(SearchValues(model, replace(settings, cost=0.0, delta=0.0)).best_advice, -np.inf)
+    return partial(
+        SearchValues(model, replace(settings, cost=0.0, delta=0.0, member_cost=0.0, budget=None)).best_advice, -np.inf
+    )
 
 
 def _once(model: Model, settings: Settings) -> Decide:
@@ -75,6 +111,30 @@ STRATEGIES: dict[str, Callable[[Model, Settings], Decide]] = {
 }
 
 
+def strategy(name: str) -> Callable[[Model, Settings], Decide]:
+    """Return a built-in strategy as `(model, settings) -> decide`, to wrap or extend. It acts as its `name` does.
+
+    Raises:
+        InputError: for an unknown name.
+    """
+    return partial(_named, check_choice("strategy", name, STRATEGIES))
+
+
+def _named(name: str, model: Model, settings: Settings) -> Decide:
+    if isinstance(settings.delta, _NotGiven):
+        settings = replace(settings, delta=_default_delta(model.task, name))
+    return make_decider(model, name, settings)
+
+
+class _NotGiven(float):
+    """The delta of a user's strategy, for which no task has a default. A built-in one inside it finds its own."""
+
+
+def _default_delta(task: TeamSpec, strategy: Strategy) -> float:
+    deltas = {"hedge": task.default_deltas.get("plan", 0.0), **task.default_deltas}
+    return deltas.get(strategy, 0.0) if isinstance(strategy, str) else _NotGiven(0)
+
+
 def settings_for(model: Model, strategy: Strategy, p_accept: PAccept = None, **options: Any) -> Settings:
     """Check a coach's settings. What is None comes from the model, where it has learned that, or else from the task."""
     given = {name: value for name, value in options.items() if value is not None}
@@ -95,21 +155,26 @@ def make_settings(
     first_step: int = 0,
     advisable: Iterable[int | str] | None = None,
     member_cost: float = 0.0,
+    budget: int | None = None,
+    delay: int = 0,
+    sensor: Sensor | None = None,
 ) -> Settings:
     if not callable(strategy):
         check_choice("strategy", strategy, STRATEGIES)
-    if delta is None:
-        deltas = {"hedge": task.default_deltas.get("plan", 0.0), **task.default_deltas}
-        delta = deltas.get(strategy, 0.0) if isinstance(strategy, str) else 0.0
+    if not isinstance(sensor, Sensor | None):
+        raise InputError(f"sensor must be a coach.Sensor, or of a subclass of it, not {sensor!r}")
     return Settings(
         cost=check_number("cost", task.advice_cost if cost is None else cost, least=0),
-        delta=check_number("delta", delta),
+        delta=_default_delta(task, strategy) if delta is None else check_number("delta", delta),
         theta=check_number("theta", theta, 0, 1),
         certainty=check_choice("certainty", certainty, CERTAINTIES),
         first_step=check_count("first_step", first_step, least=0),
         p_accept=np.nan_to_num(told_rates(p_accept, task.num_agents), nan=1.0),
         advisable=_advisable_flags(task, advisable),
         member_cost=check_number("member_cost", member_cost, least=0),
+        budget=None if budget is None else check_count("budget", budget, least=0),
+        delay=check_count("delay", delay, 0, task.horizon - 1),
+        sensor=sensor,
     )
 
 

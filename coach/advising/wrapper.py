@@ -2,16 +2,17 @@
 
 import copy
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from coach.advising.coach import Coach
-from coach.advising.strategies import Strategy
+from coach.advising.strategies import Strategy, make_coach
 from coach.learning.acceptance import PAccept
 from coach.learning.behaviour import task_of
 from coach.model import Model
 from coach.values.interface import Settings
+from coach.values.sensor import Sensor
 from teamenvs import ExternalTask, VecEnv, Wrapper
 from teamenvs.common.threads import is_built_in
 from teamenvs.envs.external import ExternalEnv
@@ -22,7 +23,7 @@ class Decision(NamedTuple):
 
     Attributes:
         belief: what it believed [N, A, X], before its advice.
-        advice: [N, A], with -1 for none.
+        advice: what it decided [N, A], with -1 for none. With a `delay`, members hear that later.
         gain: the task reward [N] that its best advice was expected to add, whether or not it was given.
     """
 
@@ -48,6 +49,9 @@ class CoachWrapper(Wrapper):
             describes its sub-tasks, and has no small table or over 128 joint intents; and otherwise `hedge`.
         cost: of an intervention. None is that at which the model's critic was trained, or else the task's.
         member_cost: of each member that is addressed, on top of `cost`. None is the critic's, or else 0.
+        budget: the most interventions in an episode. The coach keeps them for when they are worth most.
+        delay: advice arrives this many steps after it is decided and paid for. The coach plans for that step.
+        sensor: a `coach.Sensor`, through which the coach sees the members. None shows it everything.
         p_accept: how often members are assumed to take advice: one number, or one for each member. None, for
             the team or for a member, is inferred in each episode, starting from what the model has seen of advice.
         delta: the further gain that advice must promise. None is the task's default for the strategy.
@@ -72,6 +76,9 @@ class CoachWrapper(Wrapper):
         *,
         cost: float | None = None,
         member_cost: float | None = None,
+        budget: int | None = None,
+        delay: int | None = None,
+        sensor: Sensor | None = None,
         p_accept: PAccept = None,
         delta: float | None = None,
         theta: float = 0.5,
@@ -83,10 +90,10 @@ class CoachWrapper(Wrapper):
             env = ExternalEnv(env, task)
         super().__init__(env)
         self.claim("advice", "intent")
-        self._p_accept = copy.copy(p_accept)
-        self._coach = Coach(
+        self._strategy, self._p_accept = strategy, copy.copy(p_accept)
+        self._coach = make_coach(
             self.world, model, strategy, p_accept, cost=cost, member_cost=member_cost, delta=delta, theta=theta,
-            certainty=certainty, first_step=first_step, advisable=advisable,
+            certainty=certainty, first_step=first_step, advisable=advisable, budget=budget, delay=delay, sensor=sensor,
         )  # fmt: skip
         self._costs = np.full(self.world.size, self.cost)
 
@@ -137,15 +144,14 @@ class CoachWrapper(Wrapper):
         adapter.report("intervention_cost", self._costs, infos)
         return None if paid is self.world.silence else -paid.cost
 
-    def _around(self, env: Any) -> "CoachWrapper":
-        settings = vars(self.settings) | {"p_accept": self._p_accept, "advisable": self.settings.advisable.nonzero()[0]}
-        return CoachWrapper(env, self.model, self._coach.strategy, **settings)
+    def for_threads(self) -> Callable[[VecEnv], "CoachWrapper"] | None:
+        """Return what coaches another batch likewise, unless this one holds any user's code. `evaluate` uses it."""
+        settings, strategy = self.settings, self._strategy
+        is_ours = all(map(is_built_in, (type(self), self.model, settings.sensor or Sensor)))
+        if not (is_ours and type(self.env) is VecEnv and isinstance(strategy, str | None)):
+            return None
+        as_given = {"p_accept": self._p_accept, "advisable": np.flatnonzero(settings.advisable)}
+        return partial(CoachWrapper, model=self.model, strategy=strategy, **vars(settings) | as_given)
 
     def _copy(self, values: np.ndarray) -> np.ndarray:
         return (values if self.batched else values[0]).copy()
-
-
-def same_coach(env: Any) -> Callable[[VecEnv], CoachWrapper] | None:
-    """If `env` is a coached batch with no user's code in it, return what coaches another batch likewise."""
-    is_plain = type(env) is CoachWrapper and type(env.env) is VecEnv
-    return env._around if is_plain and isinstance(env._coach.strategy, str) and is_built_in(env.model) else None  # noqa: SLF001

@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import spaces
 
 from coach import Model, Settings, View
-from coach.advising.coach import Coach
+from coach.advising.strategies import make_coach
 from coach.gym.advice_actions import advice_actions
 from coach.gym.one_seat import OneSeat, are_actions, bare_env, count_choices, describe_action, team_model
 from coach.values.interface import Decide
@@ -39,7 +39,7 @@ class CoachSeat(OneSeat):
         task = self.task
         for name in settings:
             check_choice("setting of the coach's seat", name, _SETTINGS)
-        self._coach = Coach(self.world, team_model(model, task, team), "none", **settings)
+        self._coach = make_coach(self.world, team_model(model, task, team), "none", **settings)
         self.model, self.cost = self._coach.model, self._coach.settings.cost
         actions, self.advice_of = advice_actions(task)
         size = self.world.state_size + task.num_agents * len(task.intents)

@@ -148,8 +148,8 @@ class Critic:
 class CriticValues(Values):
     """Values from the model's trained critic. They hold only at the prices that it was trained at."""
 
-    def __init__(self, model: Behaviour, settings: Settings) -> None:
-        super().__init__(model, settings)
+    def __init__(self, model: Behaviour, settings: Settings, variant: int = 0) -> None:
+        super().__init__(model, settings, variant)
         if (critic := getattr(model, "trained_critic", None)) is None:
             raise InputError(
                 "this model has not learned what advice is worth: use coach.train(model, team), "

@@ -8,11 +8,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from coach.learning.behaviour import Behaviour
+from coach.values.sensor import Sensor
 from teamenvs import Features, InputError, tabulate
 from teamenvs.common.cache import Recomputes
 from teamenvs.task import with_rules
 
 CERTAINTIES = ("mode", "confidence", "expectation")
+ON_COURSE = 0.9  # A member who holds an intent with this probability is not told to.
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +31,9 @@ class Settings:
             told, or as is likeliest under the model. `View.acceptance` has what the episode has shown since.
         advisable: which members [A] can be advised. The coach drops advice to the others.
         member_cost: of each message, on top of `cost`.
+        budget: the most interventions in an episode, or None. The coach drops any more.
+        delay: the steps that advice takes to arrive. The `View` is then a forecast for the step in which it would.
+        sensor: what the coach sees through, or None. The `View` has only what that shows.
     """
 
     cost: float
@@ -39,6 +44,9 @@ class Settings:
     p_accept: np.ndarray
     advisable: np.ndarray
     member_cost: float = 0.0
+    budget: int | None = None
+    delay: int = 0
+    sensor: Sensor | None = None
 
 
 class View:
@@ -106,11 +114,17 @@ class Values(Recomputes, ABC):
         model: how the team behaves, in the task that is being played.
         price: what an intervention must gain, now or later.
         p_accept: how often each member [A] is expected to take later advice. For advice now, see `acceptance`.
+        variant: which of its `count_variants` ways it takes to guess at what limits will cost.
     """
 
-    def __init__(self, model: Behaviour, settings: Settings) -> None:
-        self.model, self.settings, self.advisable = model, settings, settings.advisable
+    def __init__(self, model: Behaviour, settings: Settings, variant: int = 0) -> None:
+        self.model, self.settings, self.advisable, self.variant = model, settings, settings.advisable, variant
         self.price, self.p_accept = settings.cost + settings.delta, settings.p_accept * settings.advisable
+
+    @classmethod
+    def count_variants(cls, settings: Settings) -> int:
+        """Return how many variants are worth a rehearsal on the learned team, under these settings."""
+        return 1
 
     def acceptance(self, view: View) -> np.ndarray:
         """Return the probability [N, A] that each member takes advice now. One who cannot be advised does not."""
@@ -118,11 +132,17 @@ class Values(Recomputes, ABC):
             return np.tile(self.p_accept, (len(view.belief), 1))
         return view.acceptance * self.advisable
 
+    def budget_left(self, view: View) -> np.ndarray:
+        """Return how many interventions [N] each episode may still have. With no budget, that is one in each step."""
+        budget = self.settings.budget
+        return view.steps_left if budget is None else np.maximum(budget - view.interventions, 0)
+
     @abstractmethod
     def best_advice(self, margin: float, view: View) -> tuple[np.ndarray, np.ndarray]:
         """Return new arrays: the best `advice[N, A]`, or -1 unless it beats `margin`, and its expected `gain[N]`.
 
-        It is called once for every step of the same N episodes.
+        The gain is net of `member_cost`, and of what the budget would be worth if it were kept. This is called once
+        for every step of the same N episodes.
         """
 
 

@@ -1,23 +1,15 @@
-"""Exact values, by backward induction on the table. They know the time left, and that the coach can advise later.
-
-With k steps left, Q_k is the learned team's value if the coach says nothing now, and
-W_k = max(Q_k, the best expected Q_k after advice - price).
-"""
+"""Advice by exact values. They know the time and the budget that are left, and that the coach can advise later."""
 
 from collections.abc import Callable
 from functools import cached_property, partial
-from typing import NamedTuple
 
 import numpy as np
 
-from coach.learning.behaviour import Behaviour
 from coach.learning.beliefs import TIE
-from coach.learning.tabulated import tabulated
-from coach.values.backup import LANES, backup_of, sweep_parts
-from coach.values.interface import Values, View
-from teamenvs.common.cache import Recent, per_object
+from coach.values.induction import Layers, Prospects, layers_by_budget
+from coach.values.interface import ON_COURSE, Settings, Values, View
+from coach.values.offers import best_offer
 from teamenvs.common.jit import bound, kernel, subkernel, unsigned
-from teamenvs.common.limits import check_memory, memory_limit
 from teamenvs.common.simd import (
     Hint,
     Lanes,
@@ -32,28 +24,14 @@ from teamenvs.common.simd import (
     store,
     unrolled,
 )
-from teamenvs.common.threads import in_threads
-from teamenvs.tabular import joint_choices
 from teamenvs.task import NONE
 
-_SETTLED = 1e-3  # A state's values are stored again only when they have moved by more.
 _ROUNDING = 1e-5  # Values are stored as float32, whose noise must not pass for a gain.
+_DOUBTS = (0.0, 0.25, 0.5, 1.0)  # Each variant's discount on what a kept intervention will be worth.
 _BLOCK = 8  # Episodes that are decided at once, one in each lane.
 _ACROSS = unrolled(_BLOCK)
 
 _Call = tuple[Callable[[], None], np.ndarray, np.ndarray]  # With the advice and gain that it writes.
-
-
-class _Layers(NamedTuple):
-    """Q_k(s) is `values[rows[k - 1, s]]`. The last layer holds for any more steps."""
-
-    rows: np.ndarray  # [layers, S]
-    values: np.ndarray  # [any, Y]
-
-
-@per_object
-def _latest_layers(model: Behaviour) -> Recent[_Layers]:
-    return Recent(1)
 
 
 class ExactValues(Values):
@@ -63,15 +41,35 @@ class ExactValues(Values):
     p_slow, pace = 0.0, 1.0  # The probability that the team is slower than its model, and its speed if so.
 
     def best_advice(self, margin: float, view: View) -> tuple[np.ndarray, np.ndarray]:
+        if self.settings.member_cost or self.settings.budget is not None:
+            return self._best_within_limits(margin, view)
         decide, advice, gain = self._bound.get((margin, view)) or self._prepare(margin, view)
         decide()
         return advice.copy(), gain.copy()
+
+    def _best_within_limits(self, margin: float, view: View) -> tuple[np.ndarray, np.ndarray]:
+        """The general form of `_decide`, in which each member may be left out, and advice uses up the budget."""
+        left, rows, layers = self.budget_left(view), view.row, self._layers
+        kept, spent = np.empty((2, len(rows), layers[0].values.shape[1]))
+        for values, budgets in (kept, left), (spent, left - 1):
+            budgets = budgets.clip(0, len(layers) - 1)
+            for budget in np.unique(budgets):
+                own = budgets == budget
+                in_time, if_slow = (
+                    layers[budget].at((view.steps_left[own] * pace + 0.5).astype(int), rows[own])
+                    for pace in (1, self.pace)
+                )
+                values[own] = (1 - self.p_slow) * in_time + self.p_slow * if_slow
+        kept -= _DOUBTS[self.variant] * (kept - spent)
+        advice, gain = best_offer(kept, spent, view, self.acceptance(view), self.settings)
+        advice[(gain <= margin + _ROUNDING) | (left == 0)] = NONE
+        return advice, gain
 
     def _prepare(self, margin: float, view: View) -> _Call:
         size, members, intents = view.belief.shape
         advice, gain = np.empty((size, members), np.int64), np.empty(size)
         arguments = (
-            unrolled(members), unrolled(intents), *self._layers, self.p_slow, self.pace, view.row, view.steps_left,
+            unrolled(members), unrolled(intents), *self._layers[0], self.p_slow, self.pace, view.row, view.steps_left,
             view.belief, view.belief_if_ignored, self.acceptance(view) if view.acceptance is None else view.acceptance,
             self.advisable, margin, np.empty((-(-size // _BLOCK), 3, _BLOCK), np.int64), self._scratch, advice, gain,
         )  # fmt: skip
@@ -85,39 +83,12 @@ class ExactValues(Values):
 
     @cached_property
     def _scratch(self) -> np.ndarray:
-        return aligned(3, self._layers.values.shape[1], _BLOCK)
+        return aligned(3, self._layers[0].values.shape[1], _BLOCK)
 
     @cached_property
-    def _layers(self) -> _Layers:
-        """Values with the same model and settings share the latest layers."""
-        return _latest_layers(self.model).get((self.price, self.notice, *self.p_accept), self._solve)
-
-    def _solve(self) -> _Layers:
-        backup, task = backup_of(self.model), self.model.task
-        states, joint_intents = backup.shape
-        after, probs = _effects_of_advice(len(task.intents), self.p_accept)
-        is_live = ~tabulated(self.model).table.finished
-
-        def advise(values: np.ndarray, part: tuple[int, int]) -> None:
-            scratch = np.empty((joint_intents + 2, LANES))
-            _advise_where_it_pays(*part, after, probs, self.price, self.notice, is_live, scratch, values)
-
-        # Grown as needed; pages that are never touched take no memory.
-        first_rows = min(min(task.horizon, 64) * states, int(memory_limit()) // (16 * joint_intents))
-        stored, count = np.empty((first_rows, joint_intents), np.float32), 0
-        layers, values = [np.full(states, NONE, np.int32)], np.zeros(backup.shape)
-        for _ in range(task.horizon):
-            size = 5 * joint_intents * (count + states) + 8 * states * len(layers)  # With room to grow, and to stack.
-            check_memory(f"the plan for {task.name}", backup.nbytes + size)
-            values = backup(values)
-            if count + states > len(stored):
-                stored.resize((count + count // 4 + states, joint_intents), refcheck=False)
-            layers.append(layers[-1].copy())
-            known, count = count, _store_changes(values, layers[-1], stored, count)
-            if count == known:
-                break
-            in_threads(partial(advise, values), sweep_parts(states))
-        return _Layers(np.stack(layers[1:]), stored[:count])
+    def _layers(self) -> list[Layers]:
+        prospects = Prospects(self.price, self.settings.member_cost, self.notice, tuple(self.p_accept))
+        return layers_by_budget(self.model, prospects, self.settings.budget)
 
 
 class HedgedValues(ExactValues):
@@ -128,63 +99,9 @@ class HedgedValues(ExactValues):
 
     notice, p_slow, pace = 2 / 3, 0.1, 0.5
 
-
-def _effects_of_advice(intents: int, p_accept: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the joint intent [Y, offers, C] after each offer, for each of C sets of takers, and each set's chance."""
-    members = len(p_accept)
-    takers = joint_choices(2, members).astype(bool)
-    probs = np.where(takers, p_accept, 1 - p_accept).prod(axis=1)
-    takers, probs = takers[probs > 0], probs[probs > 0]
-    joint = joint_choices(intents, members)
-    offers = joint[(joint[:, p_accept == 0] == 0).all(axis=1)]
-    check_memory("the table of possible advice", 16 * members * len(joint) * len(offers) * len(takers))
-    after = np.where(takers, offers[:, None], joint[:, None, None])
-    return after @ intents ** np.arange(members)[::-1], probs
-
-
-@kernel
-def _store_changes(values: np.ndarray, rows: np.ndarray, stored: np.ndarray, count: int) -> int:
-    for state in range(len(values)):
-        has_moved = rows[state] == NONE
-        if not has_moved:
-            for index in range(values.shape[1]):
-                has_moved |= abs(values[state, index] - stored[rows[state], index]) > _SETTLED
-        if has_moved:
-            for index in range(values.shape[1]):
-                stored[count, index] = values[state, index]
-            rows[state] = count
-            count += 1
-    return count
-
-
-@kernel
-def _advise_where_it_pays(
-    start: int, stop: int, after: np.ndarray, probs: np.ndarray, price: float, notice: float, is_live: np.ndarray,
-    scratch: np.ndarray, values: np.ndarray,
-) -> None:  # fmt: skip
-    """Turn Q into W, in place."""
-    joint_intents, best, expected = values.shape[1], scratch[-1], scratch[-2]
-    for block in range(start, stop, LANES):
-        lanes = min(LANES, stop - block)
-        for lane in range(lanes):
-            for index in range(joint_intents):
-                scratch[index, lane] = values[block + lane, index]
-        for index in range(joint_intents):
-            # When all take advice, what they intended before makes no difference to it.
-            if index == 0 or len(probs) > 1 or after.shape[1] < joint_intents:
-                best[:] = -np.inf
-                for offer in range(after.shape[1]):
-                    expected[:] = 0
-                    for takers in range(len(probs)):
-                        prob, result = probs[takers], scratch[after[index, offer, takers]]
-                        for lane in range(lanes):
-                            expected[lane] += prob * result[lane]
-                    for lane in range(lanes):
-                        best[lane] = max(best[lane], expected[lane])
-            for lane in range(lanes):
-                if is_live[block + lane]:
-                    silent = scratch[index, lane]
-                    values[block + lane, index] = notice * max(silent, best[lane] - price) + (1 - notice) * silent
+    @classmethod
+    def count_variants(cls, settings: Settings) -> int:
+        return 1 if settings.budget is None else len(_DOUBTS)
 
 
 @kernel
@@ -256,7 +173,10 @@ def _decide(
                 for at in range(joint_intents - 1, -1, -1):  # The first of the best, with no branch to mispredict.
                     best = at if values[at, lane] >= top - TIE else best
                 for member in range(members - 1, -1, -1):
-                    advice[env, member] = unsigned(best) % unsigned(intents) if advisable[member] else NONE
+                    offer = unsigned(best) % unsigned(intents)
+                    advice[env, member] = (
+                        offer if advisable[member] & (belief[env, member, offer] < ON_COURSE) else NONE
+                    )
                     best = unsigned(best) // unsigned(intents)
 
 

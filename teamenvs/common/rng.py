@@ -24,6 +24,7 @@ class Purpose(IntEnum):
     DISTRACTION = 5
     DISTRACTED_INTENT = 6
     LISTENER = 7
+    SENSOR = 16
 
 
 class CounterRNG:

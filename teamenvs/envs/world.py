@@ -29,6 +29,7 @@ class Advice(NamedTuple):
 
     @classmethod
     def silence(cls, size: int, members: int) -> Self:
+        """Return no advice, for `size` episodes."""
         nothing = np.full((size, members), NONE)
         return cls(nothing, nothing, np.zeros(size, np.int64), np.zeros(size))
 
@@ -104,6 +105,7 @@ class World(Recomputes):
 
     @property
     def is_reset(self) -> bool:
+        """Whether any episode has begun."""
         return len(self.rng.clock) > 0
 
     @property

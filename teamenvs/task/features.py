@@ -2,11 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from teamenvs.common.arrays import checked_array, checked_indices, checked_rows
+from teamenvs.common.arrays import checked_indices, checked_rows
+from teamenvs.common.errors import check_choice
 from teamenvs.task.subtasks import Subtasks
 from teamenvs.task.team import NONE, TeamSpec
 
@@ -31,10 +34,13 @@ class Features(TeamSpec):
     Attributes:
         fields: each of the F fields of a state, and the names of its values.
         event_names: the E things that a member can bring about in a step, such as a delivery.
+        member_fields: the fields of which each member has its own, named NAME_0, NAME_1, ..., such as `pos`. A
+            coach's `Sensor` hides them with the member's action. If none are listed, it hides the whole state.
     """
 
     fields: Mapping[str, tuple[str, ...]]
     event_names: tuple[str, ...] = ()
+    member_fields: tuple[str, ...] = ()
 
     def policy_contexts(self, states: np.ndarray) -> list[Context]:
         """Return what a member's action in `states[N, F]` may depend on, from coarse to fine."""
@@ -96,6 +102,14 @@ class Features(TeamSpec):
     def compatible(self, states: np.ndarray) -> np.ndarray:
         """Return which joint intents [N, X, ..., X] fit together in `states[N, F]`."""
         raise self._lacks("compatible intents, which the rule strategy needs; pass yours to coach.rule")
+
+    def field_owners(self) -> np.ndarray:
+        """Return which fields [A, F] of a state are each member's own, by `member_fields`."""
+        owners = np.full((self.num_agents, len(self.fields)), not self.member_fields)
+        for member, name in product(range(self.num_agents), self.member_fields):
+            field = check_choice("field in member_fields", f"{name}_{member}", self.fields)
+            owners[member, [*self.fields].index(field)] = True
+        return owners
 
     @cached_property
     def field_sizes(self) -> tuple[int, ...]:

@@ -78,6 +78,13 @@ class FloatFeatures(Features):
         features, flags = self._split(states)
         return features, flags > 0
 
+    def field_owners(self) -> np.ndarray:
+        """Return which fields [A, F] of a state are each member's own: its row of features, and its flags."""
+        owners = np.zeros((self.num_agents, self.state_size), bool)
+        for part in self._split(owners):
+            part[np.arange(self.num_agents), np.arange(self.num_agents)] = True
+        return owners
+
     def checked_states(self, states: Any, source: str = "states") -> np.ndarray:
         """Return `states[N, F]` as floats, or raise an `InputError` that calls them `source`."""
         return self._checked_floats(source, states, ("N", self.state_size))

@@ -35,9 +35,10 @@ class TeamSpec(ABC):
     layout: str = ""
 
     # Attributes that have no bearing on what happens in a step.
-    not_rules = frozenset(
-        {"name", "agent_names", "event_names", "horizon", "advice_cost", "default_deltas", "is_trusted", "clears_obs"}
-    )
+    not_rules = frozenset({
+        "name", "agent_names", "event_names", "member_fields", "horizon", "advice_cost", "default_deltas", "is_trusted",
+        "clears_obs",
+    })  # fmt: skip
 
     @property
     def num_agents(self) -> int:

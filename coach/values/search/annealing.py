@@ -60,6 +60,7 @@ def _score(
     for member, subtask in enumerate(schedule.firsts):
         if subtask != NONE:
             all_follow *= 1 - _TELLING * (1 - problem.agreement[member, subtask])
+            value += objective.loyalty * problem.agreement[member, subtask]
     return value + objective.price * all_follow
 
 

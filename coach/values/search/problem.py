@@ -5,30 +5,40 @@ The constants here and in the search were chosen on generated towns with the see
 
 import numpy as np
 
+from coach.values.interface import Settings
 from coach.values.search.motion import Motion
 from coach.values.search.schedule import NEVER, Objective, Problem
 from coach.values.search.subtasks import Described
 from teamenvs.task import NONE
 
 
-def objective_of(subtasks: Described, motion: Motion, price: float, horizon: int) -> Objective:
+def objective_of(subtasks: Described, motion: Motion, settings: Settings, horizon: int) -> Objective:
     """The more a team drifts, the less its times can be trusted, and the more a reward in hand is worth."""
-    drift = motion.drift if price > 0 else 0.0  # Free advice undoes it at once.
+    price, is_late = max(settings.cost + settings.delta, 0.0), settings.delay > 0
+    is_free = not (price or settings.member_cost or is_late) and settings.budget is None
+    drift = 0.0 if is_free else motion.drift  # Free advice undoes it at once.
     return Objective(
         step_reward=subtasks.step_reward,
-        price=max(price, 0.0),
+        price=price,
+        member_cost=settings.member_cost,
+        loyalty=settings.member_cost + 0.4 * price * is_late,  # Or every error in the forecast changes the plan.
+        foresight=0.7 if is_late else 1.0,
         variance=0.01 + 0.4 * motion.variance + 0.8 * drift,
         drift=drift,
         haste=min(0.1 + 12 * drift, 0.36) / horizon,
-        waiting_cost=price * min(1.2 * drift, 0.06),  # A member who waits draws others off their way.
         ends_apart=subtasks.needs.shape[1] * (subtasks.onward.shape[1] > 1),
     )
 
 
 def pose(
-    subtasks: Described, motion: Motion, objective: Objective, belief: np.ndarray, acceptance: np.ndarray
+    subtasks: Described,
+    motion: Motion,
+    objective: Objective,
+    belief: np.ndarray,
+    acceptance: np.ndarray,
+    budgets: np.ndarray,
 ) -> Problem:
-    """Return the problems of N episodes, given `belief[N, A, X]` and `acceptance[N, A]`."""
+    """Return the problems of N episodes, given `belief[N, A, X]`, `acceptance[N, A]` and the `budgets[N]` left."""
     size, members, intents = belief.shape
     pace = motion.pace * (1 + 0.6 * objective.drift)
     approach, onward = (np.where(steps < 0, NEVER, pace * steps) for steps in (subtasks.approach, subtasks.onward))
@@ -53,4 +63,15 @@ def pose(
         is_held=is_held,
         travel=travel,
         agreement=np.where(is_loaded[..., None], 1.0, belief),
+        waiting_cost=_waiting_cost(subtasks, objective, budgets)[:, None],
     )
+
+
+def _waiting_cost(subtasks: Described, objective: Objective, budgets: np.ndarray) -> np.ndarray:
+    """A member who waits draws others off their way. That costs advice or, if there is little left, their work."""
+    cost = np.full(len(budgets), objective.price * min(3 * objective.drift, 0.15))
+    if budgets[0] == NONE:
+        return cost
+    pay_each = (subtasks.pays * (subtasks.needs > 0)).sum(axis=1) / subtasks.needs.sum(axis=1).clip(1)
+    unrepaired = np.minimum((3 / budgets.clip(1)) ** 3, 1)
+    return np.maximum(cost, 0.7 * unrepaired * objective.drift * (subtasks.holds.shape[1] - 1) * pay_each)

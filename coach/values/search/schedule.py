@@ -30,17 +30,20 @@ class Problem(NamedTuple):
     is_held: np.ndarray  # [X]
     travel: np.ndarray  # [X, R]: steps to each sub-task from each place.
     agreement: np.ndarray  # [A, X]: the probability that a member needs no advice to take up a sub-task.
+    waiting_cost: np.ndarray  # [1]: of each step that a member waits for the rest of its crew.
 
 
 class Objective(NamedTuple):
     """What all episodes share."""
 
     step_reward: float
-    price: float  # Of advice.
+    price: float  # Of an intervention.
+    member_cost: float  # Of a message.
+    loyalty: float  # What it is worth that a member need not change its intent.
+    foresight: float  # How far the coach will be able to tell, in time, that later advice is not needed.
     variance: float  # What each step adds to the variance of a time.
     drift: float  # The probability that a member drops a sound intent in a step.
     haste: float  # The share of its pay that a sub-task loses for each step until it ends.
-    waiting_cost: float  # Of each step that a member waits for the rest of its crew.
     ends_apart: int  # How far apart two members' places are after one sub-task: 0 if they share it, or else X.
 
 
@@ -66,7 +69,7 @@ def empty_schedule(members: int, intents: int) -> Schedule:
 def problem_of(batch: Problem, env: int) -> Problem:
     return Problem(
         batch.needs[env], batch.pays[env], batch.durations[env], batch.groups[env], batch.is_held[env],
-        batch.travel[env], batch.agreement[env],
+        batch.travel[env], batch.agreement[env], batch.waiting_cost[env],
     )  # fmt: skip
 
 
@@ -90,7 +93,7 @@ def _prob_in_time(end: float, steps_left: int, objective: Objective) -> float:
 def _worth(problem: Problem, objective: Objective, subtask: int, end: float, steps_left: int) -> float:
     pay = problem.pays[subtask] * max(1 - objective.haste * end, 0.5)
     if objective.step_reward == 0 and not problem.is_held[subtask]:
-        pay -= _ADVICE_SHARE * objective.price
+        pay -= _ADVICE_SHARE * objective.price + problem.needs[subtask] * objective.member_cost
     return pay * _prob_in_time(end, steps_left, objective) + _TIE_BREAK * end * objective.step_reward
 
 
@@ -157,7 +160,7 @@ def build(
             continue
         worth = _worth(problem, objective, subtask, end, steps_left)
         if worth > 0 or objective.step_reward < 0:  # Where time costs, the task ends only when all is done.
-            value += worth - objective.waiting_cost * (end - problem.durations[subtask] - first_arrival)
+            value += worth - problem.waiting_cost[0] * (end - problem.durations[subtask] - first_arrival)
             schedule.ends[subtask], schedule.is_paid[unsigned(problem.groups[subtask])] = end, True
             _occupy(problem, objective, schedule, subtask, end)
             for seat in range(problem.needs[subtask]):

@@ -2,7 +2,8 @@
 
 A member who is off the schedule falls behind at every step, which has a cost. One intervention puts all members
 right, so waiting may let it serve those too who are about to finish a sub-task or to drift off. When to speak is
-then a lot-sizing problem, solved by dynamic programming over the next few steps (Wagner and Whitin, 1958).
+then a lot-sizing problem, solved by dynamic programming over the next few steps (Wagner and Whitin, 1958). With
+a budget it looks further, and counts the interventions.
 """
 
 import math
@@ -15,7 +16,8 @@ from coach.values.search.schedule import NEVER, Objective, Problem, Schedule, bu
 from teamenvs.common.jit import kernel, subkernel
 from teamenvs.task import NONE
 
-_LOOKAHEAD = 12
+_LOOKAHEAD, _BUDGET_LOOKAHEAD = 12, 48
+_FADE = 0.5  # Over the long gaps that a budget leaves, most members who go off the schedule find other work.
 _WRONG_WAY = 2.0  # The steps lost by one step the wrong way: there and back.
 _WRONG_INTENT = 1.2  # The steps lost in a step with the wrong intent, whose way may be the right one for a while.
 _LISTENS_WELL = 0.7  # An acceptance.
@@ -39,10 +41,11 @@ class Forecast(NamedTuple):
     waste: np.ndarray  # What those who do will cost at every step after it, until they are advised.
     backlog: np.ndarray  # What those who are off it now will have cost by each step.
     costs: np.ndarray  # The least cost from each step on, if all members are then on the schedule.
+    onward: np.ndarray  # The same, just after an intervention at each step.
 
 
 def empty_forecast(members: int) -> Forecast:
-    return Forecast(*np.zeros((2, members)), *np.zeros((4, _LOOKAHEAD + 1)))
+    return Forecast(*np.zeros((2, members)), *np.zeros((5, _BUDGET_LOOKAHEAD + 1)))
 
 
 @subkernel
@@ -65,7 +68,9 @@ def _next_delay(belief: np.ndarray, distances_after: np.ndarray, intent: int) ->
 
 
 @subkernel
-def _foresee(problem: Problem, objective: Objective, order: np.ndarray, schedule: Schedule, forecast: Forecast) -> None:
+def _foresee(
+    problem: Problem, objective: Objective, order: np.ndarray, schedule: Schedule, last: int, forecast: Forecast
+) -> None:
     """Fill `stay` and `waste`. Members go off when they drift, and when they finish and guess what is next."""
     forecast.stay[:], forecast.waste[:] = 1, 0
     for member in range(len(schedule.firsts)):
@@ -73,26 +78,38 @@ def _foresee(problem: Problem, objective: Objective, order: np.ndarray, schedule
         for subtask in order:
             for seat in range(problem.needs[subtask] if schedule.ends[subtask] < NEVER else 0):
                 if schedule.crews[subtask, seat] == member:
-                    if 0 < freed <= _LOOKAHEAD:
+                    if 0 < freed <= last:
                         forecast.stay[freed] /= choices
                         forecast.waste[freed] += rate * (1 - 1 / choices)
                     freed, choices = max(int(schedule.ends[subtask] + 0.5), 1), max(choices - 1, 1)
-        for step in range(1, min(freed, _LOOKAHEAD + 1)):
+        for step in range(1, min(freed, last + 1)):
             forecast.stay[step] *= 1 - objective.drift
             forecast.waste[step] += rate * objective.drift
 
 
 @subkernel
 def _least_cost(
-    forecast: Forecast, objective: Objective, now: int, last: int, all_follow: float, has_backlog: bool
+    forecast: Forecast,
+    objective: Objective,
+    onward: np.ndarray,
+    now: int,
+    last: int,
+    all_follow: float,
+    has_backlog: bool,
+    fade: float,
 ) -> float:
     """The cost of the best time after `now` to speak next. Advice that turns out not to be needed is not given."""
     least, lost, waste = math.inf, 0.0, 0.0
     for step in range(now + 1, last + 1):
         lost += waste
-        waste += forecast.waste[step]
+        waste = fade * waste + forecast.waste[step]
         all_follow *= forecast.stay[step]
-        cost = lost + has_backlog * forecast.backlog[step] + objective.price * (1 - all_follow) + forecast.costs[step]
+        cost = (
+            lost
+            + has_backlog * forecast.backlog[step]
+            + objective.price * (1 - objective.foresight * all_follow)
+            + onward[step]
+        )
         least = min(least, cost)
     return least
 
@@ -118,44 +135,69 @@ def _price_delays(
 
 
 @subkernel
-def _add_backlog(forecast: Forecast, member: int, is_off: float, next_delay: float) -> None:
-    for step in range(1, _LOOKAHEAD + 1):
+def _add_backlog(forecast: Forecast, member: int, is_off: float, next_delay: float, last: int) -> None:
+    for step in range(1, last + 1):
         delay = next_delay + (step - 1) * max(next_delay, _WRONG_INTENT * is_off)
         forecast.backlog[step] += min(forecast.rates[member] * delay, is_off * forecast.stakes[member])
 
 
+@subkernel
+def _gain_of_speaking(forecast: Forecast, objective: Objective, budget: int, last: int, all_follow: float) -> float:
+    """The least cost if the coach waits, less that if it speaks now. A `budget` of -1 is none."""
+    costs, onward = forecast.costs, forecast.onward
+    if budget == NONE:
+        costs[last] = 0
+        for step in range(last - 1, -1, -1):
+            costs[step] = _least_cost(forecast, objective, costs, step, last, 1.0, False, 1.0)
+        return _least_cost(forecast, objective, costs, 0, last, all_follow, True, 1.0) - costs[0]
+    costs[:last], costs[last] = math.inf, 0
+    for _ in range(min(budget, last)):  # Each pass allows one more intervention.
+        for step in range(last + 1):
+            onward[step] = costs[step]
+        for step in range(last):
+            costs[step] = _least_cost(forecast, objective, onward, step, last, 1.0, False, _FADE)
+    return _least_cost(forecast, objective, costs, 0, last, all_follow, True, _FADE) - costs[0]
+
+
 @kernel
 def weigh(
-    batch: Problem, objective: Objective, steps_left: np.ndarray, plans: np.ndarray, members: Members,
-    schedule: Schedule, forecast: Forecast, intents: np.ndarray, gain: np.ndarray,
+    batch: Problem, objective: Objective, steps_left: np.ndarray, budgets: np.ndarray, on_course: float,
+    plans: np.ndarray, members: Members, schedule: Schedule, forecast: Forecast, intents: np.ndarray, gain: np.ndarray,
 ) -> None:  # fmt: skip
-    """Write the `intents[N, A]` that begin each plan, or -1 for an idle member, and the `gain[N]` of advising them."""
+    """Write the `intents[N, A]` that begin each plan, and the `gain[N]` of advising them.
+
+    A member gets -1 if it is idle, holds its intent with probability `on_course`, or is not worth its message.
+    `budgets[N]` are the interventions left, or -1 for any number.
+    """
     for env in range(len(plans)):
         problem, plan, acceptance = problem_of(batch, env), plans[env], members.acceptance[env]
-        order = plan[ORDER, : tidy(problem, plan)[1]]
+        order, left, budget = plan[ORDER, : tidy(problem, plan)[1]], max(steps_left[env], 1), budgets[env]
+        last = min(left, _LOOKAHEAD if budget == NONE else _BUDGET_LOOKAHEAD)
         build(problem, objective, steps_left[env], order, plan[SPARED], schedule)
         _price_delays(problem, objective, steps_left[env], order, schedule, acceptance, forecast)
-        _foresee(problem, objective, order, schedule, forecast)
+        _foresee(problem, objective, order, schedule, last, forecast)
 
-        forecast.backlog[:], intents[env], all_follow, at_stake = 0, NONE, 1.0, 0.0
+        forecast.backlog[:], intents[env], all_follow, at_stake, messages = 0, NONE, 1.0, 0.0, 0
         for member, subtask in enumerate(schedule.firsts):
-            if subtask != NONE:
-                intent = members.carry_intents[env, subtask] if problem.is_held[subtask] else subtask
-                belief, intents[env, member] = members.belief[env, member], intent
-                is_off = 1 - belief[intent]
-                _add_backlog(
-                    forecast, member, is_off, _next_delay(belief, members.distances_after[env, member], intent)
-                )
-                all_follow *= 1 - is_off * min(3 * acceptance[member], 1)  # One who hardly listens is given up on.
-                at_stake += is_off * forecast.stakes[member]
+            if subtask == NONE:
+                continue
+            intent = members.carry_intents[env, subtask] if problem.is_held[subtask] else subtask
+            belief = members.belief[env, member]
+            is_off, next_delay = 1 - belief[intent], _next_delay(belief, members.distances_after[env, member], intent)
+            worth = is_off * (forecast.stakes[member] + acceptance[member] * objective.price)
+            if belief[intent] >= on_course or (objective.member_cost > 0 and worth < objective.member_cost):
+                continue
+            intents[env, member], messages = intent, messages + 1
+            _add_backlog(forecast, member, is_off, next_delay, last)
+            all_follow *= 1 - is_off * min(3 * acceptance[member], 1)  # One who hardly listens is given up on.
+            at_stake += is_off * forecast.stakes[member]
 
+        share = NONE if budget == NONE else max(-(-budget * last // left), 1)  # For the steps that it looks at.
+        # Those who are off the schedule need their messages whenever the coach speaks, if it does at all.
+        timely = _gain_of_speaking(forecast, objective, share, last, all_follow)
+        gain[env] = min(timely, at_stake - messages * objective.member_cost)
         keenest = 0.0
         for own in acceptance:
             keenest = max(keenest, own)
-        last = min(max(steps_left[env], 1), _LOOKAHEAD)
-        forecast.costs[last] = 0
-        for step in range(last - 1, -1, -1):
-            forecast.costs[step] = _least_cost(forecast, objective, step, last, 1.0, False)
-        gain[env] = min(_least_cost(forecast, objective, 0, last, all_follow, True) - forecast.costs[0], at_stake)
         # A member's part in a schedule pays only if the others play theirs, and so not where none listens well.
         gain[env] *= min(keenest / _LISTENS_WELL, 1.0)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from coach.learning.behaviour import Behaviour
-from coach.values.interface import Settings, Values, View
+from coach.values.interface import ON_COURSE, Settings, Values, View
 from coach.values.search.annealing import anneal, first_plans
 from coach.values.search.motion import motion_of
 from coach.values.search.problem import objective_of, pose
@@ -16,6 +16,7 @@ from teamenvs.task import NONE
 # A search makes `effort` moves for each sub-task left, and more where there are more intents.
 _FIRST_EFFORT_PER_INTENT, _FIRST_HEAT = 60, 0.2
 _LEAST_EFFORT, _MOST_EFFORT, _HEAT = 12, 24, 0.08
+_CAUTIONS = (1.0, 0.5, 0.7, 1.5, 0.35)  # Each variant's factor on the cost of waiting.
 _ROUNDING = 1e-6
 
 
@@ -27,17 +28,25 @@ def _openings(model: Behaviour) -> Recent[np.ndarray]:
 class SearchValues(Values):
     """Keeps a schedule of the sub-tasks for each episode, improves it at every step, and advises its first stage."""
 
-    def __init__(self, model: Behaviour, settings: Settings) -> None:
-        super().__init__(model, settings)
+    def __init__(self, model: Behaviour, settings: Settings, variant: int = 0) -> None:
+        super().__init__(model, settings, variant)
         self._plans = first_plans(0, len(model.task.intents))
         self._scratch = first_plans(2, len(model.task.intents)), empty_schedule(*model.first_intents.shape)
         self._forecast = empty_forecast(model.task.num_agents)
 
+    @classmethod
+    def count_variants(cls, settings: Settings) -> int:
+        """With little chance to repair a plan, much hangs on the first, and its score cannot tell the sturdiest."""
+        is_limited = settings.budget is not None or settings.member_cost or settings.delay
+        return len(_CAUTIONS) if is_limited else 1
+
     def best_advice(self, margin: float, view: View) -> tuple[np.ndarray, np.ndarray]:
         task, (size, members, intents), is_first = self.model.task, view.belief.shape, view.first
         subtasks, motion, acceptance = described(task, view.state), motion_of(self.model), self.acceptance(view)
-        objective = objective_of(subtasks, motion, self.price, task.horizon)
-        problems = pose(subtasks, motion, objective, view.belief, acceptance)
+        objective = objective_of(subtasks, motion, self.settings, task.horizon)
+        budgets = np.full(size, NONE) if self.settings.budget is None else self.budget_left(view)
+        problems = pose(subtasks, motion, objective, view.belief, acceptance, budgets)
+        problems.waiting_cost[:] *= _CAUTIONS[self.variant]
 
         if len(self._plans) != size:
             self._plans, is_first = first_plans(size, intents), np.ones(size, bool)
@@ -51,7 +60,11 @@ class SearchValues(Values):
 
         advice, gain = np.empty((size, members), np.int64), np.empty(size)
         known = Members(view.belief, acceptance, distances_after(task, view.state), subtasks.carry_intent)
-        weigh(problems, objective, view.steps_left, self._plans, known, self._scratch[1], self._forecast, advice, gain)
+        on_course = ON_COURSE if margin > -np.inf else np.inf  # The baselines address everybody.
+        weigh(
+            problems, objective, view.steps_left, budgets, on_course, self._plans, known, self._scratch[1],
+            self._forecast, advice, gain,
+        )  # fmt: skip
         return np.where(self.advisable & (gain[:, None] > margin + _ROUNDING), advice, NONE), gain
 
     def _opening(self, problem: Problem, objective: Objective, steps_left: np.ndarray) -> np.ndarray:
@@ -60,9 +73,8 @@ class SearchValues(Values):
         def search() -> np.ndarray:
             intents = problem.needs.shape[1]
             plans = first_plans(1, intents)
-            anneal(
-                problem, objective, steps_left, _FIRST_EFFORT_PER_INTENT * intents, _FIRST_HEAT, plans, *self._scratch
-            )
+            effort = _FIRST_EFFORT_PER_INTENT * intents * (3 if self.count_variants(self.settings) > 1 else 1)
+            anneal(problem, objective, steps_left, effort, _FIRST_HEAT, plans, *self._scratch)
             return plans[0]
 
         return _openings(self.model).get((objective, *(each.tobytes() for each in (*problem, steps_left))), search)

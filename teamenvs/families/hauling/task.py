@@ -29,6 +29,7 @@ class HaulingTask(LayoutTask):
     keys = ("map", "agents", "item", "carriers", "planning")
     actions = ("up", "down", "left", "right", "stay", "handle")
     event_names = ("lifted", "dropped", "delivered")
+    member_fields = ("pos",)
     max_outcomes = 2
     horizon = 150
     advice_cost = 1.0

@@ -32,6 +32,7 @@ class KitchenTask(LayoutTask):
     actions = rules.ACTIONS
     event_names = rules.EVENTS
     clears_obs = True
+    member_fields = ("pos", "facing", "load")
     horizon = 400
     has_deadline = False  # People played for three times as long.
     advice_cost = 0.5

@@ -40,6 +40,7 @@ class YardTask(LayoutTask, GeneratedTask):
     keys = ("map", "view", *maps.GENERATOR_KEYS)
     actions = rules.ACTIONS
     event_names = ("lifted", "delivered")
+    member_fields = ("row", "column", "load")
     max_outcomes = 2
     advice_cost = 0.2
     agent_block_size = MAX_AGENTS

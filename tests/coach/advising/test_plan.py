@@ -1,7 +1,7 @@
 """`plan` against its definition, worked out with dense matrices."""
 
 import itertools
-from functools import reduce
+from functools import cache, reduce
 
 import numpy as np
 import pytest
@@ -71,12 +71,56 @@ def test_decisions_match_the_definition(task, learner, p_accept, advisable):
     team.reset(seed=0)
     for _ in range(10):
         rows = teamenvs.tabulate(task).index(env.world.states)
-        for row, step, belief, advice, gain in zip(rows, env.world.steps, *env.decision, strict=True):
-            q, belief = layers[task.horizon - step][row], reduce(np.kron, belief)
+        for row, step, own, advice, gain in zip(rows, env.world.steps, *env.decision, strict=True):
+            q, belief = layers[task.horizon - step][row], reduce(np.kron, own)
             gains = {offer: belief @ (effect @ q - q) for offer, effect in offers.items()}
             assert gain == pytest.approx(max(gains.values()), abs=2e-3)
             advised.append((advice >= 0).any())
-            assert advised[-1] == (gain > price)
-            assert not advised[-1] or gains[tuple(advice)] == pytest.approx(gain, abs=2e-3)
+            assert (own[advice >= 0, advice[advice >= 0]] < 0.9).all()  # Those who are on course are left alone.
+            implied = np.where(
+                (advice < 0) & (own.max(axis=1) >= 0.9) & (np.array(reached) > 0), own.argmax(axis=1), advice
+            )
+            assert gains[tuple(implied)] == pytest.approx(gain, abs=2e-3) if gain > price else not advised[-1]
         obs, *_, infos = env.step(team.act(obs, infos))
     assert 0 < np.mean(advised) < 1
+
+
+@pytest.mark.parametrize(("budget", "member_cost"), [(1, 0.0), (2, 0.0), (2, 0.15), (None, 0.15)])
+def test_a_plan_within_limits_agrees_with_brute_force_on_flood(budget, member_cost):
+    model, horizon, cost = fitted("flood"), 9, 0.02
+    task, table = model.task, teamenvs.tabulate("flood")
+    joints, intents = joint_actions(task), list(itertools.product(range(len(task.intents)), repeat=2))
+    told = (np.array(intents)[:, None] != np.array(intents)).sum(axis=2)
+
+    @cache
+    def moves(row):
+        states, after = table.states[[row] * len(joints)], table.successors[row, :, 0]
+        policy = playable(model.policy(states[:1]), task.observations(states[:1])[1])[0]
+        chances = joint(policy[np.arange(2), :, joints])
+        dynamics = joint(model.dynamics(states, joints, table.states[after]))
+        return [each for each in zip(chances, table.rewards[row], after, dynamics, strict=True) if each[0].any()]
+
+    @cache
+    def silent(row, steps, left):
+        if not steps or table.finished[row]:
+            return np.zeros(len(intents))
+        return sum(p * (pay + onward @ best(after, steps - 1, left)) for p, pay, after, onward in moves(row))
+
+    def advised(row, steps, left):
+        spent = silent(row, steps, None if left is None else left - 1)
+        return np.where(told > 0, spent - cost - member_cost * told, -np.inf).max(axis=1)
+
+    @cache
+    def best(row, steps, left):
+        return (
+            silent(row, steps, left) if left == 0 else np.maximum(silent(row, steps, left), advised(row, steps, left))
+        )
+
+    settings = coach.Settings(cost, 0.0, 0.5, "mode", 0, np.ones(2), np.ones(2, bool), member_cost, budget)
+    decide, start = coach.strategy("plan")(model, settings), task.starts()[0][[0] * len(intents)]
+    view = coach.View(start, np.eye(4)[intents], np.full(len(start), horizon), np.zeros(len(start), int), task=task)
+    advice, gain = decide(view)
+    row = table.index(start)[0]
+    expected = advised(row, horizon, budget) - silent(row, horizon, budget)
+    assert gain - cost == pytest.approx(expected, abs=0.01) and expected.max() > 0.1
+    assert ((advice >= 0).any(axis=1) == (expected > 0))[abs(expected) > 0.01].all()

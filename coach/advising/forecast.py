@@ -1,0 +1,45 @@
+"""Where a team will be when delayed advice arrives, by its model."""
+
+import numpy as np
+
+from coach.learning.behaviour import checked_dynamics, checked_policy
+from coach.model import Model
+from coach.values.interface import View
+from teamenvs import Features, Task
+from teamenvs.task import NONE
+
+
+def forecast(model: Model, view: View, on_the_way: np.ndarray) -> View:
+    """Return the view that is expected once `on_the_way[D, N, A]` has been heard, one in each of the next D steps.
+
+    Members take their likeliest actions. Those are guesses, so the beliefs learn nothing from them. With no rules to
+    play them by, only the advice and the time move on.
+    """
+    task, states, belief = model.task, view.state, view.belief
+    for advice in on_the_way:
+        if model.advises == "intents":
+            assert view.acceptance is not None
+            taken = (view.acceptance * (advice != NONE))[..., None]
+            belief = (1 - taken) * belief + taken * (advice[..., None] == np.arange(len(task.intents)))
+            if isinstance(task, Task):
+                actions = likeliest_actions(model, states, belief)
+                before, states = states, likeliest_states(task, states, actions)
+                belief = (belief[:, :, None] @ checked_dynamics(model, before, actions, states))[:, :, 0]
+    return View(
+        states, np.ascontiguousarray(belief), (view.steps_left - len(on_the_way)).clip(1), view.interventions,
+        first=view.first, task=task, acceptance=view.acceptance,
+    )  # fmt: skip
+
+
+def likeliest_actions(model: Model, states: np.ndarray, belief: np.ndarray) -> np.ndarray:
+    """Return each member's likeliest action [N, A] in `states[N, F]`, under `belief[N, A, X]`."""
+    return (belief[:, :, None] @ checked_policy(model, states))[:, :, 0].argmax(axis=2)
+
+
+def likeliest_states(task: Features, states: np.ndarray, actions: np.ndarray) -> np.ndarray:
+    """Return the likeliest states [N, F] after `actions[N, A]`. They stay as they are at the end, or with no rules."""
+    if not isinstance(task, Task):
+        return states
+    outcomes = task.outcomes(states, actions)
+    likeliest = np.arange(len(states)), outcomes.chances.argmax(axis=1)
+    return np.where(outcomes.finished[likeliest][:, None], states, outcomes.successors[likeliest])
