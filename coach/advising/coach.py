@@ -74,7 +74,7 @@ class Coach(Recomputes):
 
     def outlook(self) -> View:
         """Return the view of the step in which advice that is decided now would arrive."""
-        return forecast(self.model, self.view, self._on_the_way) if self.settings.delay else self.view
+        return forecast(self.model, self.filter, self.view, self._on_the_way) if self.settings.delay else self.view
 
     def decide(self) -> np.ndarray:
         """Return the strategy's `advice[N, A]`, with -1 for none."""

@@ -1,30 +1,38 @@
 """Where a team will be when delayed advice arrives, by its model."""
 
+import copy
+
 import numpy as np
 
 from coach.learning.behaviour import checked_dynamics, checked_policy
+from coach.learning.filtering import BatchFilter
+from coach.learning.simulation import dynamics_in
 from coach.model import Model
 from coach.values.interface import View
 from teamenvs import Features, Task
 from teamenvs.task import NONE
 
 
-def forecast(model: Model, view: View, on_the_way: np.ndarray) -> View:
+def forecast(model: Model, beliefs: BatchFilter | None, view: View, on_the_way: np.ndarray) -> View:
     """Return the view that is expected once `on_the_way[D, N, A]` has been heard, one in each of the next D steps.
 
     Members take their likeliest actions. Those are guesses, so the beliefs learn nothing from them. With no rules to
     play them by, only the advice and the time move on.
     """
     task, states, belief = model.task, view.state, view.belief
+    reader = copy.deepcopy(beliefs.reader) if beliefs and model.filter_reader() else None  # With what it remembers.
     for advice in on_the_way:
-        if model.advises == "intents":
-            assert view.acceptance is not None
-            taken = (view.acceptance * (advice != NONE))[..., None]
+        if beliefs:
+            taken = (beliefs.acceptance * (advice != NONE))[..., None]
             belief = (1 - taken) * belief + taken * (advice[..., None] == np.arange(len(task.intents)))
             if isinstance(task, Task):
                 actions = likeliest_actions(model, states, belief)
                 before, states = states, likeliest_states(task, states, actions)
-                belief = (belief[:, :, None] @ checked_dynamics(model, before, actions, states))[:, :, 0]
+                if reader:
+                    dynamics = dynamics_in(reader.read(states, actions, np.zeros(len(states), bool)))
+                else:
+                    dynamics = checked_dynamics(model, before, actions, states)
+                belief = (belief[:, :, None] @ dynamics)[:, :, 0]
     return View(
         states, np.ascontiguousarray(belief), (view.steps_left - len(on_the_way)).clip(1), view.interventions,
         first=view.first, task=task, acceptance=view.acceptance,

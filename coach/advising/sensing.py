@@ -4,7 +4,7 @@ import numpy as np
 
 from coach.advising.forecast import likeliest_actions, likeliest_states
 from coach.learning.behaviour import indexed
-from coach.learning.filtering import BatchFilter, ModelReader
+from coach.learning.filtering import BatchFilter
 from coach.model import Model
 from coach.values.sensor import Sensor
 from teamenvs import Task, World, tabulate
@@ -22,7 +22,6 @@ class Sensing:
         self._sensor, self._world, self._model, self._filter = sensor, world, model, beliefs
         self._noise = check_per_member("noise", sensor.noise, world.task.num_agents)[:, None]
         check_per_member("dropout", sensor.dropout, world.task.num_agents)
-        self._reader = beliefs and (model.filter_reader() or ModelReader(model))
         self._owners = world.task.field_owners()
         self.states = world.states.copy()
 
@@ -43,8 +42,8 @@ class Sensing:
                 guessed = np.where(shown == NONE, likeliest_actions(model, before, self._filter.belief), shown)
             after = self._merged(is_hidden, likeliest_states(world.task, before, guessed), step.next_states)
             self.states[:] = np.where(world.first[:, None], world.states, after)
-        if self._filter and self._reader:
-            initial, _, _, *transitions = self._reader.read(self.states, guessed, world.first)
+        if self._filter:
+            initial, _, _, *transitions = self._filter.reader.read(self.states, guessed, world.first)
             right = model.action_likelihoods(before, guessed)
             likelihoods = (1 - self._noise) * right + self._noise * (1 - right) / max(count - 1, 1)
             likelihoods[shown == NONE] = 1

@@ -75,7 +75,7 @@ class BatchFilter:
         self.belief = np.tile(model.first_intents, (size, 1, 1))
         self.belief_before_advice = self.belief.copy()
         self.interventions, self.is_advised = np.zeros(size, np.int64), np.zeros(size, bool)
-        self._reader = model.filter_reader() or ModelReader(model)
+        self.reader = model.filter_reader() or ModelReader(model)
         self.acceptance, self.is_tested = np.tile(prior.mean, (size, 1)), np.zeros(self.belief.shape[:2], bool)
         self.joint = prior.own_weights[..., None] * self.belief[:, :, None]
         self.types = np.tile(prior.own_weights, (size, 1, 1))
@@ -94,7 +94,7 @@ class BatchFilter:
 
         An action of -1 was not seen, and is no evidence.
         """
-        _observe(*self._held_to_observe, first, *self._reader.read(states, actions, first))
+        _observe(*self._held_to_observe, first, *self.reader.read(states, actions, first))
 
     def observer(self, first: np.ndarray, inputs: FilterInputs) -> Callable[[], None]:
         """Return a quicker `observe`, for a cache of the model's `inputs` that changes in place, as `first` does."""
@@ -112,7 +112,7 @@ class BatchFilter:
         trace = Trace(*(np.empty((size, members, *tail)) for tail in ([intents], [intents], [], [], [types])))
         now = self.belief[0], self.belief_before_advice[0], self.acceptance[0], self.joint[0]
         _trace(
-            self._held_to_observe, self._held_to_advise, first, *self._reader.read_rows(states, actions, first),
+            self._held_to_observe, self._held_to_advise, first, *self.reader.read_rows(states, actions, first),
             advice, labels, *now, self.types[0], self.is_tested[0], self.prior.own_weights, trace,
         )  # fmt: skip
         return trace

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from coach.learning.acceptance import PAccept, acceptance_prior, told_rates
-from coach.learning.behaviour import Behaviour, check_same_world, playable
+from coach.learning.behaviour import Behaviour, FilterInputs, check_same_world, playable
 from coach.learning.beliefs import unfactored
 from coach.learning.cloning.learner import CloneReader
 from teamenvs.common.arrays import checked_array
 from teamenvs.common.rng import Purpose
+from teamenvs.common.threads import is_built_in
 from teamenvs.task import NONE
 from teamenvs.teams import AllSeeingTeam, checked_advice
 
@@ -60,11 +61,18 @@ class LearnedTeam(AllSeeingTeam):
     def _ask(self, states: np.ndarray, actions: np.ndarray, first: np.ndarray) -> tuple[np.ndarray, ...]:
         """Return the first intents [N, A, X], the last step's dynamics [N, A, X, X], and the policy [N, A, X, K]."""
         model, reader = self._model, self._reader
-        if isinstance(reader, CloneReader):
-            initial, _, _, transitions, _ = reader.read(states, actions, first)
-            return initial, unfactored(transitions), reader.latest.policy
+        if reader and is_built_in(reader):  # It remembers what `dynamics` can only guess.
+            inputs = reader.read(states, actions, first)
+            policy = reader.latest.policy if isinstance(reader, CloneReader) else model.policy(states)
+            return inputs[0], dynamics_in(inputs), policy
         before, self._before = np.where(first[:, None], states, self._before), states.copy()
         return model.initial_beliefs(states), model.dynamics(before, actions, states), model.policy(states)
+
+
+def dynamics_in(inputs: FilterInputs) -> np.ndarray:
+    """Return the matrices [N, A, X, X] in what a reader gave."""
+    transitions = inputs[3][inputs[4]]
+    return unfactored(transitions) if transitions.ndim == 5 else transitions
 
 
 def own_rows(tables: np.ndarray, intents: np.ndarray) -> np.ndarray:

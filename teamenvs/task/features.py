@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from teamenvs.common.arrays import checked_array, checked_indices, checked_rows
-from teamenvs.common.arrays import checked_indices, checked_rows
 from teamenvs.common.errors import check_choice
 from teamenvs.task.subtasks import Subtasks
 from teamenvs.task.team import NONE, TeamSpec
