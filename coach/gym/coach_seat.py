@@ -151,8 +151,8 @@ class LearnedStrategy:
 
     def __call__(self, model: Model, settings: Settings) -> Decide:
         task = with_rules(model.task, "a policy from the coach's seat")
-        world, delay = TaskWorld(task, 1, self._max_cycles, False), getattr(settings, "delay", 0)
-        return functools.partial(self._decide, world, delay, *advice_actions(task))
+        world = TaskWorld(task, 1, self._max_cycles, False)
+        return functools.partial(self._decide, world, settings.delay, *advice_actions(task))
 
     def _decide(
         self, world: TaskWorld, delay: int, space: Any, advice_of: Any, view: View

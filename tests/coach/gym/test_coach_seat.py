@@ -36,6 +36,14 @@ def test_the_seat_pays_the_j_that_the_same_policy_earns_as_a_strategy(p_accept, 
     assert objectives.tolist() == expected.objective.tolist()
 
 
+def test_with_a_delay_the_policy_sees_the_time_that_will_be_left():
+    shares, model = [], fitted("flood")
+    column = -1 - model.task.num_agents * len(model.task.intents)
+    strategy = LearnedStrategy(lambda obs: shares.append(obs[0, column]) or [0])
+    coach.CoachWrapper(teamenvs.TeamEnv("flood", max_cycles=8), model, strategy, delay=2).reset(seed=0)
+    assert shares == [0.75]
+
+
 def test_the_observation_is_the_state_and_the_filters_belief():
     model = fitted("flood")
     episode = teamenvs.record("flood", agents.scripted_team("flood"), 1, seed=2)
