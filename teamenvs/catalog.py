@@ -25,7 +25,7 @@ FAMILIES = {
     "kitchen": "teamenvs.families.kitchen.task:KitchenTask",
 }
 # The layouts that have an environment module, `teamenvs.NAME_v0`.
-ENVIRONMENTS = ("movers", "cleanup", "flood", "blackout", "triage", "legibility", "yard")
+ENVIRONMENTS = ("movers", "cleanup", "flood", "blackout", "triage", "legibility", "yard", "kitchen")
 _DEFAULT_LAYOUTS = {"kitchen": "cramped_room"}  # Of the environments that are named after no layout.
 
 _LAYOUTS = resources.files("teamenvs") / "layouts"

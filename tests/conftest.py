@@ -20,3 +20,10 @@ def _fixed_luck(request, monkeypatch):
     np.random.seed(entropy.getrandbits(32))  # noqa: NPY002
     if torch := sys.modules.get("torch"):
         torch.default_generator.manual_seed(entropy.getrandbits(32))
+
+
+@pytest.fixture(autouse=True)
+def _brief_fitting(monkeypatch):
+    """The `fitted` strategy takes ten seconds for each model and price. Tests of how well it coaches ask for more."""
+    monkeypatch.setattr("coach.values.fitted.training.ENVS", 32)
+    monkeypatch.setattr("coach.values.fitted.training.ROUNDS", 4)

@@ -23,6 +23,7 @@ V0_DIGESTS = {
     "triage": "c722061d1a7dcd59",
     "legibility": "442d89245371ea69",
     "yard": "10f70cb869d6378c",
+    "kitchen": "62ff86850960d36e",
 }
 
 

@@ -14,6 +14,7 @@ from coach.advising.rehearsal import Candidate, best_rehearsed
 from coach.learning.acceptance import PAccept, acceptance_prior, told_rates
 from coach.model import Model, model_for
 from coach.values.critic import CriticValues
+from coach.values.fitted.values import MOST_OFFERS, FittedValues, has_few_offers
 from coach.values.interface import CERTAINTIES, Decide, Settings, Values, View
 from coach.values.plan import ExactValues, HedgedValues
 from coach.values.search.subtasks import described, describes_subtasks
@@ -22,8 +23,9 @@ from coach.values.sensor import Sensor
 from teamenvs import ExternalTask, Features, InputError, Task, TeamSpec, World
 from teamenvs.common.cache import Recent, per_object
 from teamenvs.common.errors import check_choice, check_count, check_number
+from teamenvs.common.limits import DEFAULT_GIGABYTES
 from teamenvs.common.threads import is_built_in
-from teamenvs.tabular import check_size, is_small
+from teamenvs.tabular import check_size, is_small, table_bytes
 from teamenvs.task import NONE, with_rules
 
 Strategy = str | Callable[[Model, Settings], Decide]
@@ -34,7 +36,15 @@ def default_strategy(model: Model) -> str:
     """A fixed rule, whatever the machine. With no rules to plan by, only a critic can say what advice is worth."""
     if model.trained_critic or not isinstance(model.task, Task):
         return "critic"
-    return "search" if is_searched(model.task) else "hedge"
+    return untrained_strategy(model.task)
+
+
+def untrained_strategy(task: Features) -> str:
+    """The default for a model with no critic. `hedge` is the one that needs the table."""
+    if is_searched(task):
+        return "search"
+    is_too_big = isinstance(task, Task) and table_bytes(task) > DEFAULT_GIGABYTES * 1e9
+    return "fitted" if is_too_big and has_few_offers(task) else "hedge"
 
 
 def is_searched(task: Features) -> bool:
@@ -79,15 +89,19 @@ def _by_values(kind: type[Values], variant: int, model: Model, settings: Setting
 
 
 def _always(model: Model, settings: Settings) -> Decide:
-    if not is_searched(model.task):
+    if untrained_strategy(model.task) == "hedge":
         return Always(model, settings)
+    if not is_searched(model.task):
+        return partial(FittedValues(model, replace(settings, budget=None)).best_advice, -np.inf)
     return partial(
         SearchValues(model, replace(settings, cost=0.0, delta=0.0, member_cost=0.0, budget=None)).best_advice, -np.inf
     )
 
 
 def _once(model: Model, settings: Settings) -> Decide:
-    return partial(_briefing, _always(model, settings)) if is_searched(model.task) else Once(model, settings)
+    if untrained_strategy(model.task) == "hedge":
+        return Once(model, settings)
+    return partial(_briefing, _always(model, settings))
 
 
 def _briefing(always: Decide, view: View) -> tuple[np.ndarray, np.ndarray]:
@@ -102,6 +116,7 @@ STRATEGIES: dict[str, Callable[[Model, Settings], Decide]] = {
     "plan": partial(when_it_pays, ExactValues),
     "critic": partial(when_it_pays, CriticValues),
     "search": partial(when_it_pays, SearchValues),
+    "fitted": partial(when_it_pays, FittedValues),
     "value": Value,
     "rule": Rule,
     "once": _once,
@@ -189,7 +204,9 @@ def _check_task(task: Features, strategy: str) -> None:
     """Strategies do their work on first use, but refuse now a task that they cannot serve."""
     if strategy in ("search", "dispatcher"):
         described(task, with_rules(task, f"the {strategy} strategy").starts()[0])
-    elif strategy in ("hedge", "plan", "value") or (strategy in ("once", "always") and not is_searched(task)):
+    elif strategy == "fitted" and not has_few_offers(with_rules(task, "the fitted strategy")):
+        raise InputError(f"the fitted strategy needs (intents + 1) ^ members to be at most {MOST_OFFERS:,}")
+    elif (untrained_strategy(task) if strategy in ("once", "always") else strategy) in ("hedge", "plan", "value"):
         check_size(with_rules(task, f"the {strategy} strategy"))
 
 

@@ -44,9 +44,10 @@ class CoachWrapper(Wrapper):
             from its `make_env`: advice is then only in infos, and its cost is shared out among the agents' rewards.
         model: a model of the team, learned on the same world. The coach plans for the env's task's horizon, or for a
             longer `max_cycles`.
-        strategy: `hedge`, `plan`, `search`, `critic`, `value`, `rule`, `dispatcher`, `once`, `always`, `none`, or
-            `(model, settings) -> decide`. None is `critic` for a model from `coach.train`; `search` for a task that
-            describes its sub-tasks, and has no small table or over 128 joint intents; and otherwise `hedge`.
+        strategy: `hedge`, `plan`, `search`, `fitted`, `critic`, `value`, `rule`, `dispatcher`, `once`, `always`,
+            `none`, or `(model, settings) -> decide`. None is `critic` for a model from `coach.train`; `search` for a
+            task that describes its sub-tasks, and has no small table or over 128 joint intents; `fitted` for any
+            other that it can serve, if the table would pass 4 GB; and otherwise `hedge`.
         cost: of an intervention. None is that at which the model's critic was trained, or else the task's.
         member_cost: of each member that is addressed, on top of `cost`. None is the critic's, or else 0.
         budget: the most interventions in an episode. The coach keeps them for when they are worth most.

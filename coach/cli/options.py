@@ -32,7 +32,9 @@ TeamAccept = Annotated[
 Temperature = Annotated[str, Option(metavar="T", help=f"How erratically members act. {_EACH}")]
 Distraction = Annotated[str, Option(metavar="P", help=f"A member's chance, each step, of changing intent. {_EACH}")]
 
-_STRATEGIES = "hedge, plan, search, critic, value, rule, dispatcher, once, always or none. [default: by the task]"
+_STRATEGIES = (
+    "hedge, plan, search, fitted, critic, value, rule, dispatcher, once, always or none. [default: by the task]"
+)
 StrategyName = Annotated[str | None, Option(metavar="NAME", help=_STRATEGIES)]
 Certainty = Annotated[str, Option(metavar="NAME", help="For value and rule: mode, confidence or expectation.")]
 Delta = Annotated[float | None, Option(help="The gain that advice must promise beyond its cost. [default: the task's]")]

@@ -16,7 +16,7 @@ def tune(
     model_file: ModelFile,
     strategy: Annotated[
         str | None,
-        Option(metavar="NAME", help="value, hedge, plan, search or rule. [default: by the task]"),
+        Option(metavar="NAME", help="value, hedge, plan, search, fitted or rule. [default: by the task]"),
     ] = None,
     delta: Annotated[
         list[float] | None, Option(help="A delta to try. Repeat for more. [default: nine, scaled to the rewards]")

@@ -124,7 +124,9 @@ def _score_coached(cell: Cell, model: Model, training: Episodes) -> Score:
         )  # fmt: skip
         team = make_team(members, cell.task, scenario.p_accept)
         summary = evaluate(env, team, episodes, cell.seed_for(use)).summary()
-        return summary | ({"delta": env.settings.delta} if strategy in ("value", "hedge", "plan", "search") else {})
+        return summary | (
+            {"delta": env.settings.delta} if strategy in ("value", "hedge", "plan", "search", "fitted") else {}
+        )
 
     try:
         delta = None

@@ -5,7 +5,7 @@ import pkgutil
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
-from coach.advising.strategies import STRATEGIES, is_searched
+from coach.advising.strategies import STRATEGIES, is_searched, untrained_strategy
 from coach.learning.fitting import LEARNERS, default_learner
 from teamenvs import InputError, Task, TooBigError
 from teamenvs.common.errors import unknown
@@ -35,9 +35,9 @@ class Entrant(NamedTuple):
 
 def list_entrants(coaches: Any, task: Task) -> list[Entrant]:
     """Return each coach once, between the task's baselines. None is the task's default coaches."""
-    learner, strategy = default_learner(task), "search" if is_searched(task) else "hedge"
+    learner, strategy = default_learner(task), untrained_strategy(task)
     if coaches is None:
-        coaches = [(learner, strategy), *RIVALS * (not is_searched(task))]
+        coaches = [(learner, strategy), *RIVALS * (strategy == "hedge")]
     if isinstance(coaches, Mapping):
         named = [(str(name), coach) for name, coach in coaches.items()]
     else:

@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from coach.advising.strategies import is_searched, make_settings
+from coach.advising.strategies import make_settings, untrained_strategy
 from coach.experiments.cells import Cell, Score, score_cells
 from coach.experiments.entrants import Coach, has_table, list_entrants
 from coach.experiments.scenarios import SCENARIOS, Members, Partners, Scenario, Training, make_team, select
@@ -151,7 +151,7 @@ def _model_key(cell: Cell) -> tuple[Any, ...]:
 def _checked_task(scenario: Scenario) -> Task:
     """Refuse a bad scenario before any work, and return its task."""
     task = load_task(scenario.task)
-    if not is_searched(task):
+    if untrained_strategy(task) == "hedge":
         check_size(task)
     make_settings(
         task, "none", scenario.cost, scenario.p_accept, first_step=scenario.first_step, advisable=scenario.advisable

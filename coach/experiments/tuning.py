@@ -21,7 +21,7 @@ from teamenvs.common.errors import check_choice, check_count
 from teamenvs.data.sharing import batch_size
 from teamenvs.task import with_rules
 
-TUNABLE = ("value", "hedge", "plan", "search", "critic", "rule")
+TUNABLE = ("value", "hedge", "plan", "search", "fitted", "critic", "rule")
 WITH_CERTAINTY = ("value", "rule")
 THETAS = (0.3, 0.5, 0.7, 0.9)
 _RUNGS = 8
@@ -71,7 +71,8 @@ def tune(
 
     Args:
         model: the team model, which also stands in for the team.
-        strategy: `value`, `hedge`, `plan`, `search`, `critic` or `rule`. None is the default, or `value` for `hedge`.
+        strategy: `value`, `hedge`, `plan`, `search`, `fitted`, `critic` or `rule`. None is the default, or `value` for
+            `hedge`.
         deltas: those to try. By default a ladder up to twice the spread of uncoached rewards.
         thetas: those to try for the `confidence` certainty.
         episodes: for each candidate.

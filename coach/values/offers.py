@@ -10,7 +10,12 @@ from teamenvs.task import NONE
 
 
 def best_offer(
-    if_silent: np.ndarray, if_advised: np.ndarray, view: View, acceptance: np.ndarray, settings: Settings
+    if_silent: np.ndarray,
+    if_advised: np.ndarray,
+    view: View,
+    acceptance: np.ndarray,
+    settings: Settings,
+    is_offered: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the best `advice[N, A]` to at least one member, and its `gain[N]` over silence, less `member_cost`.
 
@@ -20,6 +25,7 @@ def best_offer(
         view: of the N episodes.
         acceptance: [N, A].
         settings: the coach's.
+        is_offered: which intents [N, A, X] may be advised. By default all.
     """
     size, members, intents = view.belief.shape
     silent, offered, prices = if_silent, if_advised, []
@@ -29,6 +35,8 @@ def best_offer(
         silent = silent.reshape(size, intents, -1).swapaxes(1, 2) @ belief
         offered = offered.reshape(size, intents, -1).swapaxes(1, 2) @ np.concatenate([belief, if_told], axis=2)
         is_barred = (belief[..., 0] >= ON_COURSE) | ~settings.advisable[member]
+        if is_offered is not None:
+            is_barred |= ~is_offered[:, member]
         prices.append(np.pad(np.where(is_barred, np.inf, settings.member_cost), ((0, 0), (1, 0))))
     price = reduce(lambda ours, next_: (ours[:, :, None] + next_[:, None]).reshape(size, -1), prices)
     gains = (offered.reshape(size, -1) - price - silent.reshape(size, 1))[:, 1:]  # The first is no advice at all.

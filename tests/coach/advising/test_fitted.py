@@ -1,0 +1,70 @@
+"""The fitted strategy: against exact values on a small task, and as the kitchen's default."""
+
+import pickle
+
+import numpy as np
+import pytest
+
+import agents
+import coach
+import teamenvs
+from agents.scripted.population import partners_in_turn
+from coach.advising.strategies import default_strategy
+from coach.values.fitted import training
+from tests.support import fitted, kitchen_layout, scripted_episodes
+
+
+def score(model, team, *strategy, episodes=48, **settings):
+    env = teamenvs.make_vec(model.task, episodes)
+    return coach.evaluate(coach.CoachWrapper(env, model, *strategy, **settings), team, episodes, seed=1)
+
+
+def test_it_is_the_default_only_where_no_table_fits():
+    galley = teamenvs.load_task(kitchen_layout("XPXX", "O12S", "XDXX"))
+    assert default_strategy(coach.fit(teamenvs.record(galley, agents.scripted_team(galley), 1), rounds=1)) == "hedge"
+    assert default_strategy(fitted("kitchen")) == "fitted"
+
+
+def test_it_gains_most_of_what_exact_values_do(monkeypatch):
+    monkeypatch.setattr(training, "ENVS", 256)
+    monkeypatch.setattr(training, "ROUNDS", 24)
+    model, team = fitted("flood"), agents.scripted_team("flood")
+    alone, ours, exact = (
+        score(model, team, each, episodes=400, cost=0.1).objective.mean() for each in ("none", "fitted", "plan")
+    )
+    assert ours - alone > 0.6 * (exact - alone) > 1
+
+
+def test_strangers_in_the_kitchen_gain_more_than_from_one_briefing(monkeypatch):
+    monkeypatch.setattr(training, "ENVS", 512)
+    monkeypatch.setattr(training, "ROUNDS", 64)
+    task = teamenvs.load_task("coordination_ring")
+    model = coach.fit(teamenvs.record(task, partners_in_turn(task, "train", mixed=False), 200, seed=0))
+    strangers = partners_in_turn(task, "test", mixed=True)
+    alone, once, ours = (score(model, strangers, each, episodes=24) for each in ("none", "once", None))
+    assert once.interventions.tolist() == [1] * 24
+    assert ours.objective.mean() > max(alone.objective.mean(), once.objective.mean()) + 10
+
+    rationed = score(model, strangers, episodes=12, budget=6).episodes
+    assert rationed.interventions.max() <= 6
+    assert np.median(rationed.row_steps[(rationed.advice != -1).any(axis=1)]) > 100
+
+
+def test_those_who_cannot_listen_are_left_alone():
+    model, team = fitted("kitchen"), agents.scripted_team("kitchen")
+    assert not score(model, team, episodes=2, p_accept=0).interventions.any()
+    advice = score(model, team, episodes=2, advisable=[1], cost=0).episodes.advice
+    assert (advice[:, 0] == -1).all() and (advice[:, 1] != -1).any()
+
+
+def test_a_copy_is_not_fitted_again(monkeypatch):
+    env = coach.CoachWrapper(teamenvs.make_vec("kitchen", 2), fitted("kitchen"))
+    env.reset(seed=0)
+    monkeypatch.setattr("coach.values.fitted.values.fit_values", None)
+    assert np.array_equal(pickle.loads(pickle.dumps(env)).reset(seed=0)[0], env.reset(seed=0)[0])
+
+
+def test_too_many_joint_intents_are_refused():
+    model = coach.fit(scripted_episodes("city", 2), rounds=1)
+    with pytest.raises(teamenvs.InputError, match="at most 1,024"):
+        coach.CoachWrapper(teamenvs.make_vec("city", 1), model, "fitted")
