@@ -49,6 +49,7 @@ nav:
       - tasks/blackout.md
       - tasks/towns.md
       - tasks/yard.md
+      - tasks/kitchen.md
       - tasks/triage.md
       - tasks/legibility.md
   - Methods:
@@ -59,6 +60,7 @@ nav:
       - results/leaderboard.md
       - results/large_teams.md
       - results/partners.md
+      - results/kitchen.md
       - results/outside.md
       - results/baselines.md
       - results/speed.md

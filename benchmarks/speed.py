@@ -20,7 +20,7 @@ import teamenvs
 from teamenvs.catalog import ENVIRONMENTS
 
 BATCH, BIG_BATCH, ROUNDS = sized((1024, 16_384, 9), (4, 8, 1))
-TASKS = sized(ENVIRONMENTS, ("flood",))
+TASKS = sized([name for name in ENVIRONMENTS if name != "kitchen"], ["flood"])  # kitchen.py times that.
 Run = Callable[[], int]  # Plays for a while, and returns how many joint steps that was.
 
 
@@ -42,15 +42,16 @@ def lbforaging_run(players: int) -> Run:
     return run
 
 
-def overcooked_run() -> Run:
+def overcooked_run(layout: str = "cramped_room") -> Run:
     """The whole loop is compiled, as JaxMARL's users do it. The observations are carried, so they are computed."""
     needs("jaxmarl")
     import jax
 
     with redirect_stdout(None):
         import jaxmarl
+        from jaxmarl.environments.overcooked import overcooked_layouts
 
-    env, steps = jaxmarl.make("overcooked"), 100
+    env, steps = jaxmarl.make("overcooked", layout=overcooked_layouts[layout]), 100
     keys = jax.random.split(jax.random.key(0), (steps, BATCH))
     actions = jax.random.randint(jax.random.key(1), (steps, 2, BATCH), 0, 6)
     start = jax.vmap(env.reset)(keys[0])
