@@ -15,7 +15,7 @@ from coach.advising.wrapper import CoachWrapper
 from coach.learning.acceptance import PAccept, acceptance_prior
 from coach.learning.acceptance_fitting import learned_acceptance
 from coach.learning.behaviour import task_of
-from coach.learning.following import follow
+from coach.learning.following import whole_trace
 from coach.learning.networks import torch_on_one_thread
 from coach.model import Model
 from coach.progress import progress_bar
@@ -151,15 +151,8 @@ def _explore(
 
 def _beliefs(model: Model, played: Episodes, p_accept: PAccept, advisable: np.ndarray) -> tuple[Listeners, np.ndarray]:
     """Return what the coach knew of the members at each row, before its advice and after."""
-    before, if_ignored, after = np.empty((3, len(played.states), *model.first_intents.shape))
-    acceptance = np.empty(played.advice.shape)
-    for rows, live in follow(model, played, acceptance_prior(model, p_accept)):
-        going = slice(len(rows))
-        before[rows], acceptance[rows] = live.belief[going], live.acceptance[going] * advisable
-        if_ignored[rows] = live.belief_if_ignored[going]
-        live.advise(played.advice[rows].astype(np.int64))
-        after[rows] = live.belief[going]
-    return Listeners(before, acceptance, if_ignored), after
+    trace = whole_trace(model, played, acceptance_prior(model, p_accept))
+    return Listeners(trace.belief_before_advice, trace.acceptance * advisable, trace.belief_if_ignored), trace.belief
 
 
 def _rounds(episodes: int) -> list[int]:

@@ -10,7 +10,7 @@ from coach.advising.strategies import Strategy, default_strategy, make_decider, 
 from coach.experiments.gif import write_gif
 from coach.experiments.replay_frames import Moment, paint_frame
 from coach.learning.acceptance import PAccept, acceptance_prior
-from coach.learning.following import follow
+from coach.learning.filtering import BatchFilter
 from coach.model import model_for
 from teamenvs import Episodes
 from teamenvs.common.errors import check_count
@@ -69,11 +69,12 @@ def _explain(episode: Episodes, model: coach.Model, strategy: Strategy | None, p
     task, prior = episode.task, acceptance_prior(model, p_accept)
     steps_in_all = max(task.horizon, int(episode.lengths[0]))
     decide = make_decider(model_for(model, task, steps_in_all), strategy, settings_for(model, strategy, p_accept))
-    steps = []
-    for rows, live in follow(model, episode, prior):  # A step at a time, as in play: a strategy may remember.
+    live, steps, is_advised = BatchFilter(model, 1, prior), [], (episode.advice != NONE).any(axis=1)
+    for rows in np.arange(len(episode.states))[:, None]:  # A step at a time, as in play: a strategy may remember.
+        live.observe(episode.states[rows], episode.actions[rows - 1], rows == 0)
         view = coach.View(
-            episode.states[rows], live.belief, steps_in_all - rows, live.interventions, first=rows == 0, task=task,
-            acceptance=live.acceptance, belief_if_ignored=live.belief_if_ignored,
+            episode.states[rows], live.belief, steps_in_all - rows, is_advised[: rows[0]].sum(keepdims=True),
+            first=rows == 0, task=task, acceptance=live.acceptance, belief_if_ignored=live.belief_if_ignored,
         ).copy()  # fmt: skip
         steps.append((view.belief, *decide(view)))
         live.advise(episode.advice[rows].astype(np.int64))

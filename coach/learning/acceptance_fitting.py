@@ -32,7 +32,7 @@ def learn_with_acceptance(learn: Callable[[np.ndarray], Learned], episodes: Epis
         model.settings["p_accept"] = assumed.tolist()
         return model
     for fits in range(1, _MOST_FITS + 1):
-        found = learned_acceptance(model, episodes, np.where(np.isnan(told), None, told))
+        found = learned_acceptance(model, episodes, [None if np.isnan(rate) else rate for rate in told])
         p_accept, before = np.array(found.get("p_accept", assumed)), p_accept
         if fits == _MOST_FITS or abs(p_accept - before).max() < _SETTLED:
             break

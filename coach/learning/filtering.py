@@ -46,6 +46,7 @@ class Trace(NamedTuple):
 
     belief: np.ndarray
     belief_before_advice: np.ndarray
+    belief_if_ignored: np.ndarray
     acceptance: np.ndarray
     action_probs: np.ndarray  # [N, A]: the probability that it gave the action that led there, or 1.
     types: np.ndarray  # [N, A, H]: each member's type of listener, if members are independent.
@@ -55,15 +56,13 @@ class BatchFilter:
     """Follows `size` episodes. It needs only a model.
 
     Call `observe` with the first states and after every step, and `advise` with any advice. Neither checks its
-    arrays. Given fewer than `size` rows, they leave the later episodes as they are. These change in place:
+    arrays. These change in place:
 
     Attributes:
         belief: [N, A, X], advice included.
         belief_before_advice: [N, A, X].
         acceptance: the probability [N, A] that each member would take advice now.
         belief_if_ignored: the belief [N, A, X] about a member who would not. Advice leaves it as it is, if H > 1.
-        interventions: how often each episode [N] has been advised.
-        is_advised: which episodes [N] the latest advice reached.
         joint: the belief [N, A, H, X] over each member's type of listener and its intent, if members are
             independent. Only advice tells types apart, so it is kept only where `is_tested[N, A]`, from a member's
             first advice on, and only if H > 1.
@@ -74,7 +73,6 @@ class BatchFilter:
         self.prior = prior
         self.belief = np.tile(model.first_intents, (size, 1, 1))
         self.belief_before_advice = self.belief.copy()
-        self.interventions, self.is_advised = np.zeros(size, np.int64), np.zeros(size, bool)
         self.reader = model.filter_reader() or ModelReader(model)
         self.acceptance, self.is_tested = np.tile(prior.mean, (size, 1)), np.zeros(self.belief.shape[:2], bool)
         self.joint = prior.own_weights[..., None] * self.belief[:, :, None]
@@ -82,12 +80,12 @@ class BatchFilter:
         self.belief_if_ignored = self.belief.copy() if prior.rates.shape[1] > 1 else self.belief
         self._held = (
             *map(unrolled, self.joint.shape[1:]), self.belief, self.belief_before_advice, self.belief_if_ignored,
-            self.joint, self.types, self.is_tested, self.acceptance, self.interventions, prior.rates,
+            self.joint, self.types, self.is_tested, self.acceptance, prior.rates,
         )  # fmt: skip
         weights = prior.own_weights
         odds, means = prior.team_weights / (1 - prior.team_weights.sum()), (prior.rates * weights).sum(axis=1)
         self._held_to_observe = *self._held, odds, 1 / weights.clip(1e-20), means
-        self._held_to_advise = *self._held, weights, self.is_advised, np.empty(size, np.int64)
+        self._held_to_advise = *self._held, weights, np.empty(size, np.int64)
 
     def observe(self, states: np.ndarray, actions: np.ndarray, first: np.ndarray) -> None:
         """Move on to `states[N, F]`, which followed `actions[N, A]`, or begin an episode where `first[N]`.
@@ -109,11 +107,12 @@ class BatchFilter:
     ) -> Trace:
         """Take a filter of one episode through N consecutive rows: `observe`, `advise`, and reveal `labels[N, A]`."""
         size, (members, types, intents) = len(states), self.joint.shape[1:]
-        trace = Trace(*(np.empty((size, members, *tail)) for tail in ([intents], [intents], [], [], [types])))
-        now = self.belief[0], self.belief_before_advice[0], self.acceptance[0], self.joint[0]
+        tails = [intents], [intents], [intents], [], [], [types]
+        trace = Trace(*(np.empty((size, members, *tail)) for tail in tails))
+        now = self.belief[0], self.belief_before_advice[0], self.belief_if_ignored[0], self.acceptance[0]
         _trace(
             self._held_to_observe, self._held_to_advise, first, *self.reader.read_rows(states, actions, first),
-            advice, labels, *now, self.types[0], self.is_tested[0], self.prior.own_weights, trace,
+            advice, labels, *now, self.joint[0], self.types[0], self.is_tested[0], self.prior.own_weights, trace,
         )  # fmt: skip
         return trace
 
@@ -122,7 +121,7 @@ class BatchFilter:
 def _observe(
     members_hint: Hint, types_hint: Hint, hint: Hint,
     beliefs: np.ndarray, priors: np.ndarray, beliefs_if_ignored: np.ndarray, joints: np.ndarray, types: np.ndarray,
-    is_tested: np.ndarray, acceptance: np.ndarray, interventions: np.ndarray, rates: np.ndarray,
+    is_tested: np.ndarray, acceptance: np.ndarray, rates: np.ndarray,
     odds: np.ndarray, unweigh: np.ndarray, means: np.ndarray, first: np.ndarray, initial: np.ndarray,
     likelihoods: np.ndarray, likelihood_of: np.ndarray, transitions: np.ndarray, transition_of: np.ndarray,
 ) -> None:  # fmt: skip
@@ -138,8 +137,6 @@ def _observe(
             prefetch(transitions[unsigned(transition_of[env + AHEAD])])
             for member in range(beliefs.shape[1]):
                 prefetch(likelihoods[unsigned(likelihood_of[env + AHEAD, member])])
-        if first[env]:
-            interventions[env] = 0
         for member in range(beliefs.shape[1]):
             belief, prior = beliefs[env, member], priors[env, member]
             if first[env]:
@@ -181,8 +178,8 @@ def _observe(
 def _advise(
     members_hint: Hint, types_hint: Hint, hint: Hint,
     beliefs: np.ndarray, priors: np.ndarray, beliefs_if_ignored: np.ndarray, joints: np.ndarray, types: np.ndarray,
-    is_tested: np.ndarray, acceptance: np.ndarray, interventions: np.ndarray, rates: np.ndarray,
-    weights: np.ndarray, is_advised: np.ndarray, reached: np.ndarray, advice: np.ndarray,
+    is_tested: np.ndarray, acceptance: np.ndarray, rates: np.ndarray,
+    weights: np.ndarray, reached: np.ndarray, advice: np.ndarray,
 ) -> int:  # fmt: skip
     members, kinds, intents = joints.shape[1:]
     check_shapes((members_hint, hint), (beliefs, priors, beliefs_if_ignored))
@@ -194,11 +191,10 @@ def _advise(
         is_reached = False
         for member in range(members):
             is_reached |= advice[env, member] != NONE
-        is_advised[env], reached[unsigned(count)] = is_reached, env
+        reached[unsigned(count)] = env
         count += is_reached
     for at in range(count):
         env = unsigned(reached[at])
-        interventions[env] += 1
         for member in range(members):
             offer, joint, if_ignored = advice[env, member], joints[env, member], beliefs_if_ignored[env, member]
             if offer == NONE:
@@ -221,8 +217,9 @@ def _advise(
 def _trace(
     to_observe: tuple, to_advise: tuple, first: np.ndarray, initial: np.ndarray,
     likelihoods: np.ndarray, likelihood_of: np.ndarray, transitions: np.ndarray, transition_of: np.ndarray,
-    advice: np.ndarray, labels: np.ndarray, belief: np.ndarray, prior: np.ndarray, acceptance: np.ndarray,
-    joint: np.ndarray, types: np.ndarray, is_tested: np.ndarray, weights: np.ndarray, trace: Trace,
+    advice: np.ndarray, labels: np.ndarray, belief: np.ndarray, prior: np.ndarray, if_ignored: np.ndarray,
+    acceptance: np.ndarray, joint: np.ndarray, types: np.ndarray, is_tested: np.ndarray, weights: np.ndarray,
+    trace: Trace,
 ) -> None:  # fmt: skip
     for row in range(len(first)):
         for member in range(len(belief)):
@@ -230,6 +227,8 @@ def _trace(
             trace.action_probs[row, member] = own
         at = slice(row, row + 1)
         _observe(*to_observe, first[at], initial[at], likelihoods, likelihood_of[at], transitions, transition_of[at])
+        for member in range(len(belief)):
+            copy((), if_ignored[member], trace.belief_if_ignored[row, member])
         _advise(*to_advise, advice[at])
         for member in range(len(belief)):
             if labels[row, member] != NONE:

@@ -14,19 +14,6 @@ _CHUNK_ENTRIES = 1 << 22  # Of the dynamics that are read at once.
 _CHUNK_ROWS = 1 << 12
 
 
-def follow(model: Behaviour, episodes: Episodes, prior: AcceptancePrior) -> Iterator[tuple[np.ndarray, BatchFilter]]:
-    """Yield rows [N], and a filter whose first N episodes are at them. The caller gives it their advice."""
-    # With the longest first, the episodes that are still going are always the first of their batch.
-    order, size = np.argsort(-episodes.lengths, kind="stable"), rows_at_once(model)
-    for chosen in np.split(order, range(size, len(order), size)):
-        starts, lengths = episodes.offsets[chosen], episodes.lengths[chosen]
-        live = BatchFilter(model, len(chosen), prior)
-        for step in range(lengths[0] + 1):
-            rows = starts[lengths >= step] + step
-            live.observe(episodes.states[rows], episodes.actions[rows - 1], np.full(len(rows), step == 0))
-            yield rows, live
-
-
 def rows_at_once(model: Behaviour) -> int:
     members, intents = model.first_intents.shape
     return min(max(_CHUNK_ENTRIES // (members * intents**2), 1), _CHUNK_ROWS)
@@ -48,6 +35,11 @@ def traces(
     for rows, (states, actions, first) in runs(model, episodes):
         advice, labels = episodes.advice[rows].astype(np.int64), episodes.intents[rows]
         yield rows, live.trace(states, actions, first, advice, labels if with_labels else np.full_like(labels, NONE))
+
+
+def whole_trace(model: Behaviour, episodes: Episodes, prior: AcceptancePrior) -> Trace:
+    """Return the filter at all R rows."""
+    return Trace(*map(np.concatenate, zip(*(trace for _, trace in traces(model, episodes, prior)), strict=True)))
 
 
 def final_types(model: Behaviour, episodes: Episodes, prior: AcceptancePrior, with_labels: bool = False) -> np.ndarray:

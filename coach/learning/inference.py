@@ -87,7 +87,7 @@ def infer(model: Behaviour, episodes: Episodes, p_accept: PAccept = None) -> Inf
     action_probs, acceptance = np.ones((2, len(episodes.states), members))
     prior = acceptance_prior(model, p_accept)
     for rows, trace in traces(model, episodes, prior):
-        beliefs[rows], priors[rows], acceptance[rows], action_probs[rows], _ = trace
+        beliefs[rows], priors[rows], _, acceptance[rows], action_probs[rows], _ = trace
     with np.errstate(divide="ignore"):
         log_likelihood = float(np.log(action_probs).sum()) / max(int(episodes.acted.sum()), 1)
     hindsight = partial(smooth, model, episodes, prior, beliefs, action_probs)

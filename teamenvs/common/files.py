@@ -27,7 +27,7 @@ def read_text(path: PathLike, remedy: str = "save it as UTF-8") -> str:
     check_memory(what, BYTES_PER_CHARACTER * os.path.getsize(path))
     try:
         with opener(path, "rt", encoding="utf-8-sig") as file:
-            parts = []
+            parts: list[str] = []
             while part := file.read(_PART):  # Neither a gzipped file nor a pipe says how long it is.
                 check_memory(f"{what}, as far as it was read,", BYTES_PER_CHARACTER * (_PART * len(parts) + len(part)))
                 parts.append(part)

@@ -82,13 +82,9 @@ class _RelativeReader:
         self._latest: tuple[TargetFeatures, np.ndarray] | None = None
 
     def read(self, states: np.ndarray, actions: np.ndarray, first: np.ndarray) -> FilterInputs:
-        seen, effects = now = self._described(states)
-        # The filter ignores the inputs of a step into a first state.
-        before, effects_before = self._latest if self._latest and len(states) <= len(self._latest[1]) else now
-        if len(states) < len(effects_before):
-            before, effects_before = before.rows(slice(len(states))), effects_before[: len(states)]
-        self._latest = seen, effects
-        return self._inputs(before, effects_before, actions, seen, first)
+        now = self._described(states)
+        before, self._latest = self._latest or now, now  # The filter ignores the inputs of a step into a first state.
+        return self._inputs(*before, actions, now[0], first)
 
     def read_rows(self, states: np.ndarray, actions: np.ndarray, first: np.ndarray) -> FilterInputs:
         seen, effects = self._described(states[np.r_[0, : len(states)]])  # The first row makes room for the last read.
