@@ -11,10 +11,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import agents
 import coach
 import teamenvs
 from coach.cli import main
 from coach.experiments.workers import run_all
+from coach.values.search.values import SearchValues
 from teamenvs import InputError, TooBigError
 from teamenvs.catalog import parse_layout
 from teamenvs.data.spreadsheets import write_sheet
@@ -168,6 +170,16 @@ def test_workers_are_deaf_to_ctrl_c_from_their_start():
     blocked = partial(signal.pthread_sigmask, signal.SIG_BLOCK)
     assert all(signal.SIGINT in mask for _, mask in run_all(blocked, [[], []], 2, None))
     assert signal.SIGINT not in blocked([])
+
+
+def test_no_plan_is_sought_for_episodes_that_nobody_reads(monkeypatch):
+    model, opened, opening = coach.fit(scripted_episodes("yard", 4), rounds=1), [], SearchValues._opening
+    monkeypatch.setattr(SearchValues, "_opening", lambda *args: opened.append(1) or opening(*args))
+    few, many = (
+        teamenvs.record(coach.CoachWrapper(teamenvs.make_vec("yard", size), model), agents.scripted_team("yard"), 3)
+        for size in (2, 8)
+    )
+    assert len(opened) == 6 and same_episodes(few, many)
 
 
 def test_a_yard_is_searched_once_in_a_coached_step(monkeypatch):

@@ -15,7 +15,7 @@ from coach.model import Model, model_for
 from coach.values.interface import Decide, Settings, View
 from teamenvs.common.cache import Recomputes
 from teamenvs.common.jit import kernel
-from teamenvs.common.rng import STEP
+from teamenvs.common.rng import EPISODE, STEP
 from teamenvs.envs.world import Advice, World
 from teamenvs.task import NONE
 
@@ -65,6 +65,8 @@ class Coach(Recomputes):
         """Take in the last step, or the beginning of an episode."""
         if self.world.begun:
             self.view.interventions[self.world.first] = 0
+            wanted = self.world.wanted
+            self.view.is_spare[:] = wanted is not None and self.world.rng.clock[:, EPISODE] >= wanted
             if self.settings.delay:
                 self._on_the_way[:, self.world.first] = NONE
         if self._sensing:

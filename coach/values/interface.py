@@ -63,6 +63,7 @@ class View:
         acceptance: the probability [N, A] that each member would take advice now, as told or as inferred so far.
             It is None in a view that you make without it, and the strategy's `p_accept` then holds.
         belief_if_ignored: the belief [N, A, X] about a member who would not take it. By default `belief`.
+        is_spare: which episodes [N] `record` or `evaluate` plays past the last that it needs. They deserve no effort.
         is_live: whether this same view serves for every step, its arrays changing in place.
     """
 
@@ -82,6 +83,7 @@ class View:
     ) -> None:
         self.state, self.belief, self.steps_left, self.interventions = state, belief, steps_left, interventions
         self.first = np.ones(len(belief), bool) if first is None else first
+        self.is_spare = np.zeros(len(belief), bool)
         self.acceptance, self.belief_if_ignored = acceptance, belief if belief_if_ignored is None else belief_if_ignored
         self._row, self._task, self.has_rows, self.is_live = row, task, row is not None, is_live
 

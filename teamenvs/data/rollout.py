@@ -82,10 +82,11 @@ class Log:
 def rollout(env: Any, adapter: Adapter, team: Team, seed: int, log: Log) -> Generator[int, None, None]:
     """Play until the log has all its episodes. After each step, yield how many ended."""
     world = adapter.world
-    obs, infos = env.reset(seed=seed)
-    team.reset(seed)
-    world.listener = log
     try:
+        world.wanted = log.episodes.stop if world.restarts else None
+        obs, infos = env.reset(seed=seed)
+        team.reset(seed)
+        world.listener = log
         while (ended := log.ended) < len(log.episodes):
             if world.is_over:
                 obs, infos = env.reset()
@@ -99,7 +100,7 @@ def rollout(env: Any, adapter: Adapter, team: Team, seed: int, log: Log) -> Gene
                 raise skipped_steps_error()
             yield log.ended - ended
     finally:
-        world.listener = None
+        world.listener = world.wanted = None
 
 
 def skipped_steps_error() -> InputError:

@@ -82,6 +82,7 @@ class World(Recomputes):
         last: the last `Step`. Its `actions`, `rewards`, `next_states`, `terminated` and `truncated` are here too.
         advice: for the next step, set by a coach; or None.
         listener: if set, is called with every step, even one that a wrapper goes on to skip.
+        wanted: if set, episodes from this number on only keep the batch going, and nobody will read them.
     """
 
     def __init__(self, task: Any, states: np.ndarray, max_cycles: int, restarts: bool) -> None:
@@ -96,6 +97,7 @@ class World(Recomputes):
         )  # fmt: skip
         self.advice: Advice | None = None
         self.listener: Callable[[Step], None] | None = None
+        self.wanted: int | None = None
 
     actions = property(attrgetter("last.actions"))
     rewards = property(attrgetter("last.rewards"))

@@ -83,10 +83,10 @@ def _mutate(problem: Problem, schedule: Schedule, plan: np.ndarray, held: int, l
 
 @kernel
 def anneal(
-    batch: Problem, objective: Objective, steps_left: np.ndarray, effort: int, heat: float, plans: np.ndarray,
-    scratch: np.ndarray, schedule: Schedule,
+    batch: Problem, objective: Objective, steps_left: np.ndarray, efforts: np.ndarray, heat: float,
+    plans: np.ndarray, scratch: np.ndarray, schedule: Schedule,
 ) -> None:  # fmt: skip
-    """Replace each of `plans[N, 2, X]` by the best that is found from it, in `effort` moves for each sub-task left.
+    """Replace each of `plans[N, 2, X]` by the best that is found from it, in `efforts[N]` moves a sub-task left.
 
     The temperature falls to 0 from `heat`, as a share of what a sub-task is worth. `scratch` is [2, 2, X].
     """
@@ -94,7 +94,7 @@ def anneal(
     for env in range(len(plans)):
         problem, best, clock = problem_of(batch, env), plans[env], steps_left[env]
         held, left = tidy(problem, best)
-        moves, worth = effort * (left - held), -5 * objective.step_reward  # Where time costs, a few steps of it.
+        moves, worth = efforts[env] * (left - held), -5 * objective.step_reward  # Where time costs, a few steps of it.
         for subtask in best[ORDER, :left]:
             worth += abs(problem.pays[subtask]) / left
         _copy(best, current)

@@ -50,13 +50,13 @@ class SearchValues(Values):
 
         if len(self._plans) != size:
             self._plans, is_first = first_plans(size, intents), np.ones(size, bool)
-        for env in np.flatnonzero(is_first):
+        for env in np.flatnonzero(is_first & ~view.is_spare):
             alone = slice(env, env + 1)
             self._plans[env] = self._opening(
                 Problem(*(each[alone] for each in problems)), objective, view.steps_left[alone]
             )
         effort = min(max(3 * intents // 4, _LEAST_EFFORT), _MOST_EFFORT)
-        anneal(problems, objective, view.steps_left, effort, _HEAT, self._plans, *self._scratch)
+        anneal(problems, objective, view.steps_left, effort * ~view.is_spare, _HEAT, self._plans, *self._scratch)
 
         advice, gain = np.empty((size, members), np.int64), np.empty(size)
         known = Members(view.belief, acceptance, distances_after(task, view.state), subtasks.carry_intent)
@@ -74,7 +74,7 @@ class SearchValues(Values):
             intents = problem.needs.shape[1]
             plans = first_plans(1, intents)
             effort = _FIRST_EFFORT_PER_INTENT * intents * (3 if self.count_variants(self.settings) > 1 else 1)
-            anneal(problem, objective, steps_left, effort, _FIRST_HEAT, plans, *self._scratch)
+            anneal(problem, objective, steps_left, np.array([effort]), _FIRST_HEAT, plans, *self._scratch)
             return plans[0]
 
         return _openings(self.model).get((objective, *(each.tobytes() for each in (*problem, steps_left))), search)
