@@ -33,6 +33,7 @@ nav:
   - Try it: index.md
   - Guides:
       - guides/coach.md
+      - guides/policy.md
       - guides/environments.md
       - guides/training.md
       - guides/gymnasium.md
@@ -58,6 +59,7 @@ nav:
       - methods/scripted.md
   - Results:
       - results/leaderboard.md
+      - results/actions.md
       - results/large_teams.md
       - results/partners.md
       - results/kitchen.md

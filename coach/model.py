@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable, Sequence
-from typing import Any, Self
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -12,10 +12,11 @@ from coach.learning.behaviour import Behaviour, Learned, Reader, check_same_worl
 from coach.learning.fitting import learn
 from coach.learning.relative.model import Relative
 from coach.learning.updating import updated
+from coach.values.actions.critic import ActionCritic
 from coach.values.backup import uncoached_values
 from coach.values.critic import Critic
 from coach.values.interface import table_rows
-from teamenvs import Episodes, Features, InputError, load_task
+from teamenvs import Episodes, ExternalTask, Features, InputError, Task, load_task
 from teamenvs.catalog import TaskLike
 from teamenvs.common.files import PathLike
 from teamenvs.task.arguments import checks_arguments
@@ -40,7 +41,7 @@ class Model(Behaviour):
     """
 
     advises = "intents"
-    trained_critic: Critic | None = None
+    trained_critic: Critic | ActionCritic | None = None
 
     def values(self, states: np.ndarray) -> np.ndarray:
         """Return V as [N, X, ..., X]: the learned team's reward over a whole horizon, from each joint intent.
@@ -95,8 +96,7 @@ class FittedModel(Model):
         self.behaviour, self.learner, self.arrays = behaviour, behaviour.learner, behaviour.arrays
 
     def __repr__(self) -> str:
-        critic = ", with a trained critic" * (self.trained_critic is not None)
-        return f"<Model by the {self.learner} learner{critic}, of {self.task!r}>"
+        return f"<Model by the {self.learner} learner{_about_critic(self)}, of {self.task!r}>"
 
     @checks_arguments
     def policy(self, states: np.ndarray) -> np.ndarray:
@@ -137,19 +137,53 @@ class FittedModel(Model):
         return self.behaviour.filter_reader()
 
     def save(self, path: PathLike) -> None:
-        critic = self.trained_critic
-        model_files.write(self.behaviour, path, self.settings, critic.entries() if critic else {})
-
-    @classmethod
-    def from_file(cls, behaviour: Learned, entries: dict[str, np.ndarray]) -> Self:
-        model = cls(behaviour)
-        model.trained_critic = Critic.from_entries(behaviour.task, entries)
-        return model
+        arrays = {"learner": self.learner, "first_intents": self.first_intents, **self.arrays}
+        model_files.write(self.task, path, self.settings, arrays | _critic_entries(self))
 
     def _possible(self, states: np.ndarray) -> np.ndarray:
         if (is_impossible := self.task.impossible_states(states)).any():
             raise InputError(f"state {is_impossible.argmax()} cannot occur in {self.task.name}")
         return states
+
+
+class ActionModel(Model):
+    """What `coach.train` learned for advice about actions. It knows nothing of intents."""
+
+    advises, learner = "actions", "actions"
+    task: Task | ExternalTask
+    trained_critic: ActionCritic | None
+
+    def __init__(self, task: Task | ExternalTask, settings: dict[str, Any], critic: ActionCritic | None = None) -> None:
+        self.task, self.settings, self.trained_critic = task, settings, critic
+
+    def __repr__(self) -> str:
+        return f"<Model that advises actions{_about_critic(self)}, of {self.task!r}>"
+
+    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
+        raise InputError("this model advises actions, and knows nothing of intents: coach.fit makes one that does")
+
+    policy = dynamics = update = _refuse
+    first_intents: Any = property(_refuse)
+
+    def save(self, path: PathLike) -> None:
+        model_files.write(self.task, path, self.settings, {"learner": self.learner} | _critic_entries(self))
+
+
+def _about_critic(model: Model) -> str:
+    critic = model.trained_critic
+    return "" if critic is None else ", with a trained critic" + " that stays silent" * critic.is_silent
+
+
+def _critic_entries(model: Model) -> dict[str, Any]:
+    return model.trained_critic.entries() if model.trained_critic else {}
+
+
+def _from_file(task: Any, settings: dict[str, Any], entries: dict[str, np.ndarray]) -> Model:
+    if str(entries["learner"]) == ActionModel.learner:
+        return ActionModel(task, settings, ActionCritic.from_entries(task, entries))
+    model = FittedModel(model_files.behaviour_in(task, settings, entries))
+    model.trained_critic = Critic.from_entries(task, entries)
+    return model
 
 
 def fit(
@@ -197,7 +231,7 @@ def load(path: PathLike, task: TaskLike | None = None) -> Model:
     Raises:
         InputError: if the file is damaged or too new, or the task is missing or another.
     """
-    return model_files.read(path, task, FittedModel.from_file)
+    return model_files.read(path, task, _from_file)
 
 
 def transfer(models: Model | Sequence[Model], task: TaskLike) -> Model:

@@ -101,6 +101,7 @@ class AllSeeingTeam(ArrayTeam):
         super().__init__()
         if not isinstance(getattr(env, "unwrapped", None), BaseEnv):
             raise InputError(f"{type(self).__name__} takes the env that it will play in, not {type(env).__name__}")
+        self.bare_env = env.unwrapped
         self.world: World = env.unwrapped.world
 
     def _act(self, obs: np.ndarray, infos: Mapping[str, Any]) -> np.ndarray:

@@ -79,7 +79,7 @@ def state_of(task, *names):
 
 
 def same_episodes(one, other):
-    names = ("ids", "offsets", "states", "actions", "intents", "advice", "rewards")
+    names = ("ids", "offsets", "states", "actions", "intents", "advice", "rewards", "advised_actions")
     return all(np.array_equal(getattr(one, name), getattr(other, name)) for name in names)
 
 

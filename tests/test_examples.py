@@ -17,6 +17,7 @@ EXPECTED = {
         rf"none: J 4\.\d\d, 0\.0 .*\nonce: J 6\.\d\d, 1\.0 .*\nplan: J 6.*\nPPO: J ({NUMBER})",
     ),
     "coach_foraging": (["15"], rf"no labels: 0\.\d\d\nuncoached: J 0\.\d\d\ncoached: J {NUMBER}"),
+    "coach_sb3": (["1", "20"], rf"alone: J {NUMBER} .* 0% replaced\ncoached: J {NUMBER}"),
     "coach_spread": (["10"], rf"no labels: 0\.\d\d\nuncoached: J {NUMBER}\ncoached: J {NUMBER}"),
     "mappo": (["--steps", "60000"], rf"MAPPO, coached: J ({NUMBER})"),
     "sb3_self_play": (["--steps", "100000", "--task", "flood"], rf"PPO: ({NUMBER})\noptimal: 7\.00"),

@@ -2,19 +2,22 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from coach.advising.wrapper import CoachWrapper
-from teamenvs import Episodes, InputError, Team
+from teamenvs import Episodes, ExternalTask, InputError, Team
 from teamenvs.common.statistics import half_width
 from teamenvs.data.recording import play
+from teamenvs.task import NONE
+from teamenvs.teams import all_teams
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_SCORES = ("reward", "interventions", "messages", "objective")
+_SCORES = ("reward", "interventions", "messages", "replaced", "objective")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -27,6 +30,7 @@ class Evaluation:
         objective: J [E]: the reward, less all that was paid for advice.
         episodes: what was played.
         messages: how many times [E] a member was addressed.
+        is_heeding: whether the team was wrapped in `agents.heeding`, which labels all the advice that it plays out.
     """
 
     reward: np.ndarray
@@ -34,6 +38,26 @@ class Evaluation:
     objective: np.ndarray
     episodes: Episodes
     messages: np.ndarray
+    is_heeding: bool = False
+
+    @cached_property
+    def replaced(self) -> np.ndarray:
+        """The share [E] of the members' decisions that were the coach's, and not their own.
+
+        It counts each advised action that was played, and each step that a member spent on an advised intent. It is
+        NaN where a team that reports no intents was advised one.
+        """
+        played = self.episodes
+        is_replaced = (played.advised_actions != NONE) & (played.advised_actions == played.actions)
+        is_unknown = np.zeros(len(played), bool)
+        if (is_told := played.advice != NONE).any():
+            rows, intents = np.arange(len(is_told))[:, None], played.intents
+            taken = np.maximum.accumulate(np.where(is_told & (intents == played.advice), rows, NONE))
+            changed = np.maximum.accumulate(np.where(intents != np.roll(intents, 1, axis=0), rows, 0))
+            is_replaced |= (taken >= changed) & played.acted
+            is_unknown = (played.totals((is_told & (intents == NONE)).any(axis=1)) > 0) & (not self.is_heeding)
+        decisions = np.maximum(played.totals(played.acted.sum(axis=1)), 1)
+        return np.where(is_unknown, np.nan, played.totals(is_replaced.sum(axis=1)) / decisions)
 
     def summary(self) -> dict[str, float]:
         """Each mean and, as `NAME_ci95`, the half-width of its 95% interval (NaN for one episode)."""
@@ -72,7 +96,8 @@ def compare(evaluation: Evaluation, baseline: Evaluation) -> dict[str, float]:
         if not isinstance(each, Evaluation):
             raise InputError(f"compare takes two results of coach.evaluate, not {type(each).__name__}")
     one, other = evaluation.episodes, baseline.episodes
-    if len(one) != len(other) or not one.task.is_same_world(other.task):
+    tasks = [each.task.without_intents() if isinstance(each.task, ExternalTask) else each.task for each in (one, other)]
+    if len(one) != len(other) or not tasks[0].is_same_world(tasks[1]):
         raise InputError(f"compare pairs the episodes of one task, and cannot pair {one!r} with {other!r}")
     return _summary({name: getattr(evaluation, name) - getattr(baseline, name) for name in _SCORES})
 
@@ -100,5 +125,5 @@ def evaluate(
     played, bill = play(
         env, team, episodes, seed, progress, env.for_threads() if isinstance(env, CoachWrapper) else None
     )
-    reward = played.returns
-    return Evaluation(reward, bill.interventions, reward - bill.cost, played, bill.messages)
+    reward, is_heeding = played.returns, any(hasattr(each, "taken_over") for each in all_teams(team))
+    return Evaluation(reward, bill.interventions, reward - bill.cost, played, bill.messages, is_heeding)

@@ -156,6 +156,9 @@ def settings_for(model: Model, strategy: Strategy, p_accept: PAccept = None, **o
     trained_at = model.trained_critic.trained_at if model.trained_critic else {}
     if model.advises == "intents":
         p_accept = acceptance_prior(model, p_accept).likeliest.tolist()
+    else:
+        told = told_rates(p_accept, model.task.num_agents)
+        p_accept = np.where(np.isnan(told), model.settings.get("p_accept", 1.0), told).tolist()
     return make_settings(model.task, strategy, p_accept=p_accept, **trained_at | given)
 
 
@@ -195,6 +198,8 @@ def make_settings(
 
 def make_decider(model: Model, strategy: Strategy, settings: Settings) -> Decide:
     if isinstance(strategy, str):
+        if model.advises == "actions" and strategy not in ("critic", "none"):
+            raise InputError(f"the {strategy} strategy advises intents; for a model of actions use 'critic' or 'none'")
         _check_task(model.task, strategy)
         return STRATEGIES[strategy](model, settings)
     return _Guarded(strategy(model, settings), model, settings)

@@ -1,159 +1,118 @@
 """Learning what advice is worth, by trying it."""
 
-import copy
 import warnings
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager, nullcontext
-from functools import partial
+from collections.abc import Iterable
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
 
-from coach.advising.evaluation import Evaluation, evaluate
-from coach.advising.strategies import Strategy, make_settings
-from coach.advising.wrapper import CoachWrapper
-from coach.learning.acceptance import PAccept, acceptance_prior
-from coach.learning.acceptance_fitting import learned_acceptance
-from coach.learning.behaviour import task_of
-from coach.learning.following import whole_trace
+from coach.advising.arena import Play, arena, episodes_at_once, new_seed, rounds
+from coach.advising.practice_actions import practise_actions, usual_episodes
+from coach.advising.practice_intents import practise_intents
+from coach.advising.strategies import make_settings
+from coach.learning.acceptance import PAccept
 from coach.learning.networks import torch_on_one_thread
 from coach.model import Model
 from coach.progress import progress_bar
-from coach.values.critic import Critic, Listeners
-from coach.values.critic_fitting import CriticFitter
-from coach.values.critic_inputs import critic_inputs
-from coach.values.interface import Settings, View
-from teamenvs import Episodes, ExternalTask, InputError, Task, Team, make_vec
-from teamenvs.common.errors import check_count
+from teamenvs import ExternalTask, Features, InputError, Task, Team, load_task
+from teamenvs.catalog import TaskLike
+from teamenvs.common.errors import check_choice, check_count
 from teamenvs.common.statistics import half_width
-from teamenvs.task import NONE, with_rules
 
-ROUND = 32  # Episodes that are played between two spells of learning.
-TRIAL_SHARE = 0.05  # Of the budget, for each side of the final comparison with silence.
-FIRST_EXPLORATION, LAST_EXPLORATION = 0.3, 0.03
-STRAY_SHARE = 0.5  # Of the exploration rate: the chance that a member is sent anywhere.
-LEAST_EPISODES = 8
+TRIAL_SHARE = {"intents": 0.05, "actions": 0.1}  # Of the budget, for each side of the final comparison with silence.
+LEAST_EPISODES, USUAL_EPISODES = 8, 3000
 
 
 def train(
-    model: Model,
+    model: Model | TaskLike | ExternalTask,
     team: Team,
-    episodes: int = 3000,
+    episodes: int | None = None,
     seed: int = 0,
     *,
+    advice: str | None = None,
     cost: float | None = None,
+    member_cost: float = 0.0,
     p_accept: PAccept = None,
     advisable: Iterable[int | str] | None = None,
     progress: bool = True,
 ) -> Model:
     """Learn what advice is worth, from episodes in which the coach tries it on a team. It needs the `neural` extra.
 
-    The last tenth of the budget compares the result with silence, on the same seeds. If it is not better at 95%
-    confidence, a `UserWarning` says so. The figures are in the new model's `settings["training"]`.
+    The last episodes of the budget compare the result with silence, on the same seeds. Unless it is better at 95%
+    confidence, the model that is returned never advises, and a `UserWarning` says so. The figures are in its
+    `settings["training"]`.
 
     Args:
-        model: of an `ExternalTask`, or of a task with rules. Any earlier training of it is not used.
-        team: who plays. It must take advice.
-        episodes: the budget: how many are played in all.
+        model: for advice about intents, a fitted model; any earlier training of it is not used. For advice about
+            actions, just the task: one with rules, a built-in name, a layout or an `ExternalTask`.
+        team: who plays. It must follow advice, as any team does inside `agents.heeding`.
+        episodes: the budget: how many are played in all. The time spent on learning grows with it. None is
+            3,000 for intents. For actions it is 200,000 over the horizon, but from 100 to 3,000.
         seed: decides the episodes and the learning.
+        advice: `intents` or `actions`. None is what the model advises, and `actions` for a task.
         cost: of an intervention. None is the task's default.
+        member_cost: of each member that is addressed, on top of `cost`. A coach of actions addresses one at a time.
         p_accept: how often members are assumed to take advice: one number, or one for each member. None is
-            estimated from the first episodes, and kept with the model.
+            estimated from the episodes, and kept with the model.
         advisable: the members who can be advised, by index or name. None is all.
         progress: whether to show a progress bar on stderr.
 
     Returns:
-        A copy of the model that carries a critic. `CoachWrapper` then uses it by default, and `save` keeps it.
+        A new model that carries a critic. `CoachWrapper` uses it by default, at these costs, and `save` keeps it.
 
     Raises:
-        InputError: for a model of a data set, which has no env to try advice in, or a setting that is out of range.
+        InputError: for a team that never follows advice; a data set, which has no env to try advice in; or a setting
+            that is out of range.
         ImportError: without torch.
     """
-    if not isinstance(task := task_of(model), ExternalTask | Task):
+    given = model.task if isinstance(model, Model) else model
+    task: Any = given if isinstance(given, Features) else load_task(given)
+    if not isinstance(task, ExternalTask | Task):
         raise InputError("train needs an env to try advice in, and a data set has none; see teamenvs.ExternalTask")
-    budget = check_count("episodes", episodes, LEAST_EPISODES)
+    known = model.advises if isinstance(model, Model) else "actions"
+    advice = known if advice is None else check_choice("advice", advice, TRIAL_SHARE)
+    if advice == "intents" and known != advice:
+        raise InputError("advice about intents needs a model of the team: coach.train(coach.fit(episodes), team)")
+    if advice == "actions" and isinstance(task, ExternalTask):
+        task = task.without_intents()
+    usual = usual_episodes(task) if advice == "actions" else USUAL_EPISODES
+    budget = check_count("episodes", usual if episodes is None else episodes, LEAST_EPISODES)
     rng = np.random.default_rng(check_count("seed", seed, least=0))
-    settings = make_settings(task, "none", cost, advisable=advisable)
-    trials = max(round(TRIAL_SHARE * budget), 2)
-    trained = copy.copy(model)
-    trained.settings = model.settings.copy()
-    members = np.flatnonzero(settings.advisable)
+    settings = make_settings(task, "none", cost, advisable=advisable, member_cost=member_cost)
+    if advice == "intents" and settings.member_cost:
+        raise InputError("the critic of intents cannot value a member_cost")
+    prices, trials = (
+        {"cost": settings.cost, "member_cost": settings.member_cost},
+        max(round(TRIAL_SHARE[advice] * budget), 2),
+    )
     with (
         torch_on_one_thread(),
         progress_bar(f"Trying advice in {budget:,} episodes", budget) if progress else nullcontext() as advance,
-        _arena(trained, team, advance, cost=settings.cost, p_accept=p_accept, advisable=members) as play,
+        arena(task, team, advance, p_accept=p_accept, advisable=np.flatnonzero(settings.advisable), **prices) as play,
     ):
-        trained.trained_critic = _practise(trained, settings, p_accept, play, budget - 2 * trials, rng)
-        gains = []
-        for size in _rounds(trials):
-            shared_seed = int(rng.integers(2**31))
-            coached, silent = (play(strategy, size, shared_seed) for strategy in ("critic", "none"))
-            gains.extend(coached.objective - silent.objective)
-    gain, margin = float(np.mean(gains)), half_width(gains)
-    report = {"episodes": budget, "seed": int(seed), "cost": settings.cost, "gain": gain, "gain_ci95": margin}
-    trained.settings["training"] = report
-    if gain <= margin:
+        if advice == "intents" and isinstance(model, Model):
+            trained = practise_intents(model, settings, p_accept, play, budget - 2 * trials, rng)
+        else:
+            trained = practise_actions(task, settings, p_accept, play, budget - 2 * trials, rng)
+        gain, margin = _trial(trained, play, rounds(trials, episodes_at_once(task)), rng)
+    outcome = {"gain": gain, "gain_ci95": margin, "is_silent": not gain > margin}
+    trained.settings["training"] = {"episodes": budget, "seed": int(seed), **prices, **outcome}
+    if outcome["is_silent"]:
+        assert trained.trained_critic
+        trained.trained_critic = trained.trained_critic.silenced()
         warnings.warn(
-            f"the trained coach is no better than silence: it changed J by {gain:+.3g} ± {margin:.3g} in {trials} "
-            "pairs of episodes. Check that the team takes advice, or try more episodes or better features",
+            f"the trained coach is no better than silence, so it will stay silent: it changed J by {gain:+.3g} ± "
+            f"{margin:.3g} in {trials} pairs of episodes. Try more episodes, a lower cost or better features",
             stacklevel=2,
         )
     return trained
 
 
-Play = Callable[[Strategy, int, int], Evaluation]  # For a number of episodes, and a seed.
-
-
-@contextmanager
-def _arena(model: Model, team: Team, advance: Callable[[int], object] | None, **options: Any) -> Iterator[Play]:
-    """The `options` are the wrapper's. Somebody else's env is made once, and closed at the end."""
-    task = model.task
-    with closing(task.make_env()) if isinstance(task, ExternalTask) else nullcontext() as external:
-
-        def play(strategy: Strategy, size: int, seed: int) -> Evaluation:
-            env = make_vec(with_rules(task, "train"), size) if external is None else external
-            return evaluate(CoachWrapper(env, model, strategy, **options), team, size, seed, advance)
-
-        yield play
-
-
-def _practise(
-    model: Model, settings: Settings, p_accept: PAccept, play: Play, budget: int, rng: np.random.Generator
-) -> Critic:
-    fitter: CriticFitter | None = None
-    sizes = _rounds(budget)
-    for index, size in enumerate(sizes):
-        done = index / len(sizes)
-        rate = FIRST_EXPLORATION * (LAST_EXPLORATION / FIRST_EXPLORATION) ** done
-        explorer = partial(_explore, model, settings, fitter.critic if fitter else None, rate, rng)
-        played = play(lambda *_, decide=explorer: decide, size, int(rng.integers(2**31))).episodes
-        if fitter is None:
-            fitter = CriticFitter(played, settings.cost, rng)
-            model.settings |= learned_acceptance(model, played)  # Random advice shows well who listens.
-        fitter.learn(played, *_beliefs(model, played, p_accept, settings.advisable), done)
-    assert fitter is not None
-    return fitter.critic
-
-
-def _explore(
-    model: Model, settings: Settings, critic: Critic | None, rate: float, rng: np.random.Generator, view: View
-) -> tuple[np.ndarray, np.ndarray]:
-    """Follow the critic, but at some `rate` speak or keep quiet against it, and send a member anywhere."""
-    available = critic_inputs(model.task, view.state, view.steps_left).available
-    anywhere = np.where(available.any(axis=2), (rng.random(available.shape) + available).argmax(axis=2), NONE)
-    advice, gain = anywhere, np.zeros(len(anywhere))
-    if critic:
-        advice, gain = critic.best_advice(model.task, view, view.acceptance * settings.advisable)
-    speaks = (gain > settings.cost) ^ (rng.random(len(gain)) < rate)
-    advice = np.where(rng.random(advice.shape) < rate * STRAY_SHARE, anywhere, advice)
-    return np.where(speaks[:, None], advice, NONE), gain
-
-
-def _beliefs(model: Model, played: Episodes, p_accept: PAccept, advisable: np.ndarray) -> tuple[Listeners, np.ndarray]:
-    """Return what the coach knew of the members at each row, before its advice and after."""
-    trace = whole_trace(model, played, acceptance_prior(model, p_accept))
-    return Listeners(trace.belief_before_advice, trace.acceptance * advisable, trace.belief_if_ignored), trace.belief
-
-
-def _rounds(episodes: int) -> list[int]:
-    return [len(part) for part in np.array_split(np.arange(episodes), -(-episodes // ROUND))]
+def _trial(model: Model, play: Play, sizes: list[int], rng: np.random.Generator) -> tuple[float, float]:
+    """Return the gain in J over silence on fresh episodes, and the half-width of its interval."""
+    gains = []
+    for size in sizes:
+        seed = new_seed(rng)
+        gains.extend(play(model, "critic", size, seed).objective - play(model, "none", size, seed).objective)
+    return float(np.mean(gains)), half_width(gains)

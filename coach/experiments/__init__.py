@@ -1,6 +1,6 @@
 """Experiments that set the coach and the scripted teams side by side."""
 
-from coach.experiments.model_plots import plot_beliefs, plot_policy
+from coach.experiments.model_plots import plot_actions, plot_beliefs, plot_policy
 from coach.experiments.pairings import cross_play
 from coach.experiments.replay import save_replay
 from coach.experiments.runner import run_benchmark
@@ -15,6 +15,7 @@ __all__ = [
     "Training",
     "Tuning",
     "cross_play",
+    "plot_actions",
     "plot_beliefs",
     "plot_policy",
     "run_benchmark",

@@ -1,4 +1,4 @@
-"""Plots of what a model has learned, and of what its filter believes."""
+"""Plots of what a model has learned, of what its filter believes, and of what it advised."""
 
 import math
 from contextlib import suppress
@@ -10,7 +10,7 @@ import coach
 from coach.experiments.plots import new_figure
 from coach.learning.acceptance import PAccept
 from coach.learning.behaviour import checked_policy, playable
-from teamenvs import Episodes, Task, UnsupportedError, tabulate
+from teamenvs import Episodes, InputError, Task, UnsupportedError, tabulate
 from teamenvs.common.errors import check_count
 from teamenvs.data.episodes import check_one_episode
 from teamenvs.drawing.scene import INK, VERMILION, YELLOW
@@ -53,6 +53,39 @@ def plot_beliefs(model: coach.Model, episode: Episodes, p_accept: PAccept = None
     figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=2, frameon=False)
     figure.colorbar(image, ax=figure.axes, label="belief, before advice", shrink=min(2 / rows, 1))
     figure.supxlabel("Step", fontsize=10)
+    return figure
+
+
+def plot_actions(episode: Episodes) -> Any:
+    """Plot what each member did over time, which actions the coach advised, and the reward so far.
+
+    It needs the `plot` extra.
+
+    Args:
+        episode: one episode with discrete actions, such as `episodes[0]`, of any task.
+
+    Returns:
+        A Matplotlib figure with a panel for each member, actions down and steps across, and one for the reward.
+    """
+    check_one_episode("plot_actions", episode)
+    if episode.actions.ndim != 2:
+        raise InputError("plot_actions draws discrete actions, and these are continuous")
+    task = episode.task
+    figure = new_figure(8, 2 + task.num_agents * (0.6 + 0.17 * len(task.actions)))
+    *panels, last = figure.subplots(task.num_agents + 1, sharex=True)
+    for member, (axes, name) in enumerate(zip(panels, task.agent_names, strict=True)):
+        for label, actions, style in (
+            ("advised", episode.advised_actions, {"marker": "D", "color": YELLOW, "edgecolors": INK, "s": 40}),
+            ("played", episode.actions, {"color": VERMILION, "s": 6}),
+        ):
+            steps = np.flatnonzero(actions[:, member] != NONE)
+            axes.scatter(steps, actions[steps, member], label=label, **style)
+        axes.set_yticks(range(len(task.actions)), task.actions, fontsize=8, parse_math=False)
+        axes.set_ylim(len(task.actions) - 0.5, -0.5)
+        axes.set_title(name, fontsize=10, parse_math=False)
+    last.step(range(len(episode.rewards)), episode.rewards.cumsum(), where="post", color=INK)
+    last.set(xlabel="Step", ylabel="Reward so far")
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=2, frameon=False)
     return figure
 
 

@@ -1,6 +1,6 @@
 """An episode as an animated GIF, beside what the coach believed, advised and expected."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -35,7 +35,7 @@ def save_replay(
     p_accept: PAccept = None,
     viewer: int | None = None,
 ) -> None:
-    """Draw an episode as an animated GIF, with the advice and intents that it recorded.
+    """Draw an episode as an animated GIF, with the advice, about intents or actions, that it recorded.
 
     Args:
         episode: one episode, such as `episodes[0]`.
@@ -54,35 +54,44 @@ def save_replay(
         check_count("viewer", viewer, 0, episode.task.num_agents - 1)
     explanation = None if model is None else _explain(episode, model, strategy, p_accept)
     task, rows = with_rules(episode.task, "a replay"), range(len(episode.states))
-    is_advised = (episode.advice != NONE).any(axis=1)
+    is_advised = _is_advised(episode)
+    of_actions = bool((episode.advised_actions != NONE).any()) if model is None else model.advises == "actions"
     durations = np.where(is_advised | (episode.actions[:, 0] == NONE), _PAUSE_MS, _STEP_MS).tolist()
 
     def frame(row: int) -> Image.Image:
-        return paint_frame(task, _moment(episode, row, explanation), viewer)
+        return paint_frame(task, _moment(episode, row, explanation, of_actions), viewer)
 
     samples = [frame(row) for row in (0, int(is_advised.argmax()), len(rows) // 2, rows[-1])]
     write_gif(path, map(frame, rows), durations, samples)
 
 
+def _is_advised(episode: Episodes) -> np.ndarray:
+    return ((episode.advice != NONE) | (episode.advised_actions != NONE)).any(axis=1)
+
+
 def _explain(episode: Episodes, model: coach.Model, strategy: Strategy | None, p_accept: PAccept) -> _Explanation:
     strategy = default_strategy(model) if strategy is None else strategy
-    task, prior = episode.task, acceptance_prior(model, p_accept)
+    task, is_advised = episode.task, _is_advised(episode)
     steps_in_all = max(task.horizon, int(episode.lengths[0]))
     decide = make_decider(model_for(model, task, steps_in_all), strategy, settings_for(model, strategy, p_accept))
-    live, steps, is_advised = BatchFilter(model, 1, prior), [], (episode.advice != NONE).any(axis=1)
+    live = BatchFilter(model, 1, acceptance_prior(model, p_accept)) if model.advises == "intents" else None
+    steps, known = [], dict[str, Any](belief=np.zeros((1, task.num_agents, 0)))
     for rows in np.arange(len(episode.states))[:, None]:  # A step at a time, as in play: a strategy may remember.
-        live.observe(episode.states[rows], episode.actions[rows - 1], rows == 0)
+        if live:
+            live.observe(episode.states[rows], episode.actions[rows - 1], rows == 0)
+            known = {name: getattr(live, name) for name in ("belief", "acceptance", "belief_if_ignored")}
         view = coach.View(
-            episode.states[rows], live.belief, steps_in_all - rows, is_advised[: rows[0]].sum(keepdims=True),
-            first=rows == 0, task=task, acceptance=live.acceptance, belief_if_ignored=live.belief_if_ignored,
+            episode.states[rows], steps_left=steps_in_all - rows, first=rows == 0, task=task,
+            interventions=is_advised[: rows[0]].sum(keepdims=True), **known,
         ).copy()  # fmt: skip
         steps.append((view.belief, *decide(view)))
-        live.advise(episode.advice[rows].astype(np.int64))
+        if live:
+            live.advise(episode.advice[rows].astype(np.int64))
     return _Explanation(*map(np.concatenate, zip(*steps, strict=True)))
 
 
-def _moment(episode: Episodes, row: int, explanation: _Explanation | None) -> Moment:
-    advice, is_last = episode.advice[row], row == len(episode.states) - 1
+def _moment(episode: Episodes, row: int, explanation: _Explanation | None, of_actions: bool) -> Moment:
+    advice, is_last = (episode.advised_actions if of_actions else episode.advice)[row], row == len(episode.states) - 1
     is_given = bool((advice != NONE).any())
     headline, detail = "The episode is over" if is_last else "The coach advises" if is_given else "No advice", ""
     if explanation is not None and not is_last:
@@ -91,4 +100,5 @@ def _moment(episode: Episodes, row: int, explanation: _Explanation | None) -> Mo
         detail = f"best advice would gain {max(explanation.gains[row], 0):.2f}"
     title = f"Step {row}    Reward {episode.rewards[:row].sum():g}"
     beliefs = None if explanation is None else explanation.beliefs[row]
-    return Moment(episode.states[row], title, headline, detail, beliefs, episode.intents[row], advice, is_given)
+    chosen = (episode.actions if of_actions else episode.intents)[row]
+    return Moment(episode.states[row], title, headline, detail, beliefs, chosen, advice, is_given, of_actions)

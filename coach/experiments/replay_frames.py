@@ -36,17 +36,26 @@ class Moment(NamedTuple):
     intents: np.ndarray
     advice: np.ndarray
     is_given: bool  # Otherwise the advice is only what the coach would say.
+    of_actions: bool = False  # Then `intents` and `advice` hold the actions that were played and advised.
 
 
 def paint_frame(task: Task, moment: Moment, viewer: int | None) -> Image.Image:
     board, is_large = task.scene(moment.state, viewer), task.num_agents * (1 + len(task.intents)) > _MOST_BARS
     side = max(board.width, board.height)
+    if moment.of_actions:
+        figures = _fitted([*board.figures, *_halos(task, moment, viewer)], board.width, board.height)
+        return _painted(board, (), [*figures, *_heading(moment), *_action_rows(task, moment)])
     marks = _lines(task, moment, viewer, side) if is_large else [*_rings(task, moment, side)]
     # Lines go under the names and the members.
     figures = _fitted([*marks, *board.figures] if is_large else [*board.figures, *marks], board.width, board.height)
     figures += [*_heading(moment), *(_roster(task, moment) if is_large else _bars(task, moment))]
-    backdrop = _backdrop(board.backdrop, board.width, board.height)
-    backdrop += _legend(is_large, moment.beliefs is not None) + (() if is_large else _bar_names(task))
+    return _painted(
+        board, _legend(is_large, moment.beliefs is not None) + (() if is_large else _bar_names(task)), figures
+    )
+
+
+def _painted(board: Scene, fixed: tuple[Shape, ...], figures: list[Shape]) -> Image.Image:
+    backdrop, side = _backdrop(board.backdrop, board.width, board.height) + fixed, max(board.width, board.height)
     pixels = np.clip(board.unit_pixels * side * (_BOARD + _PANEL) / _BOARD, _LEAST_PIXELS, _MOST_PIXELS)
     return paint(Scene(_BOARD + _PANEL, _BOARD, backdrop, tuple(figures)), int(pixels))
 
@@ -85,6 +94,40 @@ def _rows(count: int) -> tuple[np.ndarray, float]:
     """Return the y of each row, and the height of one."""
     size = min((_ROWS_BOTTOM - _ROWS_TOP) / count, 0.6)
     return _ROWS_TOP + size * (np.arange(count) + 0.5), size
+
+
+# Advice about actions.
+
+
+def _halos(task: Task, moment: Moment, viewer: int | None) -> list[Shape]:
+    """Around whoever is advised. A viewer's board does not give teammates away."""
+    advised = [each for each in np.flatnonzero(moment.advice != NONE).tolist() if viewer in (None, each)]
+    spots = [task.position(moment.state, member) for member in advised if moment.is_given]
+    return [
+        circle(*spot, 0.52, "", colour, width)
+        for spot in spots
+        if spot
+        for colour, width in ((INK, 0.1), (YELLOW, 0.06))
+    ]
+
+
+def _action_rows(task: Task, moment: Moment) -> list[Shape]:
+    ys, size = _rows(task.num_agents + 1)
+    centres = _LEFT + 0.85, _MIDDLE, _RIGHT - 0.85
+
+    def text(column: int, y: float, words: str, colour: str = INK) -> Shape:
+        return label(centres[column], y, words.replace("_", " "), min(0.6 * size, 1.6 / text_width(words, 1)), colour)
+
+    shapes = [text(1, ys[0], "advice", GREY), text(2, ys[0], "plays", GREY)]
+    for member, (y, name) in enumerate(zip(ys[1:], task.agent_names, strict=True)):
+        shapes.append(text(0, y, name or f"agent {member}", agent_colour(member)))
+        if (advice := moment.advice[member]) != NONE:
+            fill = YELLOW if moment.is_given else _TRACK
+            shapes.append(rect(_MIDDLE - 0.85, y - 0.43 * size, _MIDDLE + 0.85, y + 0.43 * size, fill, 0.1))
+            shapes.append(text(1, y, task.actions[advice]))
+        if (action := moment.intents[member]) != NONE:
+            shapes.append(text(2, y, task.actions[action]))
+    return shapes
 
 
 # A small team.

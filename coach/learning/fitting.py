@@ -36,6 +36,10 @@ def learn(
 ) -> Behaviour:
     """See `coach.fit`."""
     check_episodes("fit", episodes)
+    if not episodes.task.intents:
+        raise InputError("fit learns intents, and this task names none: give it some, or use coach.train(task, team)")
+    if (episodes.advised_actions >= 0).any():
+        raise InputError("fit learns the members' own actions, and some of these were advised: record others")
     accept = told_rates(p_accept, episodes.task.num_agents)
     if ignore_labels:
         episodes = episodes.keep_labels(0)

@@ -8,31 +8,28 @@ import numpy as np
 
 from coach.learning.behaviour import Learned, wrong_task
 from coach.learning.fitting import LEARNERS
-from teamenvs import Features, InputError, Task, load_task
+from teamenvs import ExternalTask, Features, InputError, Task, load_task
 from teamenvs.catalog import TaskLike, parse_layout
 from teamenvs.common.files import PathLike, read_arrays, replacing
 from teamenvs.task.floats import FloatFeatures
 
 # Version 2 adds the fingerprint of a task that no layout rebuilds, a pooled model's probes, the description of a
-# data set, and a critic.
-FORMAT_VERSION = 2
+# data set, and a critic. Version 3 adds models that advise actions, and critics that stay silent.
+FORMAT_VERSION = 3
 
+Entries = dict[str, np.ndarray]
 Result = TypeVar("Result")
 
 
-def write(model: Learned, path: PathLike, settings: dict[str, Any], extras: dict[str, Any]) -> None:
-    """`settings` stand in for the model's own, and `extras` are further entries."""
-    task = model.task
+def write(task: Features, path: PathLike, settings: dict[str, Any], learned: dict[str, Any]) -> None:
+    """What was `learned` is the name of the `learner`, and its arrays."""
     entries: dict[str, Any] = {
         "format_version": FORMAT_VERSION,
-        "learner": model.learner,
         "settings": json.dumps(settings),
         "task": task.name,
         "layout": task.layout,
         "names": _names(task),
-        "first_intents": model.first_intents,
-        **model.arrays,
-        **extras,
+        **learned,
     }
     if type(task) is FloatFeatures:
         entries["data_set"] = json.dumps(task.description())
@@ -42,8 +39,10 @@ def write(model: Learned, path: PathLike, settings: dict[str, Any], extras: dict
         np.savez_compressed(file, **entries)
 
 
-def read(path: PathLike, task: TaskLike | None, finish: Callable[[Learned, dict[str, np.ndarray]], Result]) -> Result:
-    """Return what `finish` makes of the model and of all the file's entries."""
+def read(
+    path: PathLike, task: TaskLike | None, finish: Callable[[Features, dict[str, Any], Entries], Result]
+) -> Result:
+    """Return what `finish` makes of the task, the settings and all the file's entries."""
     entries = read_arrays(path, "a teamcoach model")
     try:
         version = int(entries["format_version"])
@@ -55,16 +54,22 @@ def read(path: PathLike, task: TaskLike | None, finish: Callable[[Learned, dict[
             "upgrade teamcoach"
         )
     try:
-        kind, own_task = LEARNERS[str(entries["learner"])], _task_of(entries, task)
-        arrays = {name: entries[name] for name in (*kind.array_names, *entries.keys() & kind.optional_names)}
-        return finish(kind(own_task, entries["first_intents"], json.loads(str(entries["settings"])), **arrays), entries)
+        if isinstance(task, ExternalTask) and str(entries["learner"]) == "actions":
+            task = task.without_intents()
+        return finish(_task_of(entries, task), json.loads(str(entries["settings"])), entries)
     except KeyError as error:
         raise InputError(f"{path}: the model is damaged: it has no valid {error}") from error
     except (RecursionError, TypeError, ValueError) as error:
         raise InputError(f"{path}: {error}") from error
 
 
-def _task_of(entries: dict[str, np.ndarray], given: TaskLike | None) -> Features:
+def behaviour_in(task: Features, settings: dict[str, Any], entries: Entries) -> Learned:
+    kind = LEARNERS[str(entries["learner"])]
+    arrays = {name: entries[name] for name in (*kind.array_names, *entries.keys() & kind.optional_names)}
+    return kind(task, entries["first_intents"], settings, **arrays)
+
+
+def _task_of(entries: Entries, given: TaskLike | None) -> Features:
     name, layout = str(entries["task"]), str(entries["layout"])
     own = parse_layout(layout, "the model's layout") if layout and "fingerprint" not in entries else None
     data_set = FloatFeatures(**json.loads(str(entries["data_set"]))) if "data_set" in entries else None
@@ -79,7 +84,7 @@ def _task_of(entries: dict[str, np.ndarray], given: TaskLike | None) -> Features
     return data_set or task  # Another data set of the same kind may have fewer actions.
 
 
-def _difference(entries: dict[str, np.ndarray], own: Task | None, task: Features) -> str:
+def _difference(entries: Entries, own: Task | None, task: Features) -> str:
     if not isinstance(task, FloatFeatures) and _names(task) != str(entries["names"]):
         return "their fields, actions or intents differ"
     if "fingerprint" in entries:

@@ -13,6 +13,7 @@ import numpy as np
 from coach.learning.behaviour import Behaviour
 from coach.learning.beliefs import TIE
 from coach.learning.networks import Array, Shapes, Weights, layer, linear, relu, scaled, unflattened
+from coach.values.actions.critic import ActionCritic
 from coach.values.critic_inputs import CriticInputs, critic_inputs
 from coach.values.interface import Settings, Values, View
 from coach.values.packing import best_partition, memberships
@@ -110,17 +111,19 @@ class Critic:
     Args:
         task: the task that it was trained in.
         settings: plain data. It has the numbers of `features` of a pair and of the whole, the `unit` of V in the
-            task's reward, the `horizon`, and the `CoachWrapper` settings that it was `trained_at`.
+            task's reward, the `horizon`, the `CoachWrapper` settings that it was `trained_at`, and whether it
+            `is_silent`.
         vector: the weights and then the scalings, end to end.
     """
 
     def __init__(self, task: Features, settings: dict[str, Any], vector: np.ndarray) -> None:
-        self._settings, self._vector = settings, vector
+        self._task, self._settings, self._vector = task, settings, vector
         pair, shared = settings["features"]
         scalings: Shapes = {"pair_scaling": (2, pair), "shared_scaling": (2, shared)}
         self._weights = unflattened(vector, shapes(task.num_agents, len(task.intents), pair, shared) | scalings)
         self._unit, self._horizon = float(settings["unit"]), int(settings["horizon"])
         self.trained_at: dict[str, Any] = settings["trained_at"]
+        self.is_silent: bool = settings.get("is_silent", False)
 
     def entries(self) -> dict[str, Any]:
         """Return what a model file holds of it."""
@@ -134,6 +137,9 @@ class Critic:
         cost = json.loads(str(entries["settings"])).get("training", {}).get("cost", task.advice_cost)
         stored = {"trained_at": {"cost": cost, "member_cost": 0.0}} | json.loads(str(entries["critic_settings"]))
         return cls(task, stored, entries["critic"])
+
+    def silenced(self) -> Self:
+        return type(self)(self._task, self._settings | {"is_silent": True}, self._vector)
 
     def best_advice(self, task: Features, view: View, acceptance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the best `advice[N, A]`, whether or not it pays, and its `gain[N]` over silence."""
@@ -155,7 +161,11 @@ class CriticValues(Values):
                 "this model has not learned what advice is worth: use coach.train(model, team), "
                 "or the strategy 'none' to only watch"
             )
-        self._critic: Critic = critic
+        self._critic: Critic | ActionCritic = critic
+        limits = [name for name in ("delay", "sensor") if getattr(settings, name)]
+        if isinstance(critic, ActionCritic) and (limits or settings.budget is not None):
+            raise InputError(f"the critic of actions cannot value a {(*limits, 'budget')[0]}")
+        self.price += settings.member_cost  # Only the critic of actions has one, and it addresses one member.
         for name, trained in critic.trained_at.items():
             if (given := getattr(settings, name)) != trained:
                 raise InputError(
@@ -165,5 +175,5 @@ class CriticValues(Values):
 
     def best_advice(self, margin: float, view: View) -> tuple[np.ndarray, np.ndarray]:
         advice, gain = self._critic.best_advice(self.model.task, view, self.acceptance(view))
-        advice[gain <= margin + TIE] = NONE
+        advice[(gain <= margin + TIE) | self._critic.is_silent] = NONE
         return advice, gain

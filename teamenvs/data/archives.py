@@ -7,11 +7,10 @@ import numpy as np
 
 from teamenvs.common.errors import InputError
 from teamenvs.common.files import PathLike, read_arrays, replacing
-from teamenvs.data.episodes import Episodes
+from teamenvs.data.episodes import COLUMNS, Episodes
 from teamenvs.task.floats import FloatFeatures
 
-FORMAT_VERSION = 1
-_COLUMNS = ("offsets", "states", "actions", "intents", "advice", "rewards")
+FORMAT_VERSION = 2  # It adds advised actions.
 
 
 def is_archive(path: PathLike) -> bool:
@@ -23,8 +22,9 @@ def write_archive(episodes: Episodes, task: FloatFeatures, path: PathLike) -> No
         raise InputError(f"cannot write {path}: float features are kept as arrays, so the name must end in .npz")
     header = {"format_version": FORMAT_VERSION, "task": task.description(), "ids": episodes.ids}
     header["fingerprint"] = dict(task.fingerprint().parameters)
+    columns = {name: getattr(episodes, name) for name in ("offsets", *COLUMNS)}
     with replacing(path) as draft, draft.open("wb") as file:
-        np.savez_compressed(file, header=json.dumps(header), **{name: getattr(episodes, name) for name in _COLUMNS})
+        np.savez_compressed(file, header=json.dumps(header), **columns)
 
 
 def read_archive(path: PathLike, task: FloatFeatures | None) -> Episodes:
@@ -38,7 +38,8 @@ def read_archive(path: PathLike, task: FloatFeatures | None) -> Episodes:
             task = FloatFeatures(**header["task"])
         elif changed := task.fingerprint().changed_from(header["fingerprint"]):
             raise InputError(f"the episodes are not of this {task.name!r}: they differ in {', '.join(changed)}")
-        return Episodes(task, header["ids"], *(entries[name] for name in _COLUMNS))
+        names = COLUMNS if version > 1 else COLUMNS[:-1]
+        return Episodes(task, header["ids"], entries["offsets"], *(entries[name] for name in names))
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except (KeyError, RecursionError, TypeError, ValueError) as error:

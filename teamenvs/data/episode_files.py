@@ -47,7 +47,7 @@ def write_episodes(episodes: Episodes, path: PathLike) -> None:
         "episode": named(episodes.row_episodes, [spreadsheets.quote(name) for name in episodes.ids]),
         "step": episodes.row_steps,
     }
-    columns |= episodes.named_columns(with_advice=bool(episodes.interventions.any()))
+    columns |= episodes.named_columns(with_advice=bool((episodes.advice != NONE).any()))
     if isinstance(task, Task) and not task.is_trusted:
         rewards, codes = np.unique(episodes.rewards, return_inverse=True)
         columns[REWARD] = named(codes, [*map(repr, rewards.tolist())])
@@ -92,16 +92,17 @@ def read_episodes(path: PathLike, task: TaskLike | None = None, max_cycles: int 
     sheet.require(states != NONE, list(task.fields), "is blank; every row needs its whole state")
     actions = per_agent("action", "action", task.actions)
     intents, advice = per_agent("intent", "intent", task.intents), per_agent("advice", "intent", task.intents)
+    told = per_agent("advised_action", "action", task.actions)
 
     last_rows = offsets[1:] - 1
     is_given = actions != NONE
     is_given[last_rows] = True
     columns = [f"action_{agent}" for agent in range(task.num_agents)]
     sheet.require(is_given, columns, "is blank; only an episode's last row may lack actions")
-    _warn_of_unused(sheet, last_rows, np.concatenate([actions, intents, advice], axis=1))
-    actions[last_rows] = intents[last_rows] = advice[last_rows] = NONE
+    _warn_of_unused(sheet, last_rows, np.concatenate([actions, intents, advice, told], axis=1))
+    actions[last_rows] = intents[last_rows] = advice[last_rows] = told[last_rows] = NONE
 
-    episodes = Episodes(task, ids, offsets, states, actions, intents, advice, np.zeros(len(states)))
+    episodes = Episodes(task, ids, offsets, states, actions, intents, advice, np.zeros(len(states)), told)
     try:
         episodes.rewards[:] = replay(episodes, max_cycles, _stated_rewards(sheet))
     except RuleBreach as breach:
@@ -114,7 +115,9 @@ def _check_field_names(task: Features) -> None:
 
     columns = [*map(column_name, task.fields)]
     for field, column in zip(task.fields, columns, strict=True):
-        if columns.count(column) > 1 or re.fullmatch(rf"episode|step|{REWARD}|(action|intent|advice)_\d+|", column):
+        if columns.count(column) > 1 or re.fullmatch(
+            rf"episode|step|{REWARD}|(action|intent|advice|advised_action)_\d+|", column
+        ):
             raise InputError(f"episode files already have a column {column!r}: rename the field {field!r}")
 
 
@@ -134,12 +137,14 @@ def _check_columns(sheet: "Sheet", task: Task) -> None:
             f"{sheet.path}, row {sheet.header_row}: no column {', '.join(missing)}, which {task.name} needs. "
             f"Is the file from another task? Its columns are: {', '.join(sheet.header[:30])}"
         )
-    optional = [f"{kind}_{agent}" for kind in ("intent", "advice") for agent in range(task.num_agents)]
+    optional = [
+        f"{kind}_{agent}" for kind in ("intent", "advice", "advised_action") for agent in range(task.num_agents)
+    ]
     absent = [column for column in optional if column not in sheet.header]
     for column in sheet.header:
         if column in required or column in optional:
             continue
-        if re.fullmatch(r"(action|intent|advice)_\d+", column):
+        if re.fullmatch(r"(action|intent|advice|advised_action)_\d+", column):
             raise InputError(
                 f"{sheet.path}, row {sheet.header_row}, column {column}: {task.name} has only "
                 f"{task.num_agents} agents, numbered from 0. Is the file from another task?"

@@ -17,6 +17,8 @@ from teamenvs.task.floats import FloatFeatures, has_continuous_actions
 if TYPE_CHECKING:
     import pandas as pd
 
+COLUMNS = ("states", "actions", "intents", "advice", "rewards", "advised_actions")
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Episodes:
@@ -32,8 +34,9 @@ class Episodes:
         states: [R, F]. For an `ExternalTask` or a data set they are floats, which `task.unpack` takes apart.
         actions: [R, A], or [R, A, K] if they are continuous.
         intents: the members' true intents [R, A], after any advice. These are the labels.
-        advice: what each member was advised [R, A], just before its action.
+        advice: the intent that each member was advised [R, A], just before its action.
         rewards: the task's reward [R] for the row's action.
+        advised_actions: the action that each member was told to play [R, A]. By default none was.
 
     Raises:
         InputError: for an array of another shape or dtype, a value out of range, or offsets that do not fit the rows.
@@ -47,6 +50,7 @@ class Episodes:
     intents: np.ndarray
     advice: np.ndarray
     rewards: np.ndarray
+    advised_actions: np.ndarray = None  # type: ignore[assignment]
 
     def __post_init__(self) -> None:
         vars(self).update(_checked_columns(self))
@@ -85,7 +89,10 @@ class Episodes:
             InputError: for arrays that are ragged or do not match, a value that is not finite, a label or an action
                 that is out of range, or neither labels nor `num_intents`.
         """
-        return cls.unchecked(*columns_of(observations, actions, intents, num_intents, rewards, num_actions, present))
+        *columns, advice, earned = columns_of(
+            observations, actions, intents, num_intents, rewards, num_actions, present
+        )
+        return cls.unchecked(*columns, advice, earned, advice.copy())
 
     @classmethod
     def unchecked(cls, *values: Any) -> Self:
@@ -115,8 +122,7 @@ class Episodes:
         if len(set(ids)) < len(ids):
             ids = [f"{number}/{name}" for number, part in enumerate(parts) for name in part.ids]
         offsets = np.concatenate([[0], *(np.diff(part.offsets) for part in parts)]).cumsum()
-        names = ("states", "actions", "intents", "advice", "rewards")
-        columns = (np.concatenate([getattr(part, name) for part in parts]) for name in names)
+        columns = (np.concatenate([getattr(part, name) for part in parts]) for name in COLUMNS)
         # The task that allows the most: a data set knows only the steps and actions that occur in it.
         task = max((part.task for part in parts), key=lambda task: (len(task.actions), task.horizon))
         return cls(task, tuple(ids), offsets, *columns)
@@ -132,9 +138,8 @@ class Episodes:
         sizes = np.diff(self.offsets)[chosen]
         offsets = np.concatenate([[0], np.cumsum(sizes)])
         rows = np.arange(offsets[-1]) + np.repeat(self.offsets[chosen] - offsets[:-1], sizes)
-        columns = (self.states, self.actions, self.intents, self.advice, self.rewards)
         ids = tuple(self.ids[episode] for episode in chosen)
-        return self.unchecked(self.task, ids, offsets, *(column[rows] for column in columns))
+        return self.unchecked(self.task, ids, offsets, *(getattr(self, name)[rows] for name in COLUMNS))
 
     @property
     def lengths(self) -> np.ndarray:
@@ -170,8 +175,8 @@ class Episodes:
 
     @property
     def interventions(self) -> np.ndarray:
-        """Moments of advice in each episode [E]."""
-        return self.totals(_has_any(self.advice)).astype(np.int64)
+        """Moments of advice, of either kind, in each episode [E]."""
+        return self.totals(_has_any(self.advice) | _has_any(self.advised_actions)).astype(np.int64)
 
     @property
     def labelled(self) -> np.ndarray:
@@ -187,7 +192,7 @@ class Episodes:
         kept = round(check_number("labelled", share, 0, 1) * len(self))
         intents = self.intents.copy()
         intents[self.offsets[kept] :] = NONE
-        columns = (self.states, self.actions, intents, self.advice, self.rewards)
+        columns = (self.states, self.actions, intents, self.advice, self.rewards, self.advised_actions)
         return self.unchecked(self.task, self.ids, self.offsets, *columns)
 
     def to_frame(self) -> "pd.DataFrame":
@@ -214,7 +219,10 @@ class Episodes:
             else:
                 columns |= {f"action_{m}_{k}": values for k, values in enumerate(self.actions[:, m].T)}
         columns |= {f"intent_{m}": named(self.intents[:, m], task.intents) for m in members}
-        return columns | {f"advice_{m}": named(self.advice[:, m], task.intents) for m in members if with_advice}
+        columns |= {f"advice_{m}": named(self.advice[:, m], task.intents) for m in members if with_advice}
+        if (self.advised_actions != NONE).any():
+            columns |= {f"advised_action_{m}": named(self.advised_actions[:, m], task.actions) for m in members}
+        return columns
 
     def locate(self, row: int) -> str:
         """Name a row for a message."""
@@ -234,7 +242,9 @@ def _checked_columns(episodes: Episodes) -> dict[str, Any]:
     shape, last_rows = (len(states), task.num_agents), offsets[1:] - 1
 
     def choices(name: str, count: int) -> np.ndarray:
-        column = checked_indices(name, getattr(episodes, name), shape, count, NONE, np.int16)
+        if (given := getattr(episodes, name)) is None and name == "advised_actions":
+            return np.full(shape, NONE, np.int16)
+        column = checked_indices(name, given, shape, count, NONE, np.int16)
         if (column[last_rows] != NONE).any():  # Nothing is done in a final state, whatever its row was padded with.
             column = column.copy()
             column[last_rows] = NONE
@@ -256,6 +266,7 @@ def _checked_columns(episodes: Episodes) -> dict[str, Any]:
         "intents": choices("intents", len(task.intents)),
         "advice": choices("advice", len(task.intents)),
         "rewards": checked_numbers("rewards", episodes.rewards, shape[:1]),
+        "advised_actions": choices("advised_actions", len(task.actions)),
     }
 
 

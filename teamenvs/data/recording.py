@@ -1,7 +1,6 @@
 """Letting a team play, and keeping its episodes."""
 
 from collections.abc import Callable
-from contextlib import closing
 from typing import Any
 
 import numpy as np
@@ -65,7 +64,7 @@ def play(
     if isinstance(env, AECEnv):
         raise InputError("record takes a parallel_env() or a batch, not the AEC form")
     if isinstance(task := env, ExternalTask):
-        with closing(task.make_env()) as opened:
+        with task.opened() as opened:
             return play(ExternalEnv(opened, task), team, count, seed, progress)
     if not (hasattr(env, "unwrapped") or adapter_of(env)):
         env = make_vec(task, batch_size(task, count))
@@ -96,7 +95,9 @@ def _in_order(world: World, shares: list[list[Rows]], count: int) -> Episodes:
     states, rewards = np.empty((rows, world.states.shape[1]), world.states.dtype), np.empty(rows)
     choices = np.empty((len(CHOICES), rows, world.task.num_agents), np.int16)
     in_threads(lambda pieces: [_place(*piece, offsets, states, choices, rewards) for piece in pieces], shares)
-    return Episodes.unchecked(world.task, tuple(map(str, range(count))), offsets, states, *choices[:3], rewards)
+    return Episodes.unchecked(
+        world.task, tuple(map(str, range(count))), offsets, states, *choices[:3], rewards, choices[3]
+    )
 
 
 @kernel

@@ -60,7 +60,7 @@ class ExternalWorld(World):
         own_seed = self.seed_for(ENV) if self._seeds_episodes else seed
         obs, infos = env.reset(seed=own_seed, **({} if options is None else {"options": options}))
         self.agents, self.steps_left[0] = self._known(env.agents), self.max_cycles
-        self.states[0] = self.task.read(env, self.agents)
+        self.states[0] = self.task.read(env, self.agents, obs, infos)
         self._after_reset()
         seated = {agent: obs[agent] for agent in self._seats if agent in obs}  # A team may go by their order.
         return {**seated, **obs}, self._own_copy(infos, obs)
@@ -78,7 +78,7 @@ class ExternalWorld(World):
         self.agents, self.first[0], last.rewards[0] = playing, False, self.task.team_reward(rewards)
         last.truncated[0] = not playing and any(truncated.values())
         last.terminated[0] = not playing and not last.truncated[0]
-        self.states[0] = last.next_states[0] = self.task.read(env, playing) if playing else 0
+        self.states[0] = last.next_states[0] = self.task.read(env, playing, obs, infos) if playing else 0
         self._after_step(not playing)
         return obs, rewards, terminated, truncated, self._own_copy(infos, obs)
 
@@ -181,7 +181,7 @@ class ExternalTeam:
     def act(self, obs: Any, infos: Any) -> Any:
         actions, agents, playing = self._team.act(obs, infos), self._world.task.agents, self._world.agents
         self.intents[0] = NONE
-        if (held := getattr(self._team, "intents", None)) is not None:
+        if self._world.task.intents and (held := getattr(self._team, "intents", None)) is not None:
             held = [held.get(agent) for agent in agents] if isinstance(held, Mapping) else np.ravel(held).tolist()
             if len(held) != len(agents):
                 raise InputError(f"team.intents must be a dict, or hold an intent for each of {len(agents)} agents")

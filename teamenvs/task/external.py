@@ -1,5 +1,7 @@
 """Somebody else's environment, described just well enough to be coached."""
 
+import copy
+import math
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -12,12 +14,14 @@ from pettingzoo import AECEnv
 from teamenvs.common.arrays import checked_array, checked_numbers
 from teamenvs.common.errors import InputError, check_count, check_number
 from teamenvs.task.fingerprint import digest
+from teamenvs.task.flattening import flattened, has_state, mask_in
 from teamenvs.task.floats import FloatFeatures
 from teamenvs.task.team import TeamSpec
 
 # Two tasks of one random env are told apart only if each saw the same start in all its n probes, and the two differ.
 # Whatever the env's odds, that has a probability of at most 2 / 4**n.
 _MOST_PROBES, _FEWEST_PROBES, _PROBE_SECONDS, _RESETS_A_PROBE = 12, 3, 3.0, 3
+_OBSERVED = "the observations"
 
 
 class ExternalTask(FloatFeatures):
@@ -28,9 +32,11 @@ class ExternalTask(FloatFeatures):
 
     Args:
         make_env: returns a new env each time that it is called.
-        intents: the names of the X things that a member may be trying to do. Advice is an index into these.
-        features: `env -> float [A, X, P]`, how each intent looks to each member now. It is called with what
-            `make_env` returned, after each reset and each step but the last. Rows of agents out of play are ignored.
+        intents: the names of the X things that a member may be trying to do. Advice about actions needs none.
+        features: `env -> floats`, what the coach sees now. With intents they are [A, X, P], how each intent looks to
+            each member, and the rows of agents out of play are ignored. It is called with what `make_env` returned,
+            after each reset and each step but the last. By default the coach reads `env.state()`, or the
+            observations if there is none or there are intents. Images are averaged down to about 1,000 numbers.
         available: `env -> bool [X] or [A, X]`, the intents that can be held now. By default all can.
         horizon: the most steps in an episode. An env that goes on longer is truncated.
         advice_cost: what an intervention costs, in the team's reward.
@@ -45,8 +51,8 @@ class ExternalTask(FloatFeatures):
     def __init__(
         self,
         make_env: Callable[[], Any],
-        intents: Sequence[str],
-        features: Callable[[Any], Any],
+        intents: Sequence[str] | None = None,
+        features: Callable[[Any], Any] | None = None,
         available: Callable[[Any], Any] | None = None,
         *,
         horizon: int,
@@ -54,28 +60,36 @@ class ExternalTask(FloatFeatures):
         reward: Callable[[Mapping[Any, float]], float] | None = None,
         name: str | None = None,
     ) -> None:
-        optional = {key: value for key, value in (("available", available), ("reward", reward)) if value is not None}
-        for argument, function in ({"make_env": make_env, "features": features} | optional).items():
+        optional = {"features": features, "available": available, "reward": reward}
+        for argument, function in (
+            {"make_env": make_env} | {k: v for k, v in optional.items() if v is not None}
+        ).items():
             if not callable(function):
                 raise InputError(f"{argument} must be a function, not {type(function).__name__}")
+        if available and intents is None:
+            raise InputError("available says which intents can be held, so it needs intents")
         self.make_env, self._features, self._available, self._reward = make_env, features, available, reward
-        names = _checked_intents(intents)
+        names = () if intents is None else _checked_intents(intents)
         horizon, advice_cost = check_count("horizon", horizon), check_number("advice_cost", advice_cost, least=0)
 
         deadline = time.monotonic() + _PROBE_SECONDS
         with self.opened() as env:
             self.action_spaces = _action_spaces(env)
-            self.agents = tuple(self.action_spaces)
-            env.reset(seed=0)
-            shape = checked_array("features(env)", features(env), None).shape
-            if len(shape) != 3 or shape[:2] != (len(self.agents), len(names)) or not shape[2]:
+            self.agents, self._intent_count = tuple(self.action_spaces), len(names)
+            actions = tuple(f"action_{index}" for index in range(max(space.n for space in self.action_spaces.values())))
+            observations, _ = env.reset(seed=0)
+            self._source = "features(env)" if features else "env.state()" if not names and has_state(env) else _OBSERVED
+            self._sizes = [_size_seen(env, agent, observations) for agent in self.agents if self._source == _OBSERVED]
+            self._shape_seen = shape = self._seen(env, observations).shape
+            if names and (len(shape) != 3 or shape[:2] != (len(self.agents), len(names)) or not shape[2]):
                 raise InputError(
                     f"features(env) must have shape [{len(self.agents)}, {len(names)}, P], "
                     f"for the possible agents and the intents, not {list(shape)}"
                 )
             name = name or getattr(env, "metadata", {}).get("name") or type(env).__name__
-            actions = tuple(f"action_{index}" for index in range(max(each.n for each in self.action_spaces.values())))
             super().__init__(name, tuple(map(str, self.agents)), actions, names, shape, False, horizon, advice_cost)
+            if not names:
+                self.feature_shape = self._flat_shape
             starts = self._starts(env)
         self._sample = self._sure_start(starts, deadline)
 
@@ -104,25 +118,77 @@ class ExternalTask(FloatFeatures):
         if list((found := _action_spaces(env)).items()) != list(self.action_spaces.items()):
             raise InputError(f"the task {self.name!r} has the agents and actions {self.action_spaces}, not {found}")
 
-    def read(self, env: Any, playing: Sequence[Any]) -> np.ndarray:
-        """Return the state [F] of an env in which some agents are `playing`. Bad features raise `InputError`."""
-        features = checked_array("features(env)", self._features(env), None)
-        if features.shape != self.feature_shape:
+    def without_intents(self) -> "ExternalTask":
+        """Return the task as a coach of actions sees it: a state is all the features, and then the action masks."""
+        if not self.intents:
+            return self
+        task = copy.copy(self)
+        task.intents, task.feature_shape = (), self._flat_shape
+        return task
+
+    def action_masks(self, states: np.ndarray) -> np.ndarray:
+        """Return which actions [N, A, K] can be played in `states[N, F]`, if the task has no intents."""
+        return states[:, math.prod(self._shape_seen) :].reshape(len(states), self.num_agents, len(self.actions)) > 0.5
+
+    def read(self, env: Any, playing: Sequence[Any], observations: Any, infos: Any) -> np.ndarray:
+        """Return the state [F] of an env that has just given `observations` and `infos`, with some agents `playing`.
+
+        Raises:
+            InputError: for features or masks that are not finite numbers of the right shape.
+        """
+        features = self._seen(env, observations)
+        if features.shape != self._shape_seen:
+            advice = "Keep a row for each possible agent and each intent, and use `available` for intents that are gone"
             raise InputError(
-                f"features(env) changed shape, from {list(self.feature_shape)} to {list(features.shape)}. Keep a row "
-                "for each possible agent and each intent, and use `available` for intents that are gone"
+                f"{self._source} changed shape, from {list(self._shape_seen)} to {list(features.shape)}. "
+                + (advice if self._intent_count else "Give the ExternalTask features of one shape")
             )
-        available = np.True_ if self._available is None else self.checked_flags("available(env)", self._available(env))
-        if len(playing) < len(self.agents):
+        available = np.True_
+        if self.intents and self._available:
+            available = self.checked_flags("available(env)", self._available(env))
+        if self._intent_count and len(playing) < len(self.agents):
             is_playing = np.array([[agent in playing] for agent in self.agents])
             features, available = np.where(is_playing[..., None], features, 0), available & is_playing
-        return self.pack(checked_numbers("features(env)", features, None)[None], available)[0]
+        features = checked_numbers(self._source, features, None)
+        if self.intents:
+            return self.pack(features[None], available)[0]
+        return np.concatenate([features.ravel(), self._masks(playing, observations, infos).ravel()])
 
     def team_reward(self, rewards: Mapping[Any, float]) -> float:
         """Return the team's reward for the agents' `rewards`."""
         rewards = widened(rewards)
         total: Any = sum(rewards.values()) if self._reward is None else self._reward(rewards)
         return check_number("the team's reward", total.item() if getattr(total, "size", None) == 1 else total)
+
+    @property
+    def _flat_shape(self) -> tuple[int]:
+        return (math.prod(self._shape_seen) + self.num_agents * len(self.actions),)
+
+    def _seen(self, env: Any, observations: Any) -> np.ndarray:
+        if self._features:
+            return checked_array(self._source, self._features(env), None)
+        if self._source != _OBSERVED:
+            return flattened(env.state())
+        rows = np.zeros((len(self.agents), max(self._sizes)))
+        for row, agent, size in zip(rows, self.agents, self._sizes, strict=True):
+            if agent in observations:
+                if len(numbers := flattened(observations[agent])) != size:
+                    raise InputError(
+                        f"the observation of {agent} changed size, from {size} numbers to {len(numbers)}. "
+                        "Give the ExternalTask features of one shape"
+                    )
+                row[:size] = numbers
+        if not (count := self._intent_count):
+            return rows
+        return np.concatenate([rows[:, None].repeat(count, axis=1), np.tile(np.eye(count), (len(rows), 1, 1))], axis=2)
+
+    def _masks(self, playing: Sequence[Any], observations: Any, infos: Any) -> np.ndarray:
+        masks = np.zeros((self.num_agents, len(self.actions)), np.float32)
+        for row, (agent, space) in zip(masks, self.action_spaces.items(), strict=True):
+            if agent in playing:
+                given = mask_in(observations.get(agent), infos.get(agent))
+                row[: space.n] = given is None or checked_array(f"the action mask of {agent}", given, (space.n,)) != 0
+        return masks
 
     def _sure_start(self, starts: set[tuple[str, str]], deadline: float) -> dict[str, str]:
         """A function cannot be compared, but what it makes of a given start can, unless either is random.
@@ -140,8 +206,9 @@ class ExternalTask(FloatFeatures):
         """Return the digests of what the agents see, and of the features, after a few resets with one seed."""
         starts = set()
         for _ in range(_RESETS_A_PROBE):
-            observations, _ = env.reset(seed=0)
-            features = self.unpack(self.read(env, env.agents)[None])[0].astype(np.float32)  # As stored files have them.
+            observations, infos = env.reset(seed=0)
+            state = self.read(env, env.agents, observations, infos)
+            features = self.unpack(state[None])[0].astype(np.float32)  # As stored files have them.
             rounded = features.astype(np.float64).round(3) + 0.0  # No -0.
             starts.add((f"the features of the start {digest(observations)}", digest(rounded)))
         return starts
@@ -153,6 +220,11 @@ def widened(rewards: Mapping[Any, Any]) -> dict[Any, Any]:
         agent: np.asarray(reward, np.float64)[()] if hasattr(reward, "dtype") else reward
         for agent, reward in rewards.items()
     }
+
+
+def _size_seen(env: Any, agent: Any, observations: Any) -> int:
+    """An agent that comes into play later has no observation yet."""
+    return len(flattened(observations[agent] if agent in observations else env.observation_space(agent).sample()))
 
 
 def _checked_intents(intents: Any) -> tuple[str, ...]:

@@ -2,7 +2,6 @@
 
 import copy
 import itertools
-import threading
 
 import numpy as np
 import pytest
@@ -31,7 +30,7 @@ def test_the_trained_coach_beats_silence_and_says_by_how_much():
     assert errands_model().trained_critic is None and "training" not in errands_model().settings
 
 
-def test_it_keeps_to_its_budget_and_warns_when_advice_is_useless(capsys):
+def test_it_keeps_to_its_budget_and_stays_silent_when_advice_is_useless(capsys):
     resets = []
 
     class Counted(Errands):
@@ -42,8 +41,13 @@ def test_it_keeps_to_its_budget_and_warns_when_advice_is_useless(capsys):
     model = coach.fit(teamenvs.record(errands_task(make_env=Counted), Runners(), 10), max_updates=1)
     resets.clear()
     with pytest.warns(UserWarning, match="no better than silence"):
-        coach.train(model, Runners(listens=False), episodes=75)
+        silent = coach.train(model, Runners(), episodes=75, cost=20)
     assert len(resets) == 75 and "75 episodes" in capsys.readouterr().err
+    assert not coach.evaluate(coach.CoachWrapper(Counted(), silent, delta=-99), Runners(), 3).messages.any()
+    resets.clear()
+    with pytest.raises(InputError, match="heeding"):
+        coach.train(model, Runners(listens=False))
+    assert len(resets) < 50
 
 
 def test_it_works_on_a_task_with_rules():
@@ -140,11 +144,8 @@ class Twice(BaseParallelWrapper):
 
 
 def test_misuse_points_the_way():
-    only = Errands()
-    of_one_env = coach.fit(teamenvs.record(errands_task(make_env=lambda: only), Runners(), 2), max_updates=1)
     data = teamenvs.Episodes.from_arrays([np.ones((3, 3, 2))], [np.ones((3, 3), int)], num_intents=2)
-    of_data, locked = coach.fit(data, max_updates=1), Runners()
-    locked.lock = threading.Lock()
+    of_data = coach.fit(data, max_updates=1)
     for call, message in [
         (lambda: coached(errands_model()), r"coach\.train"),
         (lambda: coached(fitted(VILLAGE)), "ExternalTask"),
@@ -153,12 +154,10 @@ def test_misuse_points_the_way():
         (lambda: coach.CoachWrapper(coached(), trained_model()), "advice"),
         (lambda: coach.CoachWrapper(teamenvs.TeamEnv("flood"), trained_model()), "errands"),
         (lambda: agents.IntentWrapper(coached()), "IntentWrapper wraps"),
-        (lambda: coach.train(of_one_env, Runners()), "same env twice"),
         (lambda: coach.fit(scripted_episodes(VILLAGE, 40), "neural", ignore_labels=True), "needs some labels"),
         (lambda: teamenvs.record(Twice(coached()), Runners(), 1), "frame skip inside"),
         (lambda: coach.train(of_data, Runners()), "data set has none"),
         (lambda: coach.train(errands_model(), Runners(), episodes=3), "episodes"),
-        (lambda: coach.train(errands_model(), locked), "__deepcopy__"),
     ]:
         with pytest.raises(InputError, match=message):
             call()

@@ -1,0 +1,265 @@
+"""Advice about actions, for frozen teams: published Overcooked agents, a clone of people, PPO pairs and a script.
+
+Every coach has `coach.train`'s defaults. It takes about an hour of one core. The kitchen's parts need the published
+agents and people's games.
+"""
+
+import copy
+import statistics
+import warnings
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from harness import SHARED, Rows, main, needs, on_cores, sized, timed
+from pettingzoo import ParallelEnv
+
+import agents
+import coach
+import teamenvs
+from teamenvs import kitchen_v0
+
+KITCHEN = SHARED / "reference" / "kitchen"
+SEEDS = sized(3, 1)
+SCORING_SEED = 1000
+HEADER = "Cost", "Alone", "Coached J", "Gain", "Messages", "Replaced", "Random team, coached", "Training, CPU s"
+
+
+class Row(NamedTuple):
+    """`team` is given the env that it will play in."""
+
+    task: Any
+    name: str
+    team: Callable[[Any], teamenvs.Team]
+    cost: float
+    episodes: int = 1000
+
+
+class Random:
+    def __init__(self, task: Any) -> None:
+        self._count = len(task.actions)
+
+    def reset(self, seed: int | None = None) -> None:
+        self._rng = np.random.default_rng(seed)
+
+    def act(self, obs: Any, infos: Any) -> Any:
+        if isinstance(obs, dict):
+            return {agent: int(self._rng.integers(self._count)) for agent in obs}
+        return (self._rng.random(infos["action_mask"].shape) + infos["action_mask"]).argmax(axis=2)
+
+
+def train(row: Row, seed: int) -> tuple[coach.Model, float]:
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # A silent coach shows in the table.
+        env = teamenvs.make_vec(row.task, sized(80, 2)) if isinstance(row.task, teamenvs.Task) else None
+        team = agents.heeding(row.team(env), row.task)
+        return timed(coach.train, row.task, team, sized(None, 10), seed, cost=0, member_cost=row.cost, progress=False)
+
+
+def measure(row: Row, seed: int) -> dict[str, Any]:
+    """Train a coach, and score the team with it and without, on the same new episodes."""
+    (model, seconds), count = train(row, seed), sized(row.episodes, 2)
+    is_external = isinstance(row.task, teamenvs.ExternalTask)
+    env = row.task.make_env() if is_external else teamenvs.make_vec(row.task, count)
+    team = agents.heeding(row.team(env), row.task)
+    coached = coach.evaluate(coach.CoachWrapper(env, model), team, count, SCORING_SEED + seed)
+    alone = coach.evaluate(row.task if is_external else env, team, count, SCORING_SEED + seed)
+    gain = coach.compare(coached, alone)
+    figures = {"alone": alone.reward.mean(), "gain": gain["objective"], "gain_ci95": gain["objective_ci95"]}
+    return coached.summary() | figures | {"seconds": seconds}
+
+
+@cache
+def control(task: Any, cost: float) -> dict[str, Any]:
+    """What the coach alone can make of the task, at this price."""
+    return measure(Row(task, "random", lambda _: Random(task), cost, 200), 0)
+
+
+def cells(row: Row, digits: int) -> list[str]:
+    """Means over the seeds of training. The gain's interval is that of the scoring episodes, pooled."""
+    runs, random = [measure(row, seed) for seed in range(SEEDS)], control(row.task, row.cost)
+    mean = {name: statistics.fmean(run[name] for run in runs) for name in runs[0]}
+    return [
+        f"{row.cost:g}",
+        f"{mean['alone']:z.{digits}f}",
+        f"{mean['objective']:z.{digits}f}",
+        f"{mean['gain']:z.{digits}f} ± {mean['gain_ci95'] / len(runs) ** 0.5:.{digits}f}",
+        f"{mean['messages']:.1f}",
+        f"{mean['replaced']:.1%}",
+        f"{random['objective']:z.{digits}f} ({random['replaced']:.0%})",
+        f"{mean['seconds']:.0f}",
+    ]
+
+
+load_task = cache(teamenvs.load_task)
+
+
+def published(kind: str, layout: str) -> teamenvs.Team:
+    needs(KITCHEN)
+    return agents.overcooked_team(KITCHEN / f"{kind}_{layout}_agent", load_task(layout))
+
+
+def pair(layout: str, first: str, second: str, cost: float = 0.5) -> Row:
+    team = teamenvs.mixed_team([published(first, layout), published(second, layout)])
+    return Row(load_task(layout), f"{first}, {second}", lambda _: team, cost, 200)
+
+
+PAIRS = (
+    ("cramped_room", "ppo_sp", "ppo_bc"),
+    ("cramped_room", "pbt", "ppo_sp"),
+    ("coordination_ring", "ppo_sp", "ppo_bc"),
+    ("coordination_ring", "pbt", "ppo_sp"),
+    ("forced_coordination", "pbt", "ppo_sp"),
+    ("forced_coordination", "ppo_sp", "ppo_bc"),
+    ("cramped_room", "pbt", "pbt"),
+    ("coordination_ring", "ppo_sp", "ppo_sp"),
+    ("coordination_ring", "ppo_sp", "ppo_bc", 0.1),
+    ("coordination_ring", "ppo_sp", "ppo_bc", 2),
+)
+
+
+def kitchen() -> Rows:
+    yield "Layout", "Seats 0 and 1", *HEADER
+    for row in (pair(*each) for each in sized(PAIRS, PAIRS[:1])):
+        yield row.task.name, row.name, *cells(row, 1)
+
+
+def clone() -> Row:
+    needs(KITCHEN)
+    layout, frame = "coordination_ring", pd.read_csv(KITCHEN / "people.csv.gz")
+    people = coach.fit(kitchen_v0.read_games(frame[frame["cur_gameloop"] < sized(np.inf, 50)], layout))
+    agent = published("ppo_sp", layout)
+    name = "A clone of people, ppo_sp"
+    return Row(
+        load_task(layout), name, lambda env: teamenvs.mixed_team([coach.LearnedTeam(people, env), agent]), 0.5, 200
+    )
+
+
+def cleanup() -> Row:
+    needs("stable_baselines3")
+    import ppo_runs
+
+    from teamenvs.sb3 import sb3_team
+
+    name, settings = sized("cleanup", "flood"), ppo_runs.Settings(gamma=0.8, entropy=0.01)
+    team = sb3_team([ppo_runs.train(name, "shaped", settings, sized(40, 1), seed)[0] for seed in range(2)])
+    return Row(load_task(name), "PPO, seeds 0 and 1", lambda _: team, 0.5)
+
+
+class Foraging(ParallelEnv):
+    """lbforaging's own observations: two players and three foods on a field of 8 x 8, for 25 steps."""
+
+    def __init__(self) -> None:
+        from lbforaging.foraging import ForagingEnv
+
+        self.game = ForagingEnv(2, 1, 2, 1, None, (8, 8), 3, sight=8, max_episode_steps=25, force_coop=False)
+        self.possible_agents, self.metadata, self.render_mode = ["player_0", "player_1"], {"name": "lbforaging"}, None
+
+    def observation_space(self, agent: str) -> Any:
+        return self.game.observation_space[0]
+
+    def action_space(self, agent: str) -> Any:
+        return self.game.action_space[0]
+
+    def reset(self, seed: int | None = None, options: Any = None) -> Any:
+        for player in self.game.players:
+            player.position = None  # Or the last episode would bear on where this one starts.
+        self.agents = self.possible_agents[:]
+        return dict(zip(self.agents, self.game.reset(seed=seed)[0], strict=True)), {agent: {} for agent in self.agents}
+
+    def step(self, actions: Any) -> Any:
+        obs, rewards, done, _, _ = self.game.step([int(actions[agent]) for agent in self.agents])
+        names, self.agents = self.agents, [] if done else self.agents
+        columns = obs, rewards, [bool(done)] * 2, [False] * 2, [{}, {}]
+        return tuple(dict(zip(names, column, strict=True)) for column in columns)
+
+
+def forager(seed: int) -> Any:
+    import supersuit
+    import torch
+    from stable_baselines3 import PPO
+
+    torch.set_num_threads(1)
+    torch.manual_seed(seed)
+    np.random.seed(seed)  # noqa: NPY002  SuperSuit's batch lacks the method by which PPO would seed all three.
+    envs = supersuit.concat_vec_envs_v1(supersuit.pettingzoo_env_to_vec_env_v1(Foraging()), 32, 0, "stable_baselines3")
+    envs.venv.reset(seed=1000 * seed)
+    settings: dict[str, Any] = {"n_steps": 32, "batch_size": 512, "n_epochs": 4, "gamma": 0.9, "gae_lambda": 0.9}
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # About a render_mode.
+        return PPO("MlpPolicy", envs, 2e-3, ent_coef=0.01, **settings).learn(sized(200_000, 1))
+
+
+class Foragers:
+    """Each player samples from its own PPO policy, by the episode's seed."""
+
+    def __init__(self, policies: list[Any]) -> None:
+        self._policies = [policy.requires_grad_(False) for policy in policies]
+
+    def reset(self, seed: int | None = None) -> None:
+        self._rng = np.random.default_rng(seed)
+
+    def act(self, obs: Any, infos: Any) -> Any:
+        import torch
+
+        actions = {}
+        for (agent, seen), policy in zip(obs.items(), self._policies, strict=True):
+            logits = policy.action_net(policy.mlp_extractor.forward_actor(torch.from_numpy(seen))).numpy()
+            actions[agent] = int((logits + self._rng.gumbel(size=len(logits))).argmax())
+        return actions
+
+
+def foraging() -> Row:
+    needs("stable_baselines3", "lbforaging", "supersuit")
+    team = Foragers([forager(seed).policy for seed in range(2)])
+    return Row(teamenvs.ExternalTask(Foraging, horizon=25), "PPO, seeds 0 and 1", lambda _: team, 0.02, 600)
+
+
+class Nearest:
+    """Each steers for its nearest landmark, as the team of examples/coach_spread.py steers, and remembers nothing."""
+
+    PUSHES = np.array([(0, 0), (-1, 0), (1, 0), (0, -1), (0, 1)])
+
+    def reset(self, seed: int | None = None) -> None:
+        self._rng = np.random.default_rng(seed)
+
+    def act(self, obs: Any, infos: Any) -> Any:
+        seen = np.array([*obs.values()])
+        offsets = seen[:, 4:10].reshape(3, 3, 2)
+        misses = offsets[range(3), (offsets**2).sum(axis=2).argmin(axis=1)] - 0.4 * seen[:, :2]
+        scores = -np.linalg.norm(misses[:, None] - 0.2 * self.PUSHES, axis=2) / 0.05
+        return dict(zip(obs, (scores + self._rng.gumbel(size=scores.shape)).argmax(axis=1).tolist(), strict=True))
+
+
+def spread() -> Row:
+    needs("mpe2")
+    from mpe2 import simple_spread_v4
+
+    task = teamenvs.ExternalTask(simple_spread_v4.parallel_env, horizon=25, name="simple_spread")
+    return Row(task, "Each to its nearest landmark", lambda _: Nearest(), 0.3, 400)
+
+
+def others() -> Rows:
+    yield "Task", "Team", *HEADER
+    for make, digits in (clone, 1), (cleanup, 1), (foraging, 3), (spread, 1):
+        row = make()
+        yield row.task.name, row.name, *cells(row, digits)
+
+
+def speed() -> Rows:
+    """Each side has agents and a coach that have not played before, so that no cache of answers is warm."""
+    yield "Layout", "Seats 0 and 1", "Episodes", "CPU s alone", "Coached", "Ratio"
+    count, each = sized(2000, 2), PAIRS[2]
+    model = train(row := pair(*each), 0)[0]
+    seconds = np.zeros(2)
+    for is_coached in (False, True) * sized(3, 1):
+        env, team = teamenvs.make_vec(row.task, min(count, 1000)), pair(*each).team(None)
+        if is_coached:
+            env, team = coach.CoachWrapper(env, copy.deepcopy(model)), agents.heeding(team, row.task)
+        with on_cores(1):
+            seconds[int(is_coached)] += timed(coach.evaluate, env, team, count)[1] / sized(3, 1)
+    yield row.task.name, row.name, count, *(f"{each:.2f}" for each in (*seconds, seconds[1] / seconds[0]))
+
+
+if __name__ == "__main__":
+    main(kitchen, others, speed)

@@ -1,0 +1,1 @@
+"""What it is worth to tell a member which action to play: a critic, and learning one in imagined play."""
