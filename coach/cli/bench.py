@@ -1,7 +1,5 @@
 """`teamcoach bench`."""
 
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +7,9 @@ from typer import Option
 
 from coach.cli.options import Json, Seed
 from coach.cli.output import print_json, progress_bar, say
+from coach.experiments import leaderboard, plots, run_benchmark
+from coach.experiments.scenarios import select
+from coach.experiments.workers import DEFAULT_JOBS
 from teamenvs.common.errors import InputError, MissingExtraError
 from teamenvs.common.files import replacing
 
@@ -38,11 +39,8 @@ def bench(
     json: Json = False,
 ) -> None:
     """Score coaches in the benchmark's scenarios, and write a leaderboard."""
-    from coach.experiments import leaderboard, plots, run_benchmark
-    from coach.experiments.scenarios import select
-
     scenarios, processes = select(scenario or (), quick), count_jobs(jobs, scheduler)
-    with counting_bar("Scoring cells") as progress:
+    with progress_bar("Scoring cells") as progress:
         results = run_benchmark(
             out, scenarios, coach or None, seed=seed, jobs=processes, scheduler=scheduler, reuse_own=reuse_own,
             progress=progress,
@@ -63,23 +61,6 @@ def bench(
 
 
 def count_jobs(jobs: int | None, scheduler: str | None) -> int:
-    from coach.experiments.workers import DEFAULT_JOBS
-
     if jobs is not None and scheduler is not None:
         raise InputError("--jobs counts local processes and --scheduler uses a cluster's: give only one of them")
     return jobs or DEFAULT_JOBS
-
-
-@contextmanager
-def counting_bar(description: str) -> Iterator[Callable[[int, int], None]]:
-    """Yield a function of (done, total). The bar appears when it is first called."""
-    with ExitStack() as stack:
-        advance, shown = None, 0
-
-        def show(done: int, total: int) -> None:
-            nonlocal advance, shown
-            advance = advance or stack.enter_context(progress_bar(description, total))
-            advance(done - shown)
-            shown = done
-
-        yield show

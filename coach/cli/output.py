@@ -1,12 +1,9 @@
 """Reports go to stdout; progress and notes go to stderr."""
 
 import json
-import math
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
-
-from numba.core.event import Event, Listener
 
 from coach.progress import progress_bar as progress_bar
 
@@ -16,7 +13,8 @@ def say(message: str) -> None:
 
 
 def print_json(report: Mapping[str, Any]) -> None:
-    print(json.dumps(_finite(report)))
+    """JSON has no infinity or NaN, so they become null."""
+    print(json.dumps(json.loads(json.dumps(report), parse_constant=lambda _: None)))
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
@@ -37,26 +35,3 @@ def print_scores(summaries: Mapping[str, Mapping[str, float]]) -> None:
             for name, row in summaries.items()
         ],
     )
-
-
-class CompilationNotice(Listener):
-    """Explains the wait, once, when Numba has to compile."""
-
-    _has_spoken = False
-
-    def on_start(self, event: Event) -> None:
-        if not self._has_spoken:
-            self._has_spoken = True
-            say("Compiling kernels. This takes up to a minute; later runs load them from Numba's cache.")
-
-    def on_end(self, event: Event) -> None:
-        pass
-
-
-def _finite(value: Any) -> Any:
-    """JSON has no infinity or NaN, so they become null."""
-    if isinstance(value, Mapping):
-        return {key: _finite(entry) for key, entry in value.items()}
-    if isinstance(value, list | tuple):
-        return [_finite(entry) for entry in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -11,6 +11,7 @@ import teamenvs
 from agents.scripted.population import partners_in_turn
 from coach.cli import options
 from coach.cli.output import print_json, print_table, progress_bar, say
+from coach.experiments import pairings, plots
 from teamenvs.common.errors import InputError, import_extra
 from teamenvs.common.files import check_writable
 
@@ -28,8 +29,6 @@ def cross_play(
     json: options.Json = False,
 ) -> None:
     """Pair partners of different conventions, and score each pairing uncoached and coached."""
-    from coach.experiments import pairings, plots
-
     world = teamenvs.load_task(task)
     teams = agents.partners(world, split)
     if output is not None:

@@ -8,10 +8,24 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from numba.core.event import install_listener
+from numba.core.event import Event, Listener, install_listener
 
-from coach.cli.output import CompilationNotice, say
+from coach.cli.output import say
 from teamenvs.common.errors import InputError, MissingExtraError, abridged
+
+
+class _CompilationNotice(Listener):
+    """Explains the wait, once, when Numba has to compile."""
+
+    _has_spoken = False
+
+    def on_start(self, event: Event) -> None:
+        if not self._has_spoken:
+            self._has_spoken = True
+            say("Compiling kernels. This takes up to a minute; later runs load them from Numba's cache.")
+
+    def on_end(self, event: Event) -> None:
+        pass
 
 
 @contextmanager
@@ -21,7 +35,7 @@ def running() -> Iterator[None]:
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):  # As stderr does: a pipe on Windows cannot carry every name.
         sys.stdout.reconfigure(errors="backslashreplace")
-    with warnings.catch_warnings(), install_listener("numba:compile", CompilationNotice()):
+    with warnings.catch_warnings(), install_listener("numba:compile", _CompilationNotice()):
         warnings.showwarning = lambda message, *_: say(f"warning: {message}")
         try:
             yield

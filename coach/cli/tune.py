@@ -4,10 +4,11 @@ from typing import Annotated
 
 from typer import Option
 
-from coach import load
-from coach.cli.bench import Jobs, Scheduler, count_jobs, counting_bar
+from coach import experiments, load
+from coach.cli.bench import Jobs, Scheduler, count_jobs
 from coach.cli.options import Advisable, Cost, FirstStep, Json, ModelFile, Seed, acceptance, member_names
-from coach.cli.output import print_json, print_scores
+from coach.cli.output import print_json, print_scores, progress_bar
+from coach.experiments.tuning import WITH_CERTAINTY, Candidate, merit, strategy_to_tune
 
 _SHOWN = 10
 
@@ -37,8 +38,6 @@ def tune(
     json: Json = False,
 ) -> None:
     """Search certainty, delta and theta by simulating the learned model alone."""
-    from coach import experiments
-    from coach.experiments.tuning import WITH_CERTAINTY, Candidate, merit, strategy_to_tune
 
     def options(candidate: Candidate) -> str:
         """What `teamcoach evaluate` needs to be told."""
@@ -48,7 +47,7 @@ def tune(
 
     model = load(model_file)
     strategy = strategy_to_tune(model, strategy)
-    with counting_bar("Simulating the learned team") as progress:
+    with progress_bar("Simulating the learned team") as progress:
         tuning = experiments.tune(
             model, strategy, deltas=delta or (), thetas=theta or (), episodes=episodes, seed=seed,
             jobs=count_jobs(jobs, scheduler), scheduler=scheduler, progress=progress,

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from coach import CoachWrapper, Evaluation, Model, evaluate
+from coach import CoachWrapper, Model, evaluate
 from teamenvs import InputError, Team, load_task, make_vec, mixed_team
 from teamenvs.catalog import TaskLike
 from teamenvs.common.errors import check_count
@@ -55,22 +55,18 @@ def cross_play(
     rows = []
     for pair in product(teams, repeat=2):
         team = mixed_team([teams[pair[seat % 2]] for seat in range(task.num_agents)])
-        scores = [evaluate(each, team, episodes, seed) for each in (env, coached) if each is not None]
-        rows.append({"team_0": pair[0], "team_1": pair[1], **_figures(*scores)})
+        samples = {"uncoached": evaluate(env, team, episodes, seed).reward}
+        if coached is not None:
+            played = evaluate(coached, team, episodes, seed)
+            samples |= {"coached": played.objective, "interventions": played.interventions}
+            samples["gain"] = played.objective - samples["uncoached"]
+        row: dict[str, Any] = {"team_0": pair[0], "team_1": pair[1]}
+        for name, values in samples.items():
+            row |= {name: float(values.mean()), f"{name}_ci95": half_width(values)}
+        rows.append(row)
         if progress:
             progress(1)
     return pd.DataFrame(rows)
-
-
-def _figures(alone: Evaluation, coached: Evaluation | None = None) -> dict[str, float]:
-    samples = {"uncoached": alone.reward}
-    if coached:
-        samples |= {"coached": coached.objective, "interventions": coached.interventions}
-        samples["gain"] = coached.objective - alone.reward
-    figures: dict[str, float] = {}
-    for name, values in samples.items():
-        figures |= {name: float(values.mean()), f"{name}_ci95": half_width(values)}
-    return figures
 
 
 def gap_summary(pairings: pd.DataFrame) -> dict[str, float | None]:
@@ -80,9 +76,6 @@ def gap_summary(pairings: pd.DataFrame) -> dict[str, float | None]:
         f"{kind}{suffix}": float(pairings.loc[rows, column].mean())
         for column, suffix in (("uncoached", ""), ("coached", "_coached"))
         for kind, rows in (("self_play", is_self), ("cross_play", ~is_self))
-        if column in pairings
     }
-    gap, recovered = means["self_play"] - means["cross_play"], None
-    if gap > 0 and "coached" in pairings:
-        recovered = (means["cross_play_coached"] - means["cross_play"]) / gap
-    return {**means, "recovered": recovered}
+    gap = means["self_play"] - means["cross_play"]
+    return {**means, "recovered": (means["cross_play_coached"] - means["cross_play"]) / gap if gap > 0 else None}

@@ -1,16 +1,13 @@
 """Choosing delta and theta by simulating the learned model alone."""
 
 import math
-import pickle
-import zlib
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import partial
 from itertools import product
 from typing import Any, NamedTuple
 
-import cloudpickle
 import numpy as np
 
 from coach import CoachWrapper, Evaluation, LearnedTeam, Model, evaluate
@@ -89,17 +86,13 @@ def tune(
         raise InputError("the rule strategy has no delta")
     if len(thetas) and strategy not in WITH_CERTAINTY:
         raise InputError(f"the {strategy} strategy has no theta")
-    for delta, theta in product(deltas if len(deltas) else [0.0], thetas if len(thetas) else THETAS):
+    thetas = thetas if len(thetas) else THETAS
+    for delta, theta in product(deltas if len(deltas) else [0.0], thetas):
         make_decider(model, strategy, settings_for(model, strategy, delta=delta, theta=theta, **settings))
 
     uncoached = _simulate(model, "none", settings, episodes, seed + 1, Candidate())
-    candidates = _candidates(
-        strategy, deltas if len(deltas) else delta_ladder(uncoached.reward), thetas if len(thetas) else THETAS
-    )
-    is_here = jobs == 1 and scheduler is None
-    score = partial(
-        _score, model if is_here else zlib.compress(cloudpickle.dumps(model), 1), strategy, settings, episodes
-    )
+    candidates = _candidates(strategy, deltas if len(deltas) else delta_ladder(uncoached.reward), thetas)
+    score = partial(_score, model, strategy, settings, episodes)
     scores = {}
     if progress:
         progress(0, len(candidates))
@@ -110,7 +103,7 @@ def tune(
                 progress(len(scores), len(candidates))
     tried = {candidate: scores[candidate] for candidate in candidates}
     best = max(tried, key=lambda candidate: merit(tried[candidate]))
-    return Tuning(best, _score(model, strategy, settings, episodes, seed + 1, best), uncoached.summary(), tried)
+    return Tuning(best, score(seed + 1, best), uncoached.summary(), tried)
 
 
 def strategy_to_tune(model: Model, strategy: str | None) -> str:
@@ -140,17 +133,9 @@ def _candidates(strategy: str, deltas: Sequence[float], thetas: Sequence[float])
     return list(dict.fromkeys(Candidate(certainty, float(delta), float(theta)) for (certainty, theta), delta in pairs))
 
 
-def _score(
-    model: Model | bytes, strategy: str, settings: dict[str, Any], episodes: int, seed: int, candidate: Candidate
-) -> dict[str, float]:
-    model = _unpack(model) if isinstance(model, bytes) else model
-    return _simulate(model, strategy, settings, episodes, seed, candidate).summary()
-
-
-@lru_cache(maxsize=1)
-def _unpack(packed: bytes) -> Model:
-    """A worker keeps the model that `tune` sent it, and so computes its values only once."""
-    return pickle.loads(zlib.decompress(packed))
+def _score(*simulation: Any) -> dict[str, float]:
+    """Only the summary travels back from a worker."""
+    return _simulate(*simulation).summary()
 
 
 def _simulate(

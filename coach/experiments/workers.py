@@ -9,7 +9,7 @@ import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent import futures
 from contextlib import contextmanager
-from functools import partial
+from functools import lru_cache, partial
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
@@ -23,6 +23,7 @@ DEFAULT_JOBS = min(os.cpu_count() or 1, 4)  # Each may need over a gigabyte.
 
 Submit = Callable[[bytes], futures.Future[Any]]
 _one_at_a_time = threading.Lock()
+_unpack = lru_cache(maxsize=1)(pickle.loads)  # A worker keeps its function, and so a model in it is solved only once.
 
 
 class WorkerError(OSError):
@@ -55,7 +56,7 @@ def _call(folder: str, sources: dict[str, str], function: bytes, item: bytes) ->
     """Jobs share their process's tables and plans, so a worker's threads must take turns."""
     search_in(folder)
     with _one_at_a_time:
-        job = partial(pickle.loads(function), pickle.loads(item))
+        job = partial(_unpack(function), pickle.loads(item))
         check_sources(folder, sources)
         return job()
 

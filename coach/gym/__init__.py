@@ -8,16 +8,11 @@ from teamenvs.catalog import ENVIRONMENTS
 
 __all__ = ["CoachEnv", "CoachVectorEnv", "LearnedStrategy", "SeatEnv", "SeatVectorEnv"]
 
-
-def _register() -> None:
-    for name in (*ENVIRONMENTS, "village", "city", "county"):
-        for kind in ("Seat", "Coach"):
-            gymnasium.register(
-                f"coach/{name.capitalize()}{kind}-v0",
-                entry_point=f"coach.gym:{kind}Env",
-                vector_entry_point=f"coach.gym:{kind}VectorEnv",
-                kwargs={"layout": name},
-            )
-
-
-_register()
+for _name in (*ENVIRONMENTS, "village", "city", "county"):
+    for _kind in ("Seat", "Coach"):
+        gymnasium.register(
+            f"coach/{_name.capitalize()}{_kind}-v0",
+            entry_point=f"coach.gym:{_kind}Env",
+            vector_entry_point=f"coach.gym:{_kind}VectorEnv",
+            kwargs={"layout": _name},
+        )
