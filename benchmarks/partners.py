@@ -43,6 +43,17 @@ def listening() -> Rows:
         yield name, *(score(env, team) for env in envs)
 
 
+def deaf() -> Rows:
+    counts = {"movers": 1000, "cleanup": 1000, "flood": 1000, "blackout": 1000, "village": 200, "yard": 200}
+    yield "Task", "All listen", "All but the last", "All, 70% of the time", "None"
+    for name, count in sized(counts | {"city": 40, "county": 100}, {"flood": 4}).items():
+        task = teamenvs.load_task(name)
+        played = teamenvs.record(task, agents.scripted_team(task), TRAINING if count > 100 else sized(200, 20), 0, 0.3)
+        env = coach.CoachWrapper(teamenvs.make_vec(task, count), coach.fit(played))
+        teams = [agents.scripted_team(task, rate) for rate in (1, [1] * (task.num_agents - 1) + [0], 0.7, 0)]
+        yield name, *(entry(coach.evaluate(env, team, count, seed=1).summary()) for team in teams)
+
+
 def habits() -> Rows:
     ranks = np.array([[0, 1, 3, 2], [3, 2, 0, 1]])  # The city hall and bridge 1; the campsite and bridge 2.
     firm = Conventions(ranks, np.zeros(2), np.full(2, np.inf), np.ones(2, bool), np.ones(2))
@@ -84,4 +95,4 @@ def heeding() -> Rows:
 
 
 if __name__ == "__main__":
-    main(listening, habits, strangers, heeding)
+    main(listening, deaf, habits, strangers, heeding)
