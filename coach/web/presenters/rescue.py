@@ -90,7 +90,7 @@ class RescuePresenter(Presenter):
 
     def hint(self, state: np.ndarray, finished: Finished) -> str:
         site, saved = self.workable(state), self.task.saved(state)
-        left = [self.place(other) for other in np.flatnonzero(~saved) if other != site]
+        left = [self.place(other) for other in np.flatnonzero(~saved).tolist() if other != site]
         elsewhere = listed(left, "or") if len(left) <= MOST_NAMED else "people who need help"
         if site == NONE or saved[site]:
             return f"Drive to {elsewhere}." if left else "Everybody is safe. Press Wait."
