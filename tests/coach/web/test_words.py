@@ -107,8 +107,16 @@ def test_a_hint_names_only_what_is_left(task, state, finished, hint):
     assert presenter_for(task, 0).hint(state_of(task, *state), finished) == hint
 
 
-@pytest.mark.parametrize("seeds", [3, pytest.param(100, marks=pytest.mark.long)])
-@pytest.mark.parametrize(("name", "horizon"), [("movers", 150), ("flood", 100), ("yard", 200)])
+@pytest.mark.parametrize(
+    ("name", "horizon", "seeds"),
+    [
+        ("movers", 150, 3),
+        *(
+            pytest.param(*each, 100, marks=pytest.mark.long)
+            for each in [("movers", 150), ("flood", 100), ("yard", 200)]
+        ),
+    ],
+)
 def test_a_player_who_strays_and_then_does_as_the_page_says_finishes(name, horizon, seeds):
     """Flood and the yard get more time than their own, which is too short to make up for a detour."""
     task = teamenvs.load_task(name)
