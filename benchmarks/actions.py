@@ -5,6 +5,7 @@ agents and people's games.
 """
 
 import copy
+import dataclasses
 import statistics
 import warnings
 from collections.abc import Callable
@@ -13,18 +14,29 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from harness import SHARED, Rows, main, needs, on_cores, sized, timed
+from harness import SHARED, Rows, folder, main, needs, on_cores, sized, timed
 from pettingzoo import ParallelEnv
 
 import agents
 import coach
 import teamenvs
+from coach.experiments import save_replay
 from teamenvs import kitchen_v0
+from teamenvs.data.episodes import COLUMNS
 
 KITCHEN = SHARED / "reference" / "kitchen"
-SEEDS = sized(3, 1)
 SCORING_SEED = 1000
-HEADER = "Cost", "Alone", "Coached J", "Gain", "Messages", "Replaced", "Random team, coached", "Training, CPU s"
+HEADER = (
+    "Cost",
+    "Seeds",
+    "Alone",
+    "Coached J",
+    "Gain",
+    "Messages",
+    "Replaced",
+    "Random team, coached",
+    "Training, CPU s",
+)
 
 
 class Row(NamedTuple):
@@ -35,9 +47,10 @@ class Row(NamedTuple):
     team: Callable[[Any], teamenvs.Team]
     cost: float
     episodes: int = 1000
+    seeds: int = 3
 
 
-class Random:
+class RandomTeam:
     def __init__(self, task: Any) -> None:
         self._count = len(task.actions)
 
@@ -73,15 +86,16 @@ def measure(row: Row, seed: int) -> dict[str, Any]:
 @cache
 def control(task: Any, cost: float) -> dict[str, Any]:
     """What the coach alone can make of the task, at this price."""
-    return measure(Row(task, "random", lambda _: Random(task), cost, 200), 0)
+    return measure(Row(task, "random", lambda _: RandomTeam(task), cost, 200), 0)
 
 
 def cells(row: Row, digits: int) -> list[str]:
     """Means over the seeds of training. The gain's interval is that of the scoring episodes, pooled."""
-    runs, random = [measure(row, seed) for seed in range(SEEDS)], control(row.task, row.cost)
+    runs, random = [measure(row, seed) for seed in range(sized(row.seeds, 1))], control(row.task, row.cost)
     mean = {name: statistics.fmean(run[name] for run in runs) for name in runs[0]}
     return [
         f"{row.cost:g}",
+        str(len(runs)),
         f"{mean['alone']:z.{digits}f}",
         f"{mean['objective']:z.{digits}f}",
         f"{mean['gain']:z.{digits}f} ± {mean['gain_ci95'] / len(runs) ** 0.5:.{digits}f}",
@@ -261,5 +275,21 @@ def speed() -> Rows:
     yield row.task.name, row.name, count, *(f"{each:.2f}" for each in (*seconds, seconds[1] / seconds[0]))
 
 
+def replays() -> Rows:
+    """The README's pictures: the start of the first scoring episode, alone and coached."""
+    yield "Replay", "Steps", "Reward"
+    row, steps = pair(*PAIRS[2]), sized(150, 2)
+    team, env = agents.heeding(row.team(None), row.task), teamenvs.make_vec(row.task, 1)
+    for name, each in ("alone", env), ("coached", coach.CoachWrapper(env, model := train(row, 0)[0])):
+        whole = teamenvs.record(each, team, 1, SCORING_SEED)
+        columns = {name: getattr(whole, name)[: steps + 1] for name in COLUMNS} | {"offsets": np.array([0, steps + 1])}
+        columns["rewards"][-1] = 0
+        start = dataclasses.replace(whole, **columns)
+        save_replay(
+            start, folder("docs/images") / f"kitchen_{name}.gif", model, "critic" if each is not env else "none"
+        )
+        yield name, steps, f"{start.returns[0]:g}"
+
+
 if __name__ == "__main__":
-    main(kitchen, others, speed)
+    main(kitchen, others, speed, replays)

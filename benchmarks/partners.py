@@ -6,6 +6,7 @@ import sys
 from typing import Any
 
 import numpy as np
+from actions import RandomTeam
 from harness import Rows, entry, main, needs, sized
 
 import agents
@@ -82,16 +83,18 @@ def heeding() -> Rows:
 
     torch.set_num_threads(1)
     settings: dict[str, Any] = {"n_steps": 32, "batch_size": 2048, "n_epochs": 4, "ent_coef": 0.01, "seed": 0}
-    yield "Team", "Uncoached", "Coached", "Share of steps taken over"
+    yield "Team", "Uncoached", "Coached", "Replaced", "Random team, coached"
     for task, variant, gamma in ("flood", "plain", 0.95), (sized("cleanup", "flood"), "shaped", 0.8):
         env = teamenvs.make_vec(task, sized(256, 32))
         env = teamenvs.ShapingWrapper(env, agents.OptimalPotential(task)) if variant == "shaped" else env
         layers = {"activation_fn": torch.nn.ReLU}
         ppo = PPO("MlpPolicy", SB3VecEnv(env), learning_rate=3e-3, gamma=gamma, policy_kwargs=layers, **settings)
         team = agents.heeding(sb3_team(ppo.learn(sized(1_000_000, 1))), task)
-        alone, result = score(task, team), coach.evaluate(coached(fitted(task, team)), team, EPISODES, seed=1)
-        share = team.steps_taken_over(EPISODES).mean() / result.episodes.lengths.mean()
-        yield f"{task.capitalize()}, {variant}", alone, entry(result.summary()), f"{share:.2f}"
+        env, random = coached(fitted(task, team)), agents.heeding(RandomTeam(team.task), task)
+        own, control = (coach.evaluate(env, each, EPISODES, seed=1).summary() for each in (team, random))
+        shares = [f"{each['replaced']:.0%}" for each in (own, control)]
+        name = f"{task.capitalize()}, {variant}"
+        yield name, score(task, team), entry(own), shares[0], f"{control['objective']:.2f} ({shares[1]})"
 
 
 if __name__ == "__main__":

@@ -20,10 +20,10 @@ from teamenvs.common.threads import in_threads
 from teamenvs.task import NONE
 
 # In a training of the usual effort:
-IMAGINED_STEPS, MEMBER_UPDATES, RULE_UPDATES = 800_000, 2000, 5000
+MEMBER_UPDATES, RULE_UPDATES = 2000, 5000
 USUAL_WORK = 16 * 400  # Branches x (inputs + width). A larger task imagines fewer steps, in the same time.
 SHARES = 2  # Of the imagining, for threads. It is fixed, so that results do not depend on the machine.
-EXPLORATION = 0.07
+EXPLORATION, TEMPERATURE = 0.04, 0.3  # At first. The temperature is in usual differences between actions.
 # A team that hardly scores needs long runs of advice. So at first messages are cheap, and events pay a bonus.
 # The rarer an event is, the more it pays, so that a cycle of them is not worth keeping up.
 RAMP = 0.3  # Of the training.
@@ -94,7 +94,7 @@ class ActionFitter:
         _side_by_side(*(partial(job, real, int(due * each) + 10, self._rng.spawn(1)[0]) for job, each in jobs))
         self._estimate_acceptance(real)
         work = real.legal[0].size * (networks.inputs.size + WIDTH)
-        steps = due * IMAGINED_STEPS * min(USUAL_WORK / work, 1)
+        steps = due * networks.simulator.usual_steps * min(USUAL_WORK / work, 1)
         for done in np.linspace(start, stop, int(steps / (SHARES * ROLLOUTS * DEPTH)) + 1, endpoint=False):
             self._iterate(real, done)
 
@@ -141,7 +141,13 @@ class ActionFitter:
     def _iterate(self, real: Steps, done: float) -> None:
         bonuses = self._bonus * max(1 - done / GUIDED, 0) / (self._event_rates + RARE)
         price = self.price(done) + self._margin
-        conditions = Conditions(price, self.acceptance, EXPLORATION * (1 - 0.7 * done), bonuses)
+        conditions = Conditions(
+            price,
+            self.acceptance,
+            EXPLORATION * (1 - 0.7 * done),
+            TEMPERATURE * max(1 - done, 0.1) * self._networks.worths.unit,
+            bonuses,
+        )
         lessons = in_threads(lambda rollouts: rollouts.lesson(real, conditions), self._rollouts)
         lesson = Lesson(*map(np.concatenate, zip(*lessons, strict=True)))
         self._event_rates += 0.2 * (lesson.events.mean(axis=0) - self._event_rates)

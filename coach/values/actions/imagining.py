@@ -19,7 +19,7 @@ from teamenvs.task import NONE
 
 DISCOUNT, TRACE = 0.98, 0.95
 ROLLOUTS, DEPTH = 128, 16  # So many rollouts go on by so many steps at a time.
-CARRIED_ON = 0.8  # The share of rollouts that then continue. The others start again from a real state.
+CARRIED_ON = 0.6  # The share of rollouts that then continue. The others start again from a real state.
 _LIKELY, _BLUNDER_WEIGHT = 0.05, 0.3
 _CACHED_ROWS = 512  # As many as stay in the processor's cache.
 REPEAT = 0.6  # The probability that random advice is given again: a policy soon undoes a single nudge.
@@ -74,6 +74,7 @@ class Conditions(NamedTuple):
     price: float  # Of a message.
     acceptance: np.ndarray  # [A]
     exploration: float  # The share of steps with random advice.
+    temperature: float  # Of the choice among the other messages, in reward.
     bonuses: np.ndarray  # [E]: what each of the task's events adds to the reward.
 
 
@@ -103,7 +104,7 @@ class _Imagined(NamedTuple):
     rewards: np.ndarray  # [T, M]
     ends: np.ndarray  # [T, M]
     chosen: np.ndarray  # [T]: the branch that was followed.
-    goes_on: np.ndarray  # [T]: whether the next step shows what the critic's message leads to.
+    goes_on: np.ndarray  # [T]: whether the episode went on, by advice that the critic might have given.
 
 
 class Rollouts:
@@ -115,7 +116,7 @@ class Rollouts:
         self._states, self._steps_left = first.states, first.steps_left
 
     def lesson(self, real: Steps, conditions: Conditions) -> Lesson:
-        """Play on. Values are lambda-returns of expected backups, cut wherever the advice was not the critic's."""
+        """Play on. Values are lambda-returns of expected backups, cut wherever the advice was random."""
         self._restart(real, self._rng.random(ROLLOUTS) > CARRIED_ON)
         played = _Imagined(
             *map(np.concatenate, zip(*(self._step(real, conditions) for _ in range(DEPTH)), strict=True))
@@ -152,7 +153,12 @@ class Rollouts:
         promised = gains_of(networks.worths(inputs), probs, legal)
         offers = (promised * acceptance[:, None]).reshape(ROLLOUTS, -1)
         best = np.where(offers.max(axis=1) > conditions.price, offers.argmax(axis=1), NONE)
-        said = self._explore(best, legal & (acceptance[:, None] > 0), conditions.exploration)
+        # Near misses are tried too, or the coach would keep to the first routine that works.
+        allowed = legal & (acceptance[:, None] > 0)
+        noise = conditions.temperature * rng.gumbel(size=(ROLLOUTS, offers.shape[1] + 1))
+        offers = np.where(allowed.reshape(offers.shape), offers + noise[:, 1:] - noise[:, :1], -np.inf)
+        likely = np.where(offers.max(axis=1) > conditions.price, offers.argmax(axis=1), NONE)
+        said = self._explore(likely, allowed, conditions.exploration)
 
         joint, branch_of = deviations(probs, rng)
         after = networks.simulator.branch(states, inputs, joint, rng)
@@ -161,13 +167,13 @@ class Rollouts:
         is_over = (steps_left == 1) | (rng.random(ROLLOUTS) < after.ends[rows, chosen])
         self._states, self._steps_left = after.states[rows, chosen], steps_left - 1
         self._restart(real, is_over)
-        goes_on = (said == best) & ~is_over
+        goes_on = (said == likely) & ~is_over
         return _Imagined(
             states, steps_left, inputs, legal, probs, promised, best, joint, branch_of, *after, chosen, goes_on
         )
 
     def _restart(self, real: Steps, which: np.ndarray) -> None:
-        rows = real.sample(which.sum(), self._rng)
+        rows = self._rng.integers(len(real.states), size=which.sum())
         self._states[which], self._steps_left[which] = real.states[rows], real.steps_left[rows]
 
 
