@@ -1,8 +1,7 @@
 """Who acts: planners and scripted members."""
 
 from agents.kitchen.published import overcooked_team
-from agents.planning.centralized import CentralizedTeam, optimal_value
-from agents.planning.potentials import OptimalPotential
+from agents.planning.centralized import CentralizedTeam, OptimalPotential, optimal_value
 from agents.planning.solvers import Solution, value_iteration
 from agents.scripted.ceiling import ceiling_beliefs
 from agents.scripted.intent_wrapper import IntentWrapper

@@ -4,9 +4,8 @@ A policy is an action for each state [S], or -1 where it is unknown. The states 
 row by row; those of any other one-agent task are `teamenvs.tabulate(task).states`.
 """
 
-from agents.legibility.assessment import Assessment, assess
 from agents.legibility.demonstrations import estimate_policy
-from agents.legibility.function import Legibility
+from agents.legibility.function import Assessment, Legibility, assess
 from agents.legibility.learning import best_policy, q_learning
 from agents.legibility.observer import Verdict, goal_posteriors, judge_episodes, judge_policy
 from agents.legibility.program import learn_legibility

@@ -1,6 +1,11 @@
-"""A legibility function, learned or given."""
+"""A legibility function, learned or given, and the exact measures of a policy under it."""
+
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
+from scipy.sparse import eye_array
+from scipy.sparse.linalg import spsolve
 
 from agents.legibility.process import process_of
 from teamenvs.common.errors import InputError, check_number
@@ -50,3 +55,40 @@ def check_legibility(legibility: object) -> Legibility:
             "pass the result of learn_legibility, or Legibility(task, values)"
         )
     return legibility
+
+
+class Assessment(NamedTuple):
+    """Expectations over the task's starts. All but `value` stop at the task's horizon.
+
+    Attributes:
+        score: the undiscounted sum of L over the states entered, with a goal counted once. Loitering raises it.
+        reach: the probability of finishing.
+        steps: how many are taken.
+        value: the discounted legibility, which the program and the learners maximise.
+    """
+
+    score: float
+    reach: float
+    steps: float
+    value: float
+
+
+def assess(legibility: Legibility, policy: ArrayLike) -> Assessment:
+    """Evaluate a policy exactly, with no sampling.
+
+    Args:
+        legibility: from `learn_legibility`, or `Legibility(task, values)`.
+        policy: an action for each state [S], or -1 where it is unknown.
+    """
+    process = check_legibility(legibility).process
+    moves, starts = process.following(policy), process.table.start_chances()
+    values = spsolve((eye_array(process.size) - legibility.discount * moves).tocsc(), legibility.values)
+
+    score = steps = 0.0
+    playing, forward = starts, moves.T
+    for _ in range(process.task.horizon):
+        steps += playing.sum()
+        entered = forward @ playing
+        score += entered @ legibility.values
+        playing = np.where(process.finished, 0, entered)
+    return Assessment(float(score), float(1 - playing.sum()), float(steps), float(starts @ values))

@@ -8,7 +8,7 @@ from agents.legibility.function import Legibility, check_legibility
 from agents.legibility.process import first_best
 from agents.planning.solvers import value_iteration
 from teamenvs.common.errors import check_count, check_number
-from teamenvs.common.jit import kernel, subkernel
+from teamenvs.common.jit import kernel
 from teamenvs.common.rng import CounterRNG, Purpose, pick, uniform
 
 _START, _OUTCOME, _ACTION = int(Purpose.START), int(Purpose.OUTCOME), int(Purpose.ACTION)
@@ -50,15 +50,6 @@ def q_learning(
     return values.argmax(axis=1)
 
 
-@subkernel
-def _greedy(values: np.ndarray) -> int:
-    best = 0
-    for action in range(1, len(values)):
-        if values[action] > values[best]:
-            best = action
-    return best
-
-
 @kernel
 def _learn(
     key: int, episodes: int, horizon: int, epsilon: float,
@@ -73,9 +64,9 @@ def _learn(
             if finished[state]:
                 break
             draw = uniform(key, episode, step, _ACTION, 0)
-            action = pick(random_policy[state], draw / epsilon) if draw < epsilon else _greedy(values[state])
+            action = pick(random_policy[state], draw / epsilon) if draw < epsilon else values[state].argmax()
             after = successors[state, action, pick(chances[state, action], uniform(key, episode, step, _OUTCOME, 0))]
-            target = payoffs[state] + discount * values[after, _greedy(values[after])]
+            target = payoffs[state] + discount * max(values[after])
             visits[state, action] += 1
             values[state, action] += visits[state, action] ** -_STEP_SIZE_DECAY * (target - values[state, action])
             state = after

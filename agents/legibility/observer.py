@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import log_softmax, softmax
 
 from agents.legibility.steps import goal_values
 from agents.legibility.walking import walker
@@ -38,8 +39,6 @@ def goal_posteriors(episodes: Episodes, assumed: GridLike = None) -> np.ndarray:
         episodes: of a gridworld.
         assumed: the gridworld that the observer believes in: the same map with another slip. None is the true one.
     """
-    from scipy.special import log_softmax, softmax
-
     task = gridworld(episodes.task)
     believed = task if assumed is None else gridworld(assumed)
     if believed.grid.rows != task.grid.rows:

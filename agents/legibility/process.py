@@ -1,11 +1,10 @@
 """A one-agent task as a Markov decision process whose finished states are absorbing."""
 
 from dataclasses import replace
-from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import csr_array
 
 from teamenvs import InputError, Task, UnsupportedError, load_task, tabulate
 from teamenvs.common.arrays import as_array
@@ -14,9 +13,6 @@ from teamenvs.families.legibility.layouts import GridLike, gridworld
 from teamenvs.families.legibility.task import LegibilityTask
 from teamenvs.tabular import tabulate_everything
 from teamenvs.task import NONE
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 _TIE = 1e-6
 
@@ -35,17 +31,13 @@ class Process:
         self.size = len(table.states)
         self.finished = table.finished  # [S]
         self.allowed = task.observations(table.states)[1][:, 0].astype(bool) | self.finished[:, None]  # [S, K]
+        self.transitions = self.table.transitions()  # [S * K, S]
 
-    @cached_property
-    def transitions(self) -> "csr_array":
-        """[S * K, S]"""
-        return self.table.transitions()
-
-    def after(self, states: np.ndarray, actions: np.ndarray) -> "csr_array":
+    def after(self, states: np.ndarray, actions: np.ndarray) -> csr_array:
         """The chances [M, S] of what follows `states[M]` and `actions[M]`."""
         return self.transitions[states * self.allowed.shape[1] + actions]
 
-    def following(self, policy: ArrayLike) -> "csr_array":
+    def following(self, policy: ArrayLike) -> csr_array:
         """The transition matrix [S, S] of a policy."""
         return self.after(np.arange(self.size), self.complete(policy))
 

@@ -13,6 +13,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
+from scipy.optimize import linprog
 
 from agents.legibility.function import DEFAULT_DISCOUNT, MAX_DISCOUNT, Legibility
 from agents.legibility.process import Process, process_of
@@ -70,8 +72,6 @@ class _Program:
     """The variables are V[S], then t[D] for the demonstrated states, then L[S] and, if signed, its negative part."""
 
     def __init__(self, process: Process, policy: ArrayLike, discount: float, signed: bool) -> None:
-        from scipy import sparse
-
         policy = process.check_policy(policy)
         is_shown = (policy != NONE) & ~process.finished
         is_rival = process.allowed & (np.arange(process.allowed.shape[1]) != policy[:, None])
@@ -98,15 +98,11 @@ class _Program:
 
     def largest_penalty(self) -> float:
         """The most lead that one unit of |L| can buy. At any higher price, L = 0 is best."""
-        from scipy import sparse
-
         spending = sparse.csr_array(np.repeat([0.0, 0.0, 1.0], self._sizes)[None])
         limits = np.append(np.zeros(self._leads.shape[0]), 1)
         return -self._run(0, 0, np.ones(self._sizes[2]), sparse.vstack([self._leads, spending]), limits).fun
 
     def _run(self, penalty: float, margin: float, most: np.ndarray, rows: Any, limits: np.ndarray) -> Any:
-        from scipy.optimize import linprog
-
         costs = np.repeat([0, -1, penalty], self._sizes)
         lower = np.repeat([-np.inf, margin, 0], self._sizes)
         upper = np.append(np.full(sum(self._sizes[:2]), np.inf), most)

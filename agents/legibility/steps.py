@@ -1,8 +1,11 @@
-"""The fewest expected steps to a goal of the gridworld."""
+"""The fewest expected steps to a goal of the gridworld, and the scripted member who walks by them."""
 
 import numpy as np
+from scipy.sparse import diags_array, eye_array
+from scipy.sparse.linalg import spsolve
 
 from agents.legibility.process import process_of
+from agents.scripted.mind import Mind
 from teamenvs.common.cache import per_task
 from teamenvs.families.legibility.grid import FREE
 from teamenvs.families.legibility.layouts import gridworld
@@ -14,9 +17,6 @@ def step_values(task: LegibilityTask) -> np.ndarray:
 
     This is policy iteration. The way to a goal behind the agent is a random walk, on which value iteration crawls.
     """
-    from scipy.sparse import diags_array, eye_array
-    from scipy.sparse.linalg import spsolve
-
     process, distances = process_of(task), task.grid.distances.min(axis=1)
     table, playing = process.table, (~process.finished).astype(float)
     # Values are finite only for a policy that always arrives, as one does that may come nearer from every cell.
@@ -37,3 +37,27 @@ def goal_values(task: LegibilityTask) -> np.ndarray:
     digits, rows = task.grid.digits, "\n".join(task.grid.rows)
     maps = [rows.translate({ord(other): FREE for other in digits if other != digit}) for digit in digits]
     return np.stack([step_values(gridworld(map=only_goal, slip=task.slip)) for only_goal in maps], axis=1)
+
+
+class GoalMind(Mind):
+    """Draws a goal uniformly, keeps it, and values each action by the expected steps to that goal."""
+
+    task: LegibilityTask
+
+    def __init__(self, task: LegibilityTask, size: int) -> None:
+        super().__init__(task, size)
+        self._values = goal_values(task)
+        self._cells = np.zeros((size, 1), np.int64)
+
+    def perceive(self, obs: np.ndarray, actions: np.ndarray, first: np.ndarray) -> None:
+        self._cells = self.task.cells_seen(obs)
+
+    def intent_chances(self, intents: np.ndarray, first: np.ndarray) -> np.ndarray:
+        goals = len(self.task.intents)
+        return np.where(first[:, None, None], 1 / goals, intents[..., None] == np.arange(goals))
+
+    def sensible_intents(self) -> np.ndarray:
+        return np.ones((self.size, 1, len(self.task.intents)), bool)
+
+    def action_values(self, intents: np.ndarray) -> np.ndarray:
+        return self._values[self._cells, intents]

@@ -1,21 +1,18 @@
 """Policies of the gridworld: the two yardsticks, playing one, and showing one."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 from numpy.typing import ArrayLike
+from PIL.Image import Image
 
 from agents.legibility.function import Legibility
 from agents.legibility.process import first_best, process_of
 from agents.legibility.steps import step_values
 from teamenvs import Team, policy_team
 from teamenvs.common.errors import check_count
+from teamenvs.drawing.raster import paint
 from teamenvs.families.legibility import render
 from teamenvs.families.legibility.layouts import GridLike, LegibilityLike, cell_values, gridworld
 from teamenvs.families.legibility.rules import COLUMN, FORWARD, LEFT, RIGHT
-
-if TYPE_CHECKING:
-    from PIL.Image import Image
 
 
 def expert_policy(task: GridLike) -> np.ndarray:
@@ -52,7 +49,7 @@ def draw(
     legibility: Legibility | LegibilityLike | None = None,
     policy: ArrayLike | None = None,
     size: int | None = None,
-) -> "Image":
+) -> Image:
     """Return the map as a Pillow image.
 
     Args:
@@ -61,8 +58,6 @@ def draw(
         policy: an action for each state [S], drawn as arrows.
         size: in pixels.
     """
-    from teamenvs.drawing.raster import paint
-
     world = gridworld(task)
     if isinstance(legibility, Legibility):
         legibility = legibility.values

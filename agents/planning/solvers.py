@@ -1,5 +1,6 @@
 """Value iteration on the tabular model."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -56,22 +57,21 @@ def value_iteration(table: Table, discount: float, tolerance: float = 1e-9, max_
     raise RuntimeError(f"value iteration still changes by {residual:.3g} after {max_sweeps} sweeps")
 
 
-def backward_induction(table: Table, horizon: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return the best undiscounted values [S] over `horizon` steps, and the best joint actions [H, S].
+def backward_induction(table: Table, horizon: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yield the best undiscounted values [S] and joint actions [S] with 1, 2, ..., `horizon` steps left.
 
-    Row k - 1 is for k steps left. Once the values stop changing, the last row holds for any more steps.
+    It ends early once the values stop changing, and the last then holds for any more steps.
     Ties go to the action for one step fewer, so a team with time to spare does not dawdle.
     """
-    values, best, policy = np.zeros(len(table.states)), np.zeros(len(table.states), np.int32), []
+    values, best = np.zeros(len(table.states)), np.zeros(len(table.states), np.int32)
     for steps in range(horizon):
-        # The policy twice, as it is stacked, and the values that a potential keeps beside it.
+        # What a caller keeps of each step, twice as it is stacked.
         check_memory(f"the optimal plan for {table.task.name}", table.nbytes + 20 * steps * len(values))
         previous, values, best = values, np.empty_like(values), best.copy()
         _sweep(table.successors, table.chances, table.rewards, 1.0, previous, values, best)
-        policy.append(best)
+        yield values, best
         if np.abs(values - previous).max() < 1e-12:
             break
-    return values, np.stack(policy)
 
 
 def solo_action_values(table: Table, agent: int, payoffs: np.ndarray) -> np.ndarray:

@@ -2,20 +2,18 @@
 
 import math
 from abc import abstractmethod
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
 from agents.planning.solvers import solo_action_values
-from agents.scripted.mind import Mind, MindFactory, mind_factory
-from agents.scripted.walking import default_planning
-from teamenvs import Task, UnsupportedError
+from agents.scripted.mind import Mind
+from agents.scripted.walking import SURE_DISTANCE
+from teamenvs import Task
 from teamenvs.common.cache import Recent, Recomputes
-from teamenvs.common.errors import check_choice
 from teamenvs.common.jit import kernel, unsigned
 from teamenvs.common.limits import check_memory
-from teamenvs.families.layout_task import PLANNINGS
-from teamenvs.tabular import check_size, state_code, table_bytes, tabulate_everything
+from teamenvs.tabular import check_size, is_small, state_code, table_bytes, tabulate_everything
 
 _plans: Recent[tuple[np.ndarray, np.ndarray]] = Recent(4)
 
@@ -28,8 +26,10 @@ class EstimatingMind(Recomputes, Mind):
 
     def __init__(self, task: Task, size: int, planning: str | None = None) -> None:
         super().__init__(task, size)
-        planning = planning or task.planning  # type: ignore[attr-defined]
-        self.planning = default_planning(task, self.target_distances()) if planning == "auto" else planning
+        self.planning = planning or task.planning  # type: ignore[attr-defined]
+        if self.planning == "auto":  # On the table where it is small, and no cell is far from a target.
+            is_near = self.target_distances().max() <= SURE_DISTANCE
+            self.planning = "table" if is_small(task) and is_near else "distances"
         self._start = task.starts()[0][0]
         self.state_estimates = np.tile(self._start, (size, task.num_agents, 1))
         self.before = self.state_estimates.copy()
@@ -79,16 +79,6 @@ class EstimatingMind(Recomputes, Mind):
         table = tabulate_everything(task)
         values = [solo_action_values(table, n, self.payoffs(table.states, n)) for n in range(task.num_agents)]
         return np.stack(values), table.strides
-
-
-def planning_minds(task: Task, planning: str | None) -> MindFactory:
-    """Return what makes the task's minds, with the `planning` that a user asked for, if any."""
-    factory = mind_factory(task)
-    if planning is None:
-        return factory
-    if not (isinstance(factory, type) and issubclass(factory, EstimatingMind)):
-        raise UnsupportedError(f"planning is a choice of rescue and hauling members, and {task.name!r} has others")
-    return partial(factory, planning=check_choice("planning", planning, PLANNINGS))
 
 
 @kernel

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from agents.scripted.estimating import EstimatingMind
-from agents.scripted.hauling_routes import CarrierRoutes
+from agents.scripted.hauling_routes import write_values
 from agents.scripted.mind import SET, unreadable
 from teamenvs.common.jit import kernel, subkernel, unsigned
 from teamenvs.families.hauling import rules
@@ -50,11 +50,14 @@ class HaulingMind(EstimatingMind):
         return self.task.floor.distances
 
     def write_walking_values(self, intents: np.ndarray, values: np.ndarray) -> None:
-        self._routes.write_values(self.state_estimates, intents, values)
+        floor, joint, estimates = self.task.floor, self.task.joint, self.state_estimates
+        write_values(floor.cells, floor.truck, joint, floor.distances, estimates, intents, *self._routes, values)
 
     @cached_property
-    def _routes(self) -> CarrierRoutes:
-        return CarrierRoutes(self.task, self.size)
+    def _routes(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each member's steps [N, A, C] to the truck, the items [N, A] that they avoid as bits, and a spare queue."""
+        cells = len(self.task.floor.cells)
+        return np.empty((self.size, 2, cells), np.int16), np.full((self.size, 2), NONE), np.empty(cells, np.int64)
 
 
 @subkernel

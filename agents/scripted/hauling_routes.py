@@ -6,24 +6,7 @@ from agents.scripted.walking import walking_value
 from teamenvs.common.jit import kernel, subkernel
 from teamenvs.families.graphs import UNREACHABLE
 from teamenvs.families.hauling.rules import HANDLE, HOME, ITEMS, STAY, destination, load_of
-from teamenvs.families.hauling.task import HaulingTask
 from teamenvs.task import NONE
-
-
-class CarrierRoutes:
-    """Each member's steps to the truck around the items that it believes to be at home, kept until those change."""
-
-    def __init__(self, task: HaulingTask, size: int) -> None:
-        self._task = task
-        self._steps = np.empty((size, 2, len(task.floor.cells)), np.int16)
-        self._obstacles = np.full((size, 2), NONE)  # The items that each route avoids, as bits.
-
-    def write_values(self, state_estimates: np.ndarray, intents: np.ndarray, values: np.ndarray) -> None:
-        """Fill `values[N, A, K]` for `state_estimates[N, A, F]` and `intents[N, A]`."""
-        floor, joint = self._task.floor, self._task.joint
-        queue = np.empty(len(floor.cells), np.int64)
-        _plan_routes(floor.cells, floor.truck, joint, state_estimates, self._obstacles, self._steps, queue)
-        _walk(floor.cells, floor.truck, joint, floor.distances, self._steps, state_estimates, intents, values)
 
 
 @subkernel
@@ -42,29 +25,22 @@ def _search(cells: np.ndarray, truck: int, estimate: np.ndarray, steps: np.ndarr
 
 
 @kernel
-def _plan_routes(
-    cells: np.ndarray, truck: int, joint: bool, state_estimates: np.ndarray,
-    obstacles: np.ndarray, steps: np.ndarray, queue: np.ndarray,
+def write_values(
+    cells: np.ndarray, truck: int, joint: bool, distances: np.ndarray, state_estimates: np.ndarray, intents: np.ndarray,
+    routes: np.ndarray, obstacles: np.ndarray, queue: np.ndarray, values: np.ndarray,
 ) -> None:  # fmt: skip
-    for env in range(len(state_estimates)):
-        for agent in range(2):
-            estimate, at_home = state_estimates[env, agent], 0
-            for item in range(len(estimate) - ITEMS):
-                at_home |= (estimate[ITEMS + item] == HOME) << item
-            if at_home != obstacles[env, agent] and load_of(estimate, agent, joint) != NONE:
-                obstacles[env, agent] = at_home
-                _search(cells, truck, estimate, steps[env, agent], queue)
-
-
-@kernel
-def _walk(
-    cells: np.ndarray, truck: int, joint: bool, distances: np.ndarray, routes: np.ndarray,
-    state_estimates: np.ndarray, intents: np.ndarray, values: np.ndarray,
-) -> None:  # fmt: skip
+    """Fill `values[N, A, K]`. A carrier's route is kept until the items that it believes to be at home change."""
     for env in range(len(intents)):
         for agent in range(2):
             estimate, intent, route = state_estimates[env, agent], intents[env, agent], routes[env, agent]
             cell, load = estimate[agent], load_of(estimate, agent, joint)
+            if load != NONE:
+                at_home = 0
+                for item in range(len(estimate) - ITEMS):
+                    at_home |= (estimate[ITEMS + item] == HOME) << item
+                if at_home != obstacles[env, agent]:
+                    obstacles[env, agent] = at_home
+                    _search(cells, truck, estimate, route, queue)
             wants_truck = intent == len(estimate) - ITEMS
             delivers = wants_truck and load != NONE
             fetches = not wants_truck and load == NONE and estimate[ITEMS + intent] == HOME

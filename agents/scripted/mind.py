@@ -70,8 +70,8 @@ MindFactory = Callable[[Task, int], Mind]
 _BUILT_IN = {
     "teamenvs.families.hauling.task.HaulingTask": "agents.scripted.hauling:HaulingMind",
     "teamenvs.families.rescue.task.RescueTask": "agents.scripted.rescue:RescueMind",
-    "teamenvs.families.triage.task.TriageTask": "agents.triage.mind:trained_mind",
-    "teamenvs.families.legibility.task.LegibilityTask": "agents.legibility.mind:GoalMind",
+    "teamenvs.families.triage.task.TriageTask": "agents.triage.team:trained_mind",
+    "teamenvs.families.legibility.task.LegibilityTask": "agents.legibility.steps:GoalMind",
     "teamenvs.families.yard.task.YardTask": "agents.scripted.yard:YardMind",
     "teamenvs.families.kitchen.task.KitchenTask": "agents.kitchen.mind:KitchenMind",
 }

@@ -1,20 +1,22 @@
 """Scripted teams."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 
-from agents.scripted.estimating import planning_minds
+from agents.scripted.estimating import EstimatingMind
 from agents.scripted.intents import IntentKeeper
-from agents.scripted.mind import MindFactory
-from teamenvs import InputError, load_task
+from agents.scripted.mind import MindFactory, mind_factory
+from teamenvs import InputError, UnsupportedError, load_task
 from teamenvs.catalog import TaskLike
 from teamenvs.common.arrays import checked_array, checked_indices
-from teamenvs.common.errors import check_per_member
+from teamenvs.common.errors import check_choice, check_per_member
 from teamenvs.common.jit import kernel
 from teamenvs.common.rng import Purpose
 from teamenvs.common.threads import is_built_in
+from teamenvs.families.layout_task import PLANNINGS
 from teamenvs.teams import ArrayTeam
 
 PerMember = float | Sequence[float] | np.ndarray
@@ -101,7 +103,12 @@ def scripted_team(
         InputError: for a setting that is out of range, or a task that has no scripted members.
     """
     task = load_task(task)
-    return ScriptedTeam(task, p_accept, temperature, distraction, planning_minds(task, planning))
+    mind = mind_factory(task)
+    if planning is not None:
+        if not (isinstance(mind, type) and issubclass(mind, EstimatingMind)):
+            raise UnsupportedError(f"planning is a choice of rescue and hauling members, and {task.name!r} has others")
+        mind = partial(mind, planning=check_choice("planning", planning, PLANNINGS))
+    return ScriptedTeam(task, p_accept, temperature, distraction, mind)
 
 
 @kernel

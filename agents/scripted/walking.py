@@ -1,20 +1,11 @@
 """Planning from distances, for layouts where value iteration on the table costs too much or loses its way."""
 
-import numpy as np
-
 from agents.planning.solvers import SOLO_DISCOUNT
-from teamenvs import Task
 from teamenvs.common.jit import subkernel
-from teamenvs.tabular import is_small
 
 # Discounting makes all actions look alike to a member who is much farther than this from its target.
 SURE_DISTANCE = 20
 _FOREVER = 1 / (1 - SOLO_DISCOUNT)  # The worth of being paid 1 in every step.
-
-
-def default_planning(task: Task, distances: np.ndarray) -> str:
-    """Plan on the table where it is small and no cell is far from a target, by `distances[C, X]`."""
-    return "table" if is_small(task) and distances.max() <= SURE_DISTANCE else "distances"
 
 
 @subkernel

@@ -42,16 +42,8 @@ def _read_one_hot(obs: np.ndarray, start: int, stop: int, indices: np.ndarray) -
 
 
 @subkernel
-def highest(values: np.ndarray) -> float:
-    top = -np.inf
-    for value in values:
-        top = max(top, value)
-    return top
-
-
-@subkernel
 def first_best(values: np.ndarray) -> int:
-    good_enough, index = highest(values) - TIE, 0
+    good_enough, index = max(values) - TIE, 0
     while values[index] < good_enough:
         index += 1
     return index
@@ -105,7 +97,7 @@ def _predicted(belief: tuple[float, float, float], change: np.ndarray, after: in
 @subkernel
 def _normalise(belief: np.ndarray, likelihoods: np.ndarray) -> None:
     """Wrong advice or wrong knowledge can rule out all that the reading allows. Then the reading alone counts."""
-    if highest(belief) == 0:
+    if max(belief) == 0:
         for condition in range(CLOSED):
             belief[condition] = likelihoods[condition]
     total = belief[0] + belief[1] + belief[2]

@@ -6,14 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from agents.triage import practice
-from agents.triage.beliefs import diagnosis, filter_alone, filter_jointly, first_best, forget, highest
+from agents.triage.beliefs import diagnosis, filter_alone, first_best, forget
 from agents.triage.member import HCMAgent
-from agents.triage.practice import OBSERVED, RIGHT, SHADOW_RIGHT, Course, Diary, Score
-from teamenvs.common.errors import check_number
+from agents.triage.practice import RIGHT, Course, Diary
 from teamenvs.common.jit import kernel, subkernel
 from teamenvs.common.rng import Purpose, uniform
-from teamenvs.families.triage.pomdp import CLOSED, Pomdp
-from teamenvs.families.triage.task import UNDECIDED, TriageTask
+from teamenvs.families.triage.pomdp import Pomdp
+from teamenvs.families.triage.task import TriageTask
 from teamenvs.task import NONE
 
 _FRESH_CREDIBILITY = 0.5
@@ -34,27 +33,11 @@ class Maps(NamedTuple):
     @classmethod
     def of(cls, task: TriageTask, members: Sequence[HCMAgent]) -> "Maps":
         """A member who has never met its teammate's role takes the task's table for it, and half believes it."""
-        mates = zip(members, task.roles[::-1], task.pomdp.likelihoods[::-1], strict=True)
-        rows = [
-            (
-                member.values,
-                member.updates,
-                member.intent_map,
-                member.knowledge.get(role, declared),
-                member.credibility.get(role, _FRESH_CREDIBILITY),
-            )
-            for member, role, declared in mates
-        ]
+        rows = []
+        for member, role, declared in zip(members, task.roles[::-1], task.pomdp.likelihoods[::-1], strict=True):
+            of_mate = member.knowledge.get(role, declared), member.credibility.get(role, _FRESH_CREDIBILITY)
+            rows.append((member.values, member.updates, member.intent_map, *of_mate))
         return cls(*map(np.array, zip(*rows, strict=True)))
-
-
-def play(
-    task: TriageTask, maps: Maps, episodes: int, seed: int | None, noise: float, *, trains: bool, judges: bool = True
-) -> Score:
-    """Play greedily or, if it `trains`, explore and change `maps` in place: their credibility too, if it `judges`."""
-    noise = check_number("report_noise", noise, 0, 1)
-    beliefs, utilities = np.empty((task.num_agents + 1, CLOSED)), np.empty(len(task.actions))
-    return practice.practise(_play, task, episodes, seed, maps, trains, judges, noise, beliefs, utilities)
 
 
 @subkernel
@@ -96,7 +79,7 @@ def _debrief(
         target = diary.rewards[step]
         if step + 1 < steps:
             project(maps, agent, diary.intents[step + 1, agent], utilities)
-            target += highest(utilities)
+            target += max(utilities)
         practice.learn(maps.values[agent, intent, action], maps.updates[agent, intent, action], mates, target)
         expected = maps.intent_maps[agent, intent]
         for other in range(len(expected)):
@@ -106,43 +89,39 @@ def _debrief(
 
 
 @kernel
-def _play(
+def play(
     pomdp: Pomdp, course: Course, diary: Diary, episodes: int, key: int, tally: np.ndarray,
     maps: Maps, trains: bool, judges: bool, noise: float, beliefs: np.ndarray, utilities: np.ndarray,
 ) -> None:  # fmt: skip
-    """`beliefs` has a row for each agent, then one for the joint filter that shadows them."""
+    """Play greedily or, if it `trains`, explore and change `maps` in place: their credibility too, if it `judges`.
+
+    `beliefs` has a row for each agent, then one for the joint filter that shadows them.
+    """
     agents = diary.actions.shape[1]
-    choices, shadow = len(utilities), beliefs[agents]
     for episode in range(episodes):
         curiosity = practice.exploration(episode, episodes) if trains else 0.0
-        state, step = practice.first_state(course, key, episode), 0
-        for belief in beliefs:
-            forget(pomdp, belief)
+        practice.begin(pomdp, course, diary, beliefs[agents], key, episode)
         for agent in range(agents):
-            diary.intents[0, agent], diary.reports[0, agent] = UNDECIDED, NONE
-        while True:
+            forget(pomdp, beliefs[agent])
+        for step in range(len(diary.states)):
             intents, actions = diary.intents[step], diary.actions[step]
             for agent in range(agents):
-                actions[agent] = practice.explore(curiosity, choices, key, episode, step, agent)
+                actions[agent] = practice.explore(curiosity, len(utilities), key, episode, step, agent)
                 if actions[agent] == NONE:
                     project(maps, agent, intents[agent], utilities)
                     actions[agent] = first_best(utilities)
-            state = practice.advance(course, diary, tally, state, actions[0] * choices + actions[1], key, episode, step)
-            step += 1
+            state = practice.advance(pomdp, course, diary, tally, beliefs[agents], key, episode, step)
             if state == NONE:
                 break
 
-            filter_jointly(pomdp, actions, course.readings[state], shadow)
             for agent in range(agents):
                 reading, report = course.readings[state, agent], course.reports[state, agent]
-                garbled = practice.whim(noise, maps.knowledge.shape[2], uniform(key, episode, step, _NOISE, agent))
+                garbled = practice.whim(noise, maps.knowledge.shape[2], uniform(key, episode, step + 1, _NOISE, agent))
                 if report != NONE and garbled != NONE:
                     report = garbled
                 intent = reconsider(pomdp, maps, agent, intents[agent], actions[agent], reading, report, beliefs[agent])
-                diary.intents[step, agent], diary.reports[step, agent] = intent, report
-                tally[OBSERVED] += 1
-                tally[RIGHT] += intent - 1 == course.conditions[state]
-                tally[SHADOW_RIGHT] += first_best(shadow) == course.conditions[state]
+                diary.intents[step + 1, agent], diary.reports[step + 1, agent] = intent, report
+                tally[RIGHT] += (intent - 1 == course.conditions[state]) / agents
         if trains:
             for agent in range(agents):
-                _debrief(course, maps, diary, step, agent, judges, utilities)
+                _debrief(course, maps, diary, step + 1, agent, judges, utilities)

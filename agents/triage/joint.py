@@ -6,8 +6,8 @@ from typing import Any, Self
 import numpy as np
 
 from agents.triage import practice
-from agents.triage.beliefs import diagnosis, filter_jointly, first_best, forget, heard, highest
-from agents.triage.practice import OBSERVED, RIGHT, SHADOW_RIGHT, Course, Diary, Score
+from agents.triage.beliefs import diagnosis, filter_jointly, first_best, forget, heard
+from agents.triage.practice import RIGHT, SHADOW_RIGHT, Course, Diary, Score
 from teamenvs.catalog import TaskLike
 from teamenvs.common.jit import kernel
 from teamenvs.families.triage.pomdp import CLOSED, Pomdp
@@ -92,27 +92,18 @@ def _play(
     choices, intents = len(pomdp.payoffs), diary.intents[:, 0]
     for episode in range(episodes):
         curiosity = practice.exploration(episode, episodes) if trains else 0.0
-        state, steps = practice.first_state(course, key, episode), 0
-        forget(pomdp, belief)
-        intents[0] = UNDECIDED
-        while True:
-            joint = practice.explore(curiosity, values.shape[1], key, episode, steps, 0)
+        practice.begin(pomdp, course, diary, belief, key, episode)
+        for last in range(len(intents)):
+            joint = practice.explore(curiosity, values.shape[1], key, episode, last, 0)
             if joint == NONE:
-                joint = first_best(values[intents[steps]])
-            actions = diary.actions[steps]
-            actions[0], actions[1] = divmod(joint, choices)
-            state = practice.advance(course, diary, tally, state, joint, key, episode, steps)
-            steps += 1
-            if state == NONE:
+                joint = first_best(values[intents[last]])
+            diary.actions[last, 0], diary.actions[last, 1] = divmod(joint, choices)
+            if practice.advance(pomdp, course, diary, tally, belief, key, episode, last) == NONE:
                 break
-
-            filter_jointly(pomdp, actions, course.readings[state], belief)
-            intents[steps] = diagnosis(belief)
-            tally[OBSERVED] += 1
-            tally[RIGHT] += intents[steps] - 1 == course.conditions[state]
+            intents[last + 1] = diagnosis(belief)
         if trains:
-            for step in range(steps - 1, -1, -1):
-                target = diary.rewards[step] + (highest(values[intents[step + 1]]) if step + 1 < steps else 0.0)
+            for step in range(last, -1, -1):
+                target = diary.rewards[step] + (max(values[intents[step + 1]]) if step < last else 0.0)
                 joint = diary.actions[step, 0] * choices + diary.actions[step, 1]
                 practice.learn(values[intents[step]], updates[intents[step]], joint, target)
-    tally[SHADOW_RIGHT] = tally[RIGHT]
+    tally[RIGHT] = tally[SHADOW_RIGHT]

@@ -3,7 +3,7 @@
 import gzip
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
 import numpy as np
@@ -77,9 +77,7 @@ class HCMAgent:
 
     def save(self, path: PathLike) -> None:
         """Write a JSON file at `path`, with one line for each field. It is gzipped if its name ends in .gz."""
-        entries = {"format": FORMAT, "version": VERSION} | {
-            each.name: getattr(self, each.name) for each in fields(self)
-        }
+        entries = {"format": FORMAT, "version": VERSION, **asdict(self)}
         lines = [f'  "{key}": {json.dumps(value, default=np.ndarray.tolist)}' for key, value in entries.items()]
         text = "{\n" + ",\n".join(lines) + "\n}\n"
         with replacing(path) as draft:
@@ -138,10 +136,6 @@ def _probs(name: str, value: Any, shape: tuple[int, ...]) -> np.ndarray:
 
 
 def _table(title: str, rows: tuple[str, ...], columns: tuple[str, ...], numbers: np.ndarray) -> str:
-    width = max(len(title), 20)
-    lines = [title.ljust(width) + "".join(f"{column:>11}" for column in columns)]
-    lines += [
-        f"  {row}".ljust(width) + "".join(f"{number:11.2f}" for number in line)
-        for row, line in zip(rows, numbers, strict=True)
-    ]
-    return "\n".join(lines)
+    import pandas as pd
+
+    return pd.DataFrame(numbers, rows, pd.Index(columns, name=title)).to_string(float_format="{:.2f}".format)

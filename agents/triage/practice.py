@@ -9,15 +9,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from agents.triage.beliefs import heard
+from agents.triage.beliefs import filter_jointly, first_best, forget, heard
 from teamenvs import InputError, load_task, tabulate
 from teamenvs.catalog import TaskLike
 from teamenvs.common.cache import per_task
 from teamenvs.common.errors import check_count
 from teamenvs.common.jit import subkernel
 from teamenvs.common.rng import CounterRNG, Purpose, pick, uniform
+from teamenvs.families.triage.pomdp import Pomdp
 from teamenvs.families.triage.rules import CONDITION
-from teamenvs.families.triage.task import TriageTask
+from teamenvs.families.triage.task import UNDECIDED, TriageTask
 from teamenvs.task import NONE
 
 MAX_EPISODES = 10**8  # A kernel cannot be interrupted, and this many take about a minute.
@@ -79,6 +80,7 @@ def practise(play: Callable[..., None], task: TriageTask, episodes: int, seed: i
     rng = CounterRNG()
     rng.reset(seed)
     intents, actions, reports = np.zeros((3, task.horizon, task.num_agents), np.int64)
+    reports[0] = NONE
     diary = Diary(np.zeros(task.horizon, np.int64), intents, actions, reports, np.zeros(task.horizon))
     episodes, tally = check_count("episodes", episodes, most=MAX_EPISODES), np.zeros(CONSULTATIONS + 1)
     play(task.pomdp, _course(task), diary, episodes, rng.key, tally, *arguments)
@@ -102,21 +104,29 @@ def _course(task: TriageTask) -> Course:
 
 
 @subkernel
-def first_state(course: Course, key: int, episode: int) -> int:
-    return pick(course.start_chances, uniform(key, episode, 0, _START, 0))
+def begin(pomdp: Pomdp, course: Course, diary: Diary, shadow: np.ndarray, key: int, episode: int) -> None:
+    diary.states[0] = pick(course.start_chances, uniform(key, episode, 0, _START, 0))
+    diary.intents[0] = UNDECIDED
+    forget(pomdp, shadow)
 
 
 @subkernel
 def advance(
-    course: Course, diary: Diary, tally: np.ndarray, state: int, joint: int, key: int, episode: int, step: int
+    pomdp: Pomdp, course: Course, diary: Diary, tally: np.ndarray, shadow: np.ndarray, key: int, episode: int, step: int
 ) -> int:
-    """Note and count a step. Return the next state, or -1 if the episode is over."""
-    diary.states[step], diary.rewards[step] = state, course.rewards[state, joint]
+    """Play the diary's actions for `step`, with the joint belief `shadow`. Return the next state, or -1 at the end."""
+    state, actions = diary.states[step], diary.actions[step]
+    joint = actions[0] * len(pomdp.payoffs) + actions[1]
+    diary.rewards[step] = course.rewards[state, joint]
     tally[REWARD] += diary.rewards[step]
     outcome = pick(course.chances[state, joint], uniform(key, episode, step, _OUTCOME, 0))
     after = course.successors[state, joint, outcome]
     if course.finished[after] or step + 1 == len(diary.rewards):
         return NONE
+    diary.states[step + 1] = after
+    filter_jointly(pomdp, actions, course.readings[after], shadow)
+    tally[OBSERVED] += 1
+    tally[SHADOW_RIGHT] += first_best(shadow) == course.conditions[after]
     tally[CONSULTATIONS] += course.reports[after, 0] != NONE
     return after
 

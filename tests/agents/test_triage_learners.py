@@ -9,7 +9,7 @@ import agents
 import teamenvs
 from agents.triage import HCMAgent, HCMTeam, JointTeam
 from agents.triage.hcm import Maps
-from agents.triage.mind import HCMMind
+from agents.triage.team import HCMMind
 from teamenvs import InputError, triage_v0
 from teamenvs.catalog import parse_layout
 from teamenvs.common.rng import CounterRNG, Purpose
