@@ -1,19 +1,18 @@
 """The worlds: rules, layouts, environments and episodes."""
 
-from teamenvs.catalog import load_task, task_names
+from teamenvs.catalog import generate_layout, load_task, task_names
 from teamenvs.common.errors import InputError, TooBigError, UnsupportedError
 from teamenvs.data.episode_files import read_episodes, write_episodes
 from teamenvs.data.episodes import Episodes
 from teamenvs.data.recording import record
 from teamenvs.drawing import Point, Scene, Shape
 from teamenvs.envs.aec import TeamAECEnv
+from teamenvs.envs.constructors import register_environments
 from teamenvs.envs.parallel import TeamEnv
-from teamenvs.envs.registration import register_environments
 from teamenvs.envs.shaping import ShapingWrapper
 from teamenvs.envs.vector import VecEnv, make_vec
 from teamenvs.envs.world import Advice, Step, World
 from teamenvs.envs.wrapper import Wrapper
-from teamenvs.generators import generate_layout
 from teamenvs.mixing import mixed_team
 from teamenvs.policies import policy_team
 from teamenvs.tabular import Table, tabulate

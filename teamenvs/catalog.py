@@ -1,13 +1,15 @@
-"""Finding tasks: built-in layouts by name, and users' layouts by path."""
+"""Finding tasks: built-in layouts by name, users' layouts by path, and random ones by seed."""
 
 import copy
 import functools
+import inspect
 import os
 import pkgutil
 from importlib import resources
 from pathlib import Path
+from typing import Any
 
-from teamenvs.common.errors import InputError, unknown
+from teamenvs.common.errors import InputError, check_choice, check_count, unknown
 from teamenvs.common.files import PathLike, read_text
 from teamenvs.common.settings import Section
 from teamenvs.task import Features, Task, with_rules
@@ -23,6 +25,12 @@ FAMILIES = {
     "legibility": "teamenvs.families.legibility.task:LegibilityTask",
     "yard": "teamenvs.families.yard.task:YardTask",
     "kitchen": "teamenvs.families.kitchen.task:KitchenTask",
+}
+# Each is `(seed, **options) -> TOML`, and checks its own options.
+GENERATORS = {
+    "hauling": "teamenvs.families.hauling.generator:generate",
+    "rescue": "teamenvs.families.rescue.generator:generate",
+    "yard": "teamenvs.families.yard.layouts:generate_yard",
 }
 # The layouts that have an environment module, `teamenvs.NAME_v0`.
 ENVIRONMENTS = ("movers", "cleanup", "flood", "blackout", "triage", "legibility", "yard", "kitchen")
@@ -77,3 +85,25 @@ def parse_layout(text: str, where: str = "layout") -> Task:
 def _parsed(text: str, where: str) -> Task:
     section = Section.parse(text, where)
     return pkgutil.resolve_name(FAMILIES[section.choice("family", FAMILIES)])(text, section)
+
+
+def generate_layout(family: str, seed: int = 0, **options: Any) -> str:
+    """Make a random layout, in which everything can be reached.
+
+    Args:
+        family: `rescue`, `hauling` or `yard`.
+        seed: decides the layout.
+        **options: for `rescue`: `agents` (8), `sites` (two for each agent) and `horizon` (30). For `hauling`: the
+            `size` of a side (11), `items` (4), `carriers` (2), the share of `walls` (0.15) and `horizon` (by the map).
+            For `yard`: `agents` (4), `size` (11), `items` (6), `view` (5) and `horizon` (size x items).
+
+    Returns:
+        TOML text, which `load_task` and all that take a task accept.
+
+    Raises:
+        InputError: for an unknown family or option, a size past its limit, or a map with no room for the items.
+    """
+    generate = pkgutil.resolve_name(GENERATORS[check_choice("family", family, GENERATORS)])
+    for name in options:
+        check_choice(f"option of a {family} layout", name, list(inspect.signature(generate).parameters)[1:])
+    return generate(check_count("seed", seed, least=0), **options)

@@ -30,12 +30,11 @@ class MixedTeam:
         owners = [list(distinct).index(id(team)) for team in listed]
         self._names = tuple(teams) if isinstance(teams, Mapping) else ()
         self._seats = Seats(dict(zip(self._names, owners, strict=True)) if self._names else owners, "seats")
-        self.inner_teams = tuple(distinct.values())
+        self.inner_teams = list(distinct.values())
         if self._names in ((), numbered_agents(len(listed))):  # Otherwise only the env can number the seats.
-            self.inner_teams = tuple(
-                _in_seats(team, [seat for seat, owner in enumerate(owners) if owner == index])
-                for index, team in enumerate(self.inner_teams)
-            )
+            for index, team in enumerate(self.inner_teams):
+                if hasattr(team, "in_seats"):
+                    self.inner_teams[index] = team.in_seats([n for n, owner in enumerate(owners) if owner == index])
         self.intents = np.empty((0, len(listed)), np.int64)
         self._is_fresh = True
 
@@ -86,10 +85,6 @@ class MixedTeam:
             for team in self.inner_teams:
                 seat_team(team, self._seats.order)
         self._is_fresh = False
-
-
-def _in_seats(team: Any, seats: list[int]) -> Team:
-    return team.in_seats(seats) if hasattr(team, "in_seats") else team
 
 
 def _seated(choices: list[np.ndarray], owners: list[int]) -> np.ndarray:

@@ -108,8 +108,7 @@ class SB3VecEnv(vec_env.VecEnv):
     def get_images(self) -> list[Any]:
         """Return a picture [H, W, 3] of each of the first 16 envs, which `render` tiles."""
         bare = self.env.unwrapped
-        bare.require_reset("render")
-        return [Renderer(bare.task).render("rgb_array", state, None) for state in bare.world.states[:_MOST_PICTURES]]
+        return [bare.render(env) for env in range(min(bare.num_envs, _MOST_PICTURES))]
 
     def close(self) -> None:
         self.env.close()
@@ -153,22 +152,16 @@ class SB3VecEnv(vec_env.VecEnv):
         self._returns += task_rewards - infos.get("advice_cost", 0)  # In the coach's seat, that makes J.
         ended = np.flatnonzero(infos["first"])
         seconds = round(time.time() - self._started, 6)
-        endings = zip(
-            ended.tolist(),
-            infos["final_obs"][ended],
-            (truncated[ended] & self.bootstrap_timeouts).tolist(),
-            self._returns[ended].tolist(),
-            (self.env.unwrapped.world.last.clock[ended, STEP] + 1).tolist(),
-            strict=True,
-        )
-        for env, final_obs, bootstraps, total, length in endings:
+        final_obs, lengths = infos["final_obs"], self.env.unwrapped.world.last.clock[:, STEP] + 1
+        for env in ended.tolist():
             for member in range(members):
                 row = rows[env * members + member]
-                row["terminal_observation"] = final_obs[member]
-                row["TimeLimit.truncated"] = bootstraps
+                row["terminal_observation"] = final_obs[env, member].copy()
+                row["TimeLimit.truncated"] = bool(self.bootstrap_timeouts and truncated[env])
             # `evaluate_policy` waits for a share of the episodes from each row, and gives the last rows the most.
             turn = members - 1 - self._episodes[env] % members
-            rows[env * members + turn]["episode"] = {"r": total, "l": length, "t": seconds}
+            episode = {"r": self._returns.item(env), "l": lengths.item(env), "t": seconds}
+            rows[env * members + turn]["episode"] = episode
         self._returns[ended] = 0
         self._episodes[ended] += 1
         return rows

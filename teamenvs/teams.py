@@ -7,8 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from teamenvs.common.arrays import checked_array, checked_indices
-from teamenvs.common.errors import InputError
-from teamenvs.common.fixed import FixedSettings
+from teamenvs.common.errors import FixedSettings, InputError
 from teamenvs.common.rng import CounterRNG
 from teamenvs.envs.adapters import stacked
 from teamenvs.envs.base import BaseEnv

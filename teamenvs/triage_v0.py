@@ -8,11 +8,11 @@
 - Intents: `undecided`, or a diagnosis of `fair`, `serious` or `critical`.
 """
 
-import json
 from collections.abc import Sequence
 
 from teamenvs.catalog import TaskLike, parse_layout
 from teamenvs.common.errors import InputError
+from teamenvs.common.settings import to_toml
 from teamenvs.envs.constructors import turn_by_turn
 from teamenvs.envs.parallel import TeamEnv
 
@@ -42,22 +42,13 @@ def parallel_env(
     Raises:
         InputError: for a `layout` together with `roles` or `consult`.
     """
-    return TeamEnv(_task(layout, roles, consult), render_mode, max_cycles, viewer)
+    if roles is not None or consult is not None:
+        if layout is not None:
+            raise InputError("a layout sets its own roles and consult: pass either the layout or those, not both")
+        if isinstance(roles, str) or not isinstance(roles, Sequence | None):
+            raise InputError(f"roles must be a pair such as ('specialist', 'generalist'), not {roles!r}")
+        layout = parse_layout(to_toml({"family": "triage", "roles": roles, "consult": consult}), "triage")
+    return TeamEnv("triage" if layout is None else layout, render_mode, max_cycles, viewer)
 
 
 env = turn_by_turn(parallel_env)
-
-
-def _task(layout: TaskLike | None, roles: Sequence[str] | None, consult: str | None) -> TaskLike:
-    if roles is None and consult is None:
-        return "triage" if layout is None else layout
-    if layout is not None:
-        raise InputError("a layout sets its own roles and consult: pass either the layout or those, not both")
-    lines = ['family = "triage"']
-    if roles is not None:
-        if isinstance(roles, str) or not isinstance(roles, Sequence):
-            raise InputError(f"roles must be a pair such as ('specialist', 'generalist'), not {roles!r}")
-        lines.append(f"roles = {json.dumps([str(role) for role in roles], ensure_ascii=False)}")
-    if consult is not None:
-        lines.append(f"consult = {json.dumps(str(consult), ensure_ascii=False)}")
-    return parse_layout("\n".join(lines) + "\n", "triage")

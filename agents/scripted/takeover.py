@@ -9,8 +9,7 @@ from agents.scripted.team import PerMember, ScriptedTeam
 from teamenvs import ExternalTask, Task, Team, load_task
 from teamenvs.catalog import TaskLike
 from teamenvs.common.arrays import checked_array, checked_indices
-from teamenvs.common.errors import InputError, check_count, check_per_member
-from teamenvs.common.fixed import FixedSettings
+from teamenvs.common.errors import FixedSettings, InputError, check_count, check_per_member
 from teamenvs.common.rng import EPISODE, CounterRNG, Purpose
 from teamenvs.seating import numbered_agents
 from teamenvs.task import NONE

@@ -8,8 +8,8 @@ from typer import Argument, Option
 import teamenvs
 from coach.cli import options
 from coach.cli.output import say
+from teamenvs.catalog import GENERATORS
 from teamenvs.common.files import replacing
-from teamenvs.generators import GENERATORS
 
 Count = int | None
 

@@ -33,7 +33,7 @@ def checked_indices(
 ) -> np.ndarray:
     """Return contiguous integers from `least` to `count - 1`. A `least` of -1 allows "none"."""
     array = np.ascontiguousarray(checked_array(name, values, shape, "iu"), np.int64)
-    if not _is_within(array.ravel(), least, count):
+    if not is_within(array.ravel(), least, count):
         raise _fault(name, array, (array < least) | (array >= count), f"from {least} to {count - 1}")
     return array.astype(dtype, copy=False)
 
@@ -81,7 +81,7 @@ def _fault(name: str, array: np.ndarray, is_wrong: np.ndarray, rule: str) -> Inp
 
 
 @kernel
-def _is_within(values: np.ndarray, least: int, count: int) -> bool:
+def is_within(values: np.ndarray, least: int, count: int) -> bool:
     is_valid = True
     for index in range(len(values)):
         is_valid &= (least <= values[index]) & (values[index] < count)

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterable
 from numbers import Integral, Real
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -99,3 +99,25 @@ def _bounds(least: float, most: float) -> str:
     if most < math.inf:
         return f" from {least:g} to {most:g}"
     return f" of at least {least:g}" if least > -math.inf else ""
+
+
+class FixedSettingError(InputError, AttributeError):
+    """The setting is read only when its object is made."""
+
+
+class FixedSettings:
+    """Refuses an assignment that would otherwise be silently ignored.
+
+    A class lists the arguments that only its constructor reads. A subclass may reuse the names.
+    """
+
+    fixed_settings: ClassVar[tuple[str, ...]] = ()
+
+    def _assign(self, name: str, value: Any) -> None:
+        if name in self.fixed_settings and "fixed_settings" in vars(type(self)):
+            owner = type(self).__name__
+            raise FixedSettingError(f"the {name} of a {owner} is fixed when it is made: make another with that {name}")
+        object.__setattr__(self, name, value)
+
+    if not TYPE_CHECKING:  # A type checker would take any misspelt attribute for valid.
+        __setattr__ = _assign

@@ -1,5 +1,6 @@
-"""Reading the TOML files that users write, with errors that name the file and the key."""
+"""Reading the TOML files that users write, with errors that name the file and the key; and writing layouts."""
 
+import json
 import math
 import re
 import tomllib
@@ -108,6 +109,21 @@ class Section:
                         f"Expected one of: {''.join(symbols)}"
                     )
         return rows
+
+
+def to_toml(entries: dict[str, Any]) -> str:
+    """Write a line for each entry that is not None."""
+    return "".join(f"{key} = {toml_value(key, value)}\n" for key, value in entries.items() if value is not None)
+
+
+def toml_value(key: str, value: Any) -> str:
+    """Write a dict as an inline table. JSON's texts, finite numbers and lists are also TOML's."""
+    if isinstance(value, dict):
+        return "{ " + ", ".join(f"{name} = {toml_value(name, each)}" for name, each in value.items()) + " }"
+    try:
+        return json.dumps(value, ensure_ascii=False, allow_nan=False, default=lambda array: array.tolist())
+    except (AttributeError, ValueError):
+        raise InputError(f"{key} must be text, a finite number or a list of them, not {value!r}") from None
 
 
 def _check_size(value: Any, levels: int) -> None:

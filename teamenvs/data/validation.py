@@ -4,19 +4,10 @@ import numpy as np
 
 from teamenvs.data.episodes import Episodes
 from teamenvs.task import Features, Outcomes, Task, with_rules
-from teamenvs.task.generated import GeneratedTask
+from teamenvs.task.rules import GeneratedTask, RuleBreach
 
 REWARD = "task_reward"  # The column of rewards, which the rules of a custom task may leave to chance.
 _CHUNK, _MAPS_CHUNK = 1 << 16, 1 << 10
-
-
-class RuleBreach(Exception):
-    """The `row` of some episodes that the rules forbid, and the state field at fault if there is one."""
-
-    def __init__(self, row: int, field: str | None, problem: str) -> None:
-        super().__init__(problem)
-        self.row = row
-        self.field = field
 
 
 def replay(episodes: Episodes, max_cycles: int | None, stated_rewards: np.ndarray) -> np.ndarray:
@@ -66,7 +57,7 @@ def _check_starts(task: Task, episodes: Episodes) -> None:
         for start in range(0, len(episodes), _MAPS_CHUNK):
             rows = episodes.offsets[:-1][start : start + _MAPS_CHUNK]
             if fault := task.start_fault(episodes.states[rows]):
-                raise RuleBreach(rows[fault.row], fault.field, f"{task.name} does not start like this: {fault.problem}")
+                raise RuleBreach(rows[fault.row], fault.field, f"{task.name} does not start like this: {fault}")
         return
     starts, chances = task.starts()
     starts = np.asarray(starts)[np.asarray(chances) > 0]

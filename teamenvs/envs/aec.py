@@ -6,8 +6,9 @@ from typing import Any
 from pettingzoo.utils import BaseParallelWrapper
 from pettingzoo.utils.conversions import parallel_to_aec_wrapper
 
-from teamenvs.common.errors import InputError, check_count, unknown
+from teamenvs.common.errors import InputError, unknown
 from teamenvs.envs.adapters import adapter_of
+from teamenvs.envs.base import BaseEnv
 from teamenvs.envs.external import ExternalWorld
 
 
@@ -44,26 +45,19 @@ class TeamAECEnv(parallel_to_aec_wrapper):
         InputError: for any other env.
     """
 
+    max_cycles = BaseEnv.max_cycles
+
     def __init__(self, parallel_env: Any) -> None:
         if not (adapter := adapter_of(parallel_env)) or adapter.world.restarts:
             raise InputError(
                 f"TeamAECEnv takes a parallel_env() of teamenvs, or a coached one, not {type(parallel_env).__name__}"
             )
-        self._world = world = adapter.world
+        self.world = world = adapter.world
         is_external = isinstance(world, ExternalWorld)
         super().__init__(_AgentsOnly(parallel_env) if is_external else parallel_env)
         self._referee: Any = world if is_external else self.unwrapped
         self.agents: list[str] = []
         self._is_reset = self._has_moved = False
-
-    @property
-    def max_cycles(self) -> int:
-        """The step at which an episode is truncated. Setting it reaches the bare env."""
-        return self._world.max_cycles
-
-    @max_cycles.setter
-    def max_cycles(self, steps: int) -> None:
-        self._world.max_cycles = check_count("max_cycles", steps)
 
     def observe(self, agent: str) -> Any:
         """Return an `agent`'s `obs[D]`."""

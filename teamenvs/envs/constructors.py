@@ -1,10 +1,13 @@
-"""The two functions that every `NAME_v0` module offers."""
+"""The two functions that every `NAME_v0` module offers, and registering them with PettingZoo and Gymnasium."""
 
 from collections.abc import Callable
 from inspect import signature
 from typing import ParamSpec
 
-from teamenvs.catalog import TaskLike
+import gymnasium
+import pettingzoo
+
+from teamenvs.catalog import ENVIRONMENTS, TaskLike
 from teamenvs.envs.aec import TeamAECEnv
 from teamenvs.envs.parallel import TeamEnv
 
@@ -45,3 +48,15 @@ def turn_by_turn(parallel_env: Callable[Arguments, TeamEnv]) -> Callable[Argumen
     env.__module__, env.__qualname__ = parallel_env.__module__, "env"
     env.__signature__ = signature(parallel_env).replace(return_annotation=TeamAECEnv)  # type: ignore[attr-defined]
     return env
+
+
+def register_environments() -> None:
+    gymnasium.register(
+        "teamenvs/Legibility-v0",
+        "teamenvs.legibility_v0:gym_env",
+        vector_entry_point="teamenvs.legibility_v0:gym_vector_env",
+    )
+    if hasattr(pettingzoo, "register"):  # From PettingZoo 1.27.
+        for name in ENVIRONMENTS:
+            pettingzoo.register("parallel", f"teamenvs/{name}-v0", f"teamenvs.{name}_v0:parallel_env")
+            pettingzoo.register("aec", f"teamenvs/{name}-v0", f"teamenvs.{name}_v0:env")

@@ -12,7 +12,7 @@ from teamenvs.common.rng import EPISODE, STEP, Purpose, pick, uniform
 from teamenvs.envs.world import World
 from teamenvs.task import Task
 from teamenvs.task.encoding import StateEncoding
-from teamenvs.task.generated import GeneratedTask
+from teamenvs.task.rules import GeneratedTask
 
 _START, _OUTCOME = int(Purpose.START), int(Purpose.OUTCOME)
 _NO_SLOTS, _NO_OBS = np.empty(0, np.int64), np.empty((0, 0, 0), np.float32)

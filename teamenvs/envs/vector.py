@@ -1,13 +1,14 @@
 """Many episodes at a time, as arrays."""
 
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from teamenvs.catalog import TaskLike, load_task
-from teamenvs.common.arrays import as_array
+from teamenvs.common.arrays import as_array, is_within
+from teamenvs.common.cache import Recomputes
 from teamenvs.common.errors import InputError, check_choice, check_count
-from teamenvs.common.jit import kernel
 from teamenvs.common.limits import check_memory
 from teamenvs.envs.base import BaseEnv
 from teamenvs.envs.renderer import Renderer
@@ -17,7 +18,7 @@ from teamenvs.task.encoding import StateEncoding
 BatchInfos = dict[str, np.ndarray]
 
 
-class VecEnv(BaseEnv):
+class VecEnv(Recomputes, BaseEnv):
     """N envs of A agents. An env whose episode ends starts the next in the same step.
 
     Infos hold `action_mask[N, A, K]`, `first[N]`, `task_reward[N]`, and `final_obs[N, A, D]` and
@@ -42,7 +43,6 @@ class VecEnv(BaseEnv):
         super().__init__(task, self.num_envs, max_cycles, restarts=True)
         self.single_observation_space = self.observation_spaces["agent_0"]
         self.single_action_space = self.action_spaces["agent_0"]
-        self._nothing_final: BatchInfos = {}
 
     @property
     def unwrapped(self) -> Self:
@@ -60,14 +60,14 @@ class VecEnv(BaseEnv):
             `obs[N, A, D]` and infos.
         """
         obs, masks = self.world.reset(seed)
-        return obs, self._infos(obs, masks, ended=0)
+        return obs, self._infos(masks, ended=0)
 
     def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, BatchInfos]:
         """Play `actions[N, A]`. Return `obs[N, A, D]`, `reward[N]`, `terminated[N]`, `truncated[N]` and infos."""
         last = self.world.last
         self._take(actions)
         obs, masks, ended = self.world.step()
-        infos = self._infos(obs, masks, ended)
+        infos = self._infos(masks, ended)
         return obs, last.rewards.copy(), last.terminated.copy(), last.truncated.copy(), infos
 
     def state(self) -> np.ndarray:
@@ -94,10 +94,6 @@ class VecEnv(BaseEnv):
     def close(self) -> None:
         """A batch holds nothing that needs closing."""
 
-    def __getstate__(self) -> dict[str, Any]:
-        # A copy would make the shared zeros writable.
-        return {**self.__dict__, "_nothing_final": {}}
-
     def _take(self, actions: Any) -> None:
         self.require_reset("step")
         actions, taken = as_array("actions", actions), self.world.actions
@@ -105,37 +101,25 @@ class VecEnv(BaseEnv):
             raise InputError(f"actions must have shape {taken.shape}, envs by agents, not {actions.shape}")
         if actions.dtype.kind not in "iu":
             raise InputError(f"actions must be integers, not {actions.dtype}")
-        if not _copy_if_valid(np.ascontiguousarray(actions, np.int64), len(self.task.actions), taken):
+        if not is_within(np.ascontiguousarray(actions, np.int64).ravel(), 0, len(self.task.actions)):
             env, agent = np.argwhere((actions < 0) | (actions >= len(self.task.actions)))[0]
             raise self._action_error(f"agent_{agent} in env {env}", int(actions[env, agent]))
+        taken[...] = actions
 
-    def _infos(self, obs: np.ndarray, masks: np.ndarray, ended: int) -> BatchInfos:
-        world = self.world
-        finals = self._finals(obs.shape) if ended and self.shows_finals else self._no_finals(obs.shape)
-        return {
-            "action_mask": masks,
-            "first": world.first.copy(),
-            "task_reward": world.rewards.copy(),
-            **finals,
-        }
+    def _infos(self, masks: np.ndarray, ended: int) -> BatchInfos:
+        world, finals = self.world, self._no_finals
+        if ended and self.shows_finals:
+            finals = {key: np.zeros(zeros.shape, np.float32) for key, zeros in finals.items()}
+            world.write_finals(finals["final_obs"], finals["final_state"])
+        return {"action_mask": masks, "first": world.first.copy(), "task_reward": world.rewards.copy(), **finals}
 
-    def _zero_finals(self, obs_shape: tuple[int, ...]) -> BatchInfos:
-        return {
-            "final_obs": np.zeros(obs_shape, np.float32),
-            "final_state": np.zeros((self.num_envs, self.world.state_size), np.float32),
-        }
-
-    def _no_finals(self, obs_shape: tuple[int, ...]) -> BatchInfos:
-        if not self._nothing_final:
-            self._nothing_final = self._zero_finals(obs_shape)
-            for zeros in self._nothing_final.values():
-                zeros.flags.writeable = False
-        return self._nothing_final
-
-    def _finals(self, obs_shape: tuple[int, ...]) -> BatchInfos:
-        finals = self._zero_finals(obs_shape)
-        self.world.write_finals(finals["final_obs"], finals["final_state"])
-        return finals
+    @cached_property
+    def _no_finals(self) -> BatchInfos:
+        """Read-only zeros. A copy of the env makes its own, as copied ones would be writable."""
+        obs = np.zeros((*self.world.actions.shape, self.task.observation_size), np.float32)
+        states = np.zeros((self.num_envs, self.world.state_size), np.float32)
+        obs.flags.writeable = states.flags.writeable = False
+        return {"final_obs": obs, "final_state": states}
 
 
 def bytes_per_env(task: Task) -> int:
@@ -157,14 +141,3 @@ def make_vec(task: TaskLike, num_envs: int = 1024, max_cycles: int | None = None
         TooBigError: if the batch would pass the memory limit.
     """
     return VecEnv(task, num_envs, max_cycles)
-
-
-@kernel
-def _copy_if_valid(actions: np.ndarray, num_actions: int, taken: np.ndarray) -> bool:
-    is_valid = True
-    for action in actions.flat:
-        is_valid &= 0 <= action < num_actions
-    if is_valid:
-        for index in range(actions.size):
-            taken.flat[index] = actions.flat[index]
-    return is_valid

@@ -7,8 +7,7 @@ from pettingzoo import AECEnv
 from pettingzoo.utils import BaseParallelWrapper
 
 from teamenvs.common.arrays import checked_indices
-from teamenvs.common.errors import InputError, check_count
-from teamenvs.common.fixed import FixedSettings
+from teamenvs.common.errors import FixedSettings, InputError, check_count
 from teamenvs.envs.adapters import adapter_of
 from teamenvs.envs.base import BaseEnv
 from teamenvs.envs.external import foreign_env_error

@@ -57,6 +57,11 @@ class Cells:
         moves = [np.where(neighbour == NONE, own, neighbour) for neighbour in neighbours]
         return np.stack([*moves, np.full_like(own, NONE), rows, columns], axis=1)
 
+    def marked(self, marks: dict[int, str]) -> str:
+        """Return the map as text, with `marks` in place of some cells' symbols."""
+        rows = (map(marks.get, cells, row) for cells, row in zip(self.cell_at.tolist(), self.rows, strict=True))
+        return "\n".join(map("".join, rows))
+
     def find(self, section: Section, symbol: str, what: str) -> int:
         """Return the one cell that is marked with `symbol`."""
         found = np.flatnonzero(self._symbols == symbol)

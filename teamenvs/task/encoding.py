@@ -4,7 +4,7 @@ import numpy as np
 
 from teamenvs.common.jit import kernel, unsigned
 from teamenvs.task.features import Features
-from teamenvs.task.generated import GeneratedTask
+from teamenvs.task.rules import GeneratedTask
 
 
 class StateEncoding:

@@ -32,6 +32,15 @@ class Outcomes(NamedTuple):
     finished: np.ndarray
 
 
+class RuleBreach(Exception):
+    """The `row` of some episodes that the rules forbid, and the state field at fault if there is one."""
+
+    def __init__(self, row: int, field: str | None, problem: str) -> None:
+        super().__init__(problem)
+        self.row = row
+        self.field = field
+
+
 class Task(Features):
     """A team, its features and its rules: all that environments and exact planning need.
 
@@ -173,6 +182,30 @@ class Task(Features):
         except UnsupportedError:
             return None
         return png.getvalue()
+
+
+class GeneratedTask(Task):
+    """A task whose episodes each draw a map, from more than could be listed.
+
+    The state holds the map, so that episodes, models and coaches need nothing else to know it.
+
+    Attributes:
+        bit_fields: how many of the last fields are sets of flags. A critic reads their bits, not a one-hot value.
+    """
+
+    bit_fields: int = 0
+
+    @abstractmethod
+    def draw_starts(self, key: int, episodes: np.ndarray) -> np.ndarray:
+        """Return the first states [M, F] of `episodes[M]`, as a function of their numbers and the seed's `key`."""
+
+    @abstractmethod
+    def start_fault(self, states: np.ndarray) -> RuleBreach | None:
+        """Find one of `states[M, F]` that cannot begin an episode on any map, or return None."""
+
+    def starts(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return one first state [1, F] as an example, with probability 1. Episodes begin in `draw_starts`."""
+        return self.draw_starts(0, np.zeros(1, np.int64)), np.ones(1)
 
 
 def with_rules(task: TeamSpec, job: str) -> Task:

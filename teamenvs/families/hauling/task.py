@@ -61,13 +61,8 @@ class HaulingTask(LayoutTask):
         }
         self._rules = floor.cells, floor.truck, *floor.starts, self.joint
         self._home_in_view = self._in_view(np.arange(len(floor.cells))[:, None], floor.homes)  # [C, items]
-        self._observation_data = (
-            floor.cells,
-            self._home_in_view.astype(np.float32),
-            floor.height,
-            floor.width,
-            self.joint,
-        )
+        in_view = self._home_in_view.astype(np.float32)
+        self._observation_data = floor.cells, in_view, floor.height, floor.width, self.joint
 
     def starts(self) -> tuple[np.ndarray, np.ndarray]:
         return np.array([[*self.floor.starts, *[HOME] * len(self.floor.homes)]], np.int16), np.ones(1)
@@ -198,8 +193,6 @@ class HaulingTask(LayoutTask):
     def _target_gone(self, states: np.ndarray) -> np.ndarray:
         """[N, A, X]: whether a member can see that an intent's item is not at home."""
         home_in_view = self._home_in_view[states[:, :ITEMS]]
-        in_teammates_hands = (
-            self.loads(states)[:, ::-1, None] == np.arange(len(self.floor.homes))
-        ) & self._teammate_in_view(states)
-        gone = (home_in_view & (states[:, None, ITEMS:] != HOME)) | in_teammates_hands
+        teammate_holds = self.loads(states)[:, ::-1, None] == np.arange(len(self.floor.homes))
+        gone = (home_in_view & (states[:, None, ITEMS:] != HOME)) | (teammate_holds & self._teammate_in_view(states))
         return np.pad(gone, ((0, 0), (0, 0), (0, 1)))

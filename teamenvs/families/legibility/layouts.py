@@ -1,6 +1,5 @@
 """Making gridworld layouts in code. Each goes through TOML text, so `task.layout` always rebuilds the task."""
 
-import json
 import tomllib
 from collections.abc import Callable
 from numbers import Number
@@ -11,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from teamenvs.catalog import TaskLike, load_task, parse_layout
 from teamenvs.common.errors import InputError, check_count
+from teamenvs.common.settings import to_toml
 from teamenvs.families.graphs import WALL
 from teamenvs.families.legibility.grid import FREE, MAX_SIDE, Grid
 from teamenvs.families.legibility.task import LegibilityTask
@@ -41,11 +41,11 @@ def gridworld(layout: GridLike = None, *, legibility: LegibilityLike | None = No
     if not isinstance(task, LegibilityTask):
         raise InputError(f"expected a layout of the legibility family, not the task {task.name!r}")
     if keys:
-        task = gridworld(parse_layout(_toml(tomllib.loads(task.layout) | keys)))
+        task = gridworld(parse_layout(to_toml(tomllib.loads(task.layout) | keys)))
     if legibility is not None:
         rows = np.zeros(task.grid.is_open.shape)
         rows[task.grid.is_open] = cell_values(task.grid, legibility)
-        task = gridworld(parse_layout(_toml(tomllib.loads(task.layout) | {"legibility": rows})))
+        task = gridworld(parse_layout(to_toml(tomllib.loads(task.layout) | {"legibility": rows})))
     return task
 
 
@@ -74,17 +74,4 @@ def _square(side: int) -> str:
     symbols = np.full((side, side), FREE)
     symbols[2:-1:4, 2:-1:4] = WALL
     symbols[0, [0, -1]] = "1", "2"
-    return _toml({"family": "legibility", "name": f"legibility_{side}", "map": "\n".join(map("".join, symbols))})
-
-
-def _toml(entries: dict[str, Any]) -> str:
-    """Write a flat table. JSON's texts, finite numbers and lists are also TOML's."""
-    lines = []
-    for key, value in entries.items():
-        if value is not None:
-            try:
-                written = json.dumps(value, ensure_ascii=False, allow_nan=False, default=lambda array: array.tolist())
-            except (AttributeError, ValueError):
-                raise InputError(f"{key} must be text, a finite number or a list of them, not {value!r}") from None
-            lines.append(f"{key} = {written}\n")
-    return "".join(lines)
+    return to_toml({"family": "legibility", "name": f"legibility_{side}", "map": "\n".join(map("".join, symbols))})

@@ -34,24 +34,17 @@ def chart(grid: Grid, legibility: np.ndarray | None, policy: np.ndarray | None) 
 
 def text(grid: Grid, name: str, cell: int) -> str:
     """The layout's map with `@` for the agent, then the agent's cell."""
-    return f"{_marked(grid, {cell: _AGENT})}\n{_AGENT} {name}: {grid.names[cell]}"
+    return f"{grid.marked({cell: _AGENT})}\n{_AGENT} {name}: {grid.names[cell]}"
 
 
 def policy_text(grid: Grid, policy: np.ndarray) -> str:
-    return _marked(grid, {cell: _ARROWS[action] for cell, action in _shown_actions(grid, policy)})
+    return grid.marked({cell: _ARROWS[action] for cell, action in _shown_actions(grid, policy)})
 
 
 def _shown_actions(grid: Grid, policy: np.ndarray | None) -> list[tuple[int, int]]:
     if policy is None:
         return []
     return [(cell, policy[cell]) for cell in np.flatnonzero((policy != NONE) & (grid.cells[:, GOAL] == NONE)).tolist()]
-
-
-def _marked(grid: Grid, marks: dict[int, str]) -> str:
-    return "\n".join(
-        "".join(marks.get(cell, symbol) for cell, symbol in zip(cells, row, strict=True))
-        for cells, row in zip(grid.cell_at.tolist(), grid.rows, strict=True)
-    )
 
 
 @lru_cache(maxsize=8)

@@ -1,11 +1,11 @@
 """Random towns: a jittered grid of places, joined by a spanning tree and most of the other neighbouring pairs."""
 
-import json
 import math
 from itertools import product
 from random import Random
 
 from teamenvs.common.errors import check_count
+from teamenvs.common.settings import to_toml, toml_value
 from teamenvs.families.layout_task import MAX_HORIZON
 from teamenvs.families.rescue.town import MAX_AGENTS, MAX_SITES
 
@@ -61,8 +61,10 @@ def generate(seed: int, agents: int = 8, sites: int | None = None, horizon: int 
         ],
         "sites": [_site(name, agents, rng) for name in sorted(targets)],
     }
-    head = f'family = "rescue"\nname = "town_{seed}"\nhorizon = {horizon}\nadvice_cost = 1\n'
-    return head + "".join(f"\n{key} = [\n{''.join(map(_inline, entries))}]\n" for key, entries in tables.items())
+    text = to_toml({"family": "rescue", "name": f"town_{seed}", "horizon": horizon, "advice_cost": 1})
+    for key, entries in tables.items():
+        text += f"\n{key} = [\n" + "".join(f"    {toml_value(key, entry)},\n" for entry in entries) + "]\n"
+    return text
 
 
 def _roads(grid: dict[tuple[int, int], str], rng: Random) -> list[tuple[str, str]]:
@@ -85,7 +87,3 @@ def _roads(grid: dict[tuple[int, int], str], rng: Random) -> list[tuple[str, str
 def _site(name: str, agents: int, rng: Random) -> dict[str, object]:
     needs = min(rng.choices(list(_NEEDS), list(_NEEDS.values()))[0], agents)
     return {"place": name, "needs": needs, "people": rng.randint(needs, 2 * needs + 1)}
-
-
-def _inline(entry: dict[str, object]) -> str:
-    return "    { " + ", ".join(f"{key} = {json.dumps(value)}" for key, value in entry.items()) + " },\n"

@@ -6,6 +6,7 @@ import numpy as np
 
 from teamenvs.catalog import parse_layout
 from teamenvs.common.errors import check_count
+from teamenvs.common.settings import to_toml
 from teamenvs.families.layout_task import MAX_HORIZON
 from teamenvs.families.yard import generator
 from teamenvs.families.yard.maps import AGENTS, ITEMS, MAX_SEED, SIZE, VIEW, checked_seeds
@@ -14,12 +15,9 @@ from teamenvs.families.yard.maps import AGENTS, ITEMS, MAX_SEED, SIZE, VIEW, che
 def seeded_layout(agents: int, size: int, items: int, view: int, maps: Iterable[int]) -> str:
     """Return the layout of the generator's `maps`. Reading it checks the limits."""
     counts = {"agents": agents, "size": size, "items": items, "view": view}
-    lines = ['family = "yard"', *(f"{key} = {check_count(key, value, least=0)}" for key, value in counts.items())]
-    if isinstance(seeds := checked_seeds(maps), range):
-        lines.append(f"maps = {{ start = {seeds.start}, stop = {seeds.stop}, step = {seeds.step} }}")
-    else:
-        lines.append(f"maps = {list(seeds)}")
-    return "\n".join(lines) + "\n"
+    counts, seeds = {key: check_count(key, value, least=0) for key, value in counts.items()}, checked_seeds(maps)
+    written = {"start": seeds.start, "stop": seeds.stop, "step": seeds.step} if isinstance(seeds, range) else seeds
+    return to_toml({"family": "yard", **counts, "maps": written})
 
 
 def generate_yard(

@@ -22,7 +22,7 @@ from teamenvs.families.yard.state import (
     split,
     wall_flags,
 )
-from teamenvs.task.generated import StartFault
+from teamenvs.task.rules import RuleBreach
 
 AGENTS, SIZE, ITEMS, VIEW, MAPS = 4, 11, 6, 5, range(1000)
 MIN_SIDE, MAX_VIEW, MAX_SEED, MAX_LISTED = 5, 31, 2**63 - 1, 100_000
@@ -46,7 +46,7 @@ class DrawnMap:
         self._start = np.empty((1, len(name_fields(self.sizes))), np.int16)
         generator.write_start(self.sizes, grid, self._start[0])
         if fault := start_fault(self.sizes, self._start):
-            raise section.error(fault.problem)
+            raise section.error(str(fault))
 
     def write_starts(self, key: int, episodes: np.ndarray, states: np.ndarray) -> None:
         states[:] = self._start
@@ -66,16 +66,12 @@ class SeededMaps:
             )
         self.sizes: Sizes = agents, items, size, size
         self.seeds = seeds = _read_seeds(section)
-        self._listed = np.array([] if isinstance(seeds, range) else seeds, np.int64)
+        self._last = seeds.index(seeds[-1]) if isinstance(seeds, range) else len(seeds) - 1  # len() overflows sooner.
 
     def write_starts(self, key: int, episodes: np.ndarray, states: np.ndarray) -> None:
-        seeds, indices = self.seeds, np.empty(len(episodes), np.int64)
-        if isinstance(seeds, range):
-            generator.draw_maps(key, episodes, seeds.index(seeds[-1]), indices)  # len() overflows sooner.
-            drawn = seeds.start + seeds.step * indices
-        else:
-            generator.draw_maps(key, episodes, len(seeds) - 1, indices)
-            drawn = self._listed[indices]
+        indices = np.empty(len(episodes), np.int64)
+        generator.draw_maps(key, episodes, self._last, indices)
+        drawn = np.array([self.seeds[index] for index in indices.tolist()], np.int64)
         generator.write_starts(self.sizes, drawn, np.empty(self.sizes[2:], np.int8), states)
 
 
@@ -105,15 +101,13 @@ def _read_seeds(section: Section) -> range | tuple[int, ...]:
     return checked_seeds(maps, f"{section.where}: maps")
 
 
-def start_fault(sizes: Sizes, states: np.ndarray) -> StartFault | None:
+def start_fault(sizes: Sizes, states: np.ndarray) -> RuleBreach | None:
     """Find why one of `states[M, F]` is not the beginning of a solvable map, if one is not."""
     first, agents = split(states, sizes), sizes[0]
     fields, names = split(np.array([*name_fields(sizes)]), sizes), [*item_names(sizes[1]), "the truck"]
     rows, columns = np.hstack([first.rows, first.target_rows]), np.hstack([first.columns, first.target_columns])
-    cells, in_wall = (
-        rows * sizes[3] + columns,
-        wall_flags(states, sizes)[np.arange(len(states))[:, None], rows, columns],
-    )
+    cells = rows * sizes[3] + columns
+    in_wall = wall_flags(states, sizes)[np.arange(len(states))[:, None], rows, columns]
     from_agents, from_truck = paths.walks(sizes, states)
     cut_off = np.hstack([from_agents[:, :, -1, -1], from_truck]) == UNREACHABLE
     place_fields = np.hstack([fields.rows, fields.target_rows])
@@ -131,5 +125,5 @@ def start_fault(sizes: Sizes, states: np.ndarray) -> StartFault | None:
             place = skipped + column
             what = "the agent" if place < agents else names[place - agents]
             where = cell_name(int(rows[index, place]), int(columns[index, place]))
-            return StartFault(index, str(at_fault[column]), f"{what} on {where} {problem}")
+            return RuleBreach(index, str(at_fault[column]), f"{what} on {where} {problem}")
     return None

@@ -42,9 +42,8 @@ class Picture:
         backdrop = _backdrop(height, width, (self.walls & (self._viewer is None)).tobytes())
         figures: list[Shape] = []
         if self._viewer is not None:
-            figures += _walls(self.walls & self.in_view) + tiles.fog(
-                height, width, self.spots[self._viewer], self._reach
-            )
+            figures += _walls(self.walls & self.in_view)
+            figures += tiles.fog(height, width, self.spots[self._viewer], self._reach)
         figures += placed(sprites.truck(), *centre(self.truck))
         for spot, item in self.waiting.items():
             figures += placed(self._item(item), *centre(spot))

@@ -22,7 +22,8 @@ from teamenvs.families.yard.state import (
     split,
 )
 from teamenvs.task import NONE, Context, Outcomes, Subtasks
-from teamenvs.task.generated import GeneratedTask, StartFault
+from teamenvs.task.fingerprint import Fingerprint, digest
+from teamenvs.task.rules import GeneratedTask, RuleBreach
 
 
 class YardTask(LayoutTask, GeneratedTask):
@@ -68,8 +69,13 @@ class YardTask(LayoutTask, GeneratedTask):
     def rule_parameters(self) -> dict[str, Any]:
         return dict(zip(("num_agents", "items", "height", "width", "view"), (*self.sizes, self.view), strict=True))
 
-    def map_source(self) -> Any:
-        return self.starts()[0] if self.maps is None else repr(self.maps)
+    def fingerprint(self, with_horizon: bool = False) -> Fingerprint:
+        """The maps are like the horizon: others make no other world, but they do make other episodes."""
+        found = super().fingerprint(with_horizon)
+        if not with_horizon:
+            return found
+        source = self.starts()[0] if self.maps is None else repr(self.maps)
+        return found._replace(parameters=(*found.parameters, ("maps", digest(source))))
 
     def draw_starts(self, key: int, episodes: np.ndarray) -> np.ndarray:
         states = np.empty((len(episodes), len(self.fields)), np.int16)
@@ -77,7 +83,7 @@ class YardTask(LayoutTask, GeneratedTask):
         generator.shuffle_seats(self.sizes, key, episodes, states)
         return states
 
-    def start_fault(self, states: np.ndarray) -> StartFault | None:
+    def start_fault(self, states: np.ndarray) -> RuleBreach | None:
         return maps.start_fault(self.sizes, self.checked_states(states))
 
     def write_outcomes(self, states: np.ndarray, actions: np.ndarray, outcomes: Outcomes) -> None:
@@ -93,7 +99,7 @@ class YardTask(LayoutTask, GeneratedTask):
         return hints
 
     def policy_contexts(self, states: np.ndarray) -> list[Context]:
-        after_moves, now = self._walks(states)[0], self.parts(states)
+        after_moves, now = paths.walks(self.sizes, states)[0], self.parts(states)
         closer = (after_moves[:, :, :STAY] < after_moves[:, :, STAY, None]).swapaxes(2, 3) @ 2 ** np.arange(STAY)
         return [Context(2, [closer, self._is_loaded(now)]), Context(30, [self._is_open(now)])]
 
@@ -125,14 +131,14 @@ class YardTask(LayoutTask, GeneratedTask):
         return np.where(held == EMPTY_HANDED, holds - 1, np.where(holds == EMPTY_HANDED, len(self.intents) - 1, NONE))
 
     def distances(self, states: np.ndarray) -> np.ndarray:
-        return self._walks(states)[0][:, :, STAY].clip(0).astype(np.int64)
+        return paths.walks(self.sizes, states)[0][:, :, STAY].clip(0).astype(np.int64)
 
     def distances_after(self, states: np.ndarray) -> np.ndarray:
-        return self._walks(states)[0].clip(0)
+        return paths.walks(self.sizes, states)[0].clip(0)
 
     def describe_subtasks(self, states: np.ndarray) -> Subtasks:
         """An item's sub-task ends on the truck, where its carriers then stand."""
-        now, (after_moves, from_truck) = self.parts(states), self._walks(states)
+        now, (after_moves, from_truck) = self.parts(states), paths.walks(self.sizes, states)
         approach, holds = after_moves[:, :, STAY], now.loads - 1
         weights = np.pad(now.weights * (now.statuses != DELIVERED), ((0, 0), (0, 1)))  # The truck is no sub-task.
         carry, (env, carrier) = from_truck.copy(), np.nonzero(holds != NONE)
@@ -165,9 +171,6 @@ class YardTask(LayoutTask, GeneratedTask):
     def parts(self, states: np.ndarray) -> Parts:
         """Return named views of `states[..., F]`: `rows`, `columns` and `loads` [..., A], `statuses`, and so on."""
         return split(np.asarray(states), self.sizes)
-
-    def _walks(self, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return paths.walks(self.sizes, states)
 
     def _is_loaded(self, now: Parts) -> np.ndarray:
         """[N, A, 1]"""
