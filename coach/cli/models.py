@@ -17,6 +17,7 @@ from teamenvs.common.files import check_writable
 from teamenvs.data import spreadsheets
 from teamenvs.task import NONE
 
+_LEARNER_HELP = f"One of: {', '.join(LEARNERS)}. [default: by the task and labels]"
 _HABITS = {
     "pursues": "comes closer to it, or attempts it",
     "gives_up": "gives it up unprompted",
@@ -28,12 +29,7 @@ def fit(
     task: options.TaskName,
     file: options.EpisodeFile,
     output: Annotated[Path, Option("--output", "-o", help="The model file to write: .npz.")],
-    learner: Annotated[
-        str | None,
-        Option(
-            metavar="NAME", help="guided, pooled, relative, btil, neural or cloning. [default: by the task and labels]"
-        ),
-    ] = None,
+    learner: Annotated[str | None, Option(metavar="NAME", help=_LEARNER_HELP)] = None,
     ignore_labels: Annotated[bool, Option("--ignore-labels", help="Learn as if the file had no intents.")] = False,
     accept: options.KnownAccept = None,
     report: Annotated[bool, Option(help="Judge the model, which fits it a second time.")] = True,

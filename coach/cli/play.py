@@ -10,6 +10,7 @@ from coach.cli.output import progress_bar, say
 from teamenvs.common.errors import import_extra
 
 Port = Annotated[int, Option(min=0, max=65535, help="The port on 127.0.0.1; 0 takes any free one.")]
+_TASKS = "movers, cleanup, flood, blackout, village, city, county, yard or a layout file."
 
 
 def need_web_extra() -> None:
@@ -18,12 +19,7 @@ def need_web_extra() -> None:
 
 
 def play(
-    task: Annotated[
-        str,
-        Argument(
-            metavar="TASK", help="movers, cleanup, flood, blackout, village, city, county, yard or a layout file."
-        ),
-    ] = "movers",
+    task: Annotated[str, Argument(metavar="TASK", help=_TASKS)] = "movers",
     model: Annotated[Path | None, Option(help="A model from `teamcoach fit`. [default: of the scripted team]")] = None,
     seat: Annotated[int, Option(min=0, help="The agent that you play, counted from 0.")] = 0,
     strategy: StrategyName = None,

@@ -10,6 +10,11 @@ from typer import Argument, Option
 from coach.cli.options import Json
 from coach.cli.output import print_json, print_table, progress_bar, say
 from coach.cli.play import Port, need_web_extra
+from coach.web import charts, upkeep
+from coach.web.export import write_results
+from coach.web.report import p_text, progress, summarize
+from coach.web.results import read_results
+from coach.web.study_file import write_template
 from teamenvs.common.errors import MissingExtraError
 
 app = typer.Typer(help="Run a study with people in the browser.", no_args_is_help=True, rich_markup_mode=None)
@@ -30,8 +35,6 @@ def init(
     ] = "collection",
 ) -> None:
     """Write a study file to edit."""
-    from coach.web.study_file import write_template
-
     write_template(template, study)
     say(f"Wrote {study}. Edit it, its consent text above all, then run: teamcoach study serve {study}")
 
@@ -62,9 +65,6 @@ def serve(
 @app.command()
 def status(study: StoredStudy = Path("study.toml"), json: Json = False) -> None:
     """Count the participants at each stage, by group."""
-    from coach.web.report import progress
-    from coach.web.results import read_results
-
     stages = progress(read_results(study, may_be_empty=True))
     totals = {group: sum(counts[group] for counts in stages.values()) for group in stages["done"]}
     if json:
@@ -77,18 +77,14 @@ def status(study: StoredStudy = Path("study.toml"), json: Json = False) -> None:
 @app.command(context_settings=_TAKES_ANY_ID)
 def remove(who: Who, study: StoredStudy = Path("study.toml"), number: IsNumber = False) -> None:
     """Erase a participant and all their data, for good."""
-    from coach.web.upkeep import remove_participant
-
-    participant = remove_participant(study, who, number)
+    participant = upkeep.remove_participant(study, who, number)
     say(f"Removed participant {participant.id}. Earlier exports, charts and backups still hold their data.")
 
 
 @app.command(context_settings=_TAKES_ANY_ID)
 def release(who: Who, study: StoredStudy = Path("study.toml"), number: IsNumber = False) -> None:
     """Let a participant go on in another browser."""
-    from coach.web.upkeep import release_participant
-
-    participant = release_participant(study, who, number)
+    participant = upkeep.release_participant(study, who, number)
     say(f"The next other browser with the id {participant.link_id!r} goes on as participant {participant.id}.")
 
 
@@ -100,10 +96,8 @@ def backup(
     ] = None,
 ) -> None:
     """Copy the whole study, as it is at one moment."""
-    from coach.web.upkeep import back_up
-
     output = output or study.parent / f"{study.stem}-{datetime.now():%Y%m%d-%H%M%S}.sqlite"
-    say(f"Wrote {output}: {back_up(study, output)} participant(s)")
+    say(f"Wrote {output}: {upkeep.back_up(study, output)} participant(s)")
 
 
 @app.command()
@@ -113,7 +107,7 @@ def restore(
 ) -> None:
     """Put a copy of a backup in place of the study's database, which is kept under another name."""
     need_web_extra()
-    from coach.web import server, upkeep
+    from coach.web import server
 
     with server.sole_server(study):
         count, kept = upkeep.restore(backup, study)
@@ -123,9 +117,6 @@ def restore(
 @app.command()
 def export(study: StoredStudy = Path("study.toml"), output: Folder = Path("results")) -> None:
     """Write each task's episodes, the scores and the answers as CSV files."""
-    from coach.web.export import write_results
-    from coach.web.results import read_results
-
     written = write_results(read_results(study), output)
     for path, content in written.items():
         say(f"Wrote {path}: {content}")
@@ -136,28 +127,22 @@ def export(study: StoredStudy = Path("study.toml"), output: Folder = Path("resul
 @app.command()
 def report(study: StoredStudy = Path("study.toml"), output: Folder = Path("results"), json: Json = False) -> None:
     """Compare the groups, and draw charts of the scores and answers."""
-    from coach.web.charts import draw_charts
-    from coach.web.report import summarize
-    from coach.web.results import read_results
-
     results = read_results(study)
     summary = summarize(results)
     try:
-        charts = draw_charts(results, summary, output)
+        drawn = charts.draw_charts(results, summary, output)
     except MissingExtraError as error:
-        charts = []
+        drawn = []
         say(f"No charts: {error}")
     if json:
-        print_json({**summary, "charts": list(map(str, charts))})
+        print_json({**summary, "charts": list(map(str, drawn))})
     else:
         _print_summary(summary)
-    for path in charts:
+    for path in drawn:
         say(f"Wrote {path}")
 
 
 def _print_summary(summary: dict[str, Any]) -> None:
-    from coach.web.report import p_text
-
     who = "simulated participants" if summary["simulated"] else "participants"
     print(f"{summary['title']}: {summary['participants']} {who} began, {summary['completed']} completed")
     for name, task in summary["tasks"].items():

@@ -1,10 +1,9 @@
 """Writing a study's results as CSV files."""
 
-from collections.abc import Sequence
+import csv
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
-
-import pandas as pd
 
 from coach.web.folder import publishing
 from coach.web.questions import PARTICIPANT_COLUMNS
@@ -14,7 +13,6 @@ from coach.web.study_file import file_stem
 from teamenvs import write_episodes
 from teamenvs.data import spreadsheets
 
-Columns = dict[str, list[Any]]
 _SCORE_COLUMNS = (
     *("participant", "simulated", "group", "task", "role", "number", "episode", "finished", "steps", "reward"),
     *("interventions", "score", "reviewed", "corrected_steps", "first_step_at", "last_step_at"),
@@ -23,35 +21,30 @@ _SCORE_COLUMNS = (
 
 def write_results(results: Results, folder: Path) -> dict[Path, str]:
     """Return what each file holds. Trials that were left unfinished are included, as far as they went."""
-    names = [f"{file_stem(arena.task.name)}_episodes.csv" for arena in results.arenas]
-    with publishing(folder, results.study_id, [*names, "scores.csv", "answers.csv", "wordings.csv"]) as drafts:
-        return {folder / name: content for name, content in _write_files(results, names, drafts).items()}
-
-
-def _write_files(results: Results, episode_files: list[str], folder: Path) -> dict[str, str]:
+    episode_files = [f"{file_stem(arena.task.name)}_episodes.csv" for arena in results.arenas]
     kind, written = "simulated " * results.study.simulated, {}
     played = [trial for trial in results.trials if trial.step]
-    for block, (arena, name) in enumerate(zip(results.arenas, episode_files, strict=True)):
-        if games := {_episode_id(results, t): (t, results.steps[t.id]) for t in played if t.block == block}:
-            write_episodes(to_episodes(arena.task, arena.seat, games), folder / name)
-            written[name] = f"{len(games)} {kind}episodes"
-
     groups = {participant.id: results.group(participant) for participant in results.participants}
-    scores = [_scores(results, trial, groups[trial.participant]) for trial in played]
-    is_ascii = all(arena.task.name.isascii() for arena in results.arenas)
-    _write_table(folder / "scores.csv", _columns(_SCORE_COLUMNS, scores), has_text=not is_ascii)
-    worded = {item: results.wordings(item) for item in (CONSENT, *(each.id for each in results.study.questions))}
-    _write_table(folder / "answers.csv", _answers(results, worded))
+    items = CONSENT, *(question.id for question in results.study.questions)
     texts = [
         (item, number, len(readers), text)
-        for item in worded
-        for number, (text, readers) in enumerate(worded[item].items(), 1)
+        for item in items
+        for number, (text, readers) in enumerate(results.wordings[item].items(), 1)
     ]
-    _write_table(folder / "wordings.csv", _columns(("item", "wording", "participants", "text"), texts))
+    with publishing(folder, results.study_id, [*episode_files, "scores.csv", "answers.csv", "wordings.csv"]) as drafts:
+        for block, (arena, name) in enumerate(zip(results.arenas, episode_files, strict=True)):
+            if games := {_episode_id(results, t): (t, results.steps[t.id]) for t in played if t.block == block}:
+                write_episodes(to_episodes(arena.task, arena.seat, games), drafts / name)
+                written[folder / name] = f"{len(games)} {kind}episodes"
+        scores = [_scores(results, trial, groups[trial.participant]) for trial in played]
+        is_ascii = all(arena.task.name.isascii() for arena in results.arenas)
+        _write_table(drafts / "scores.csv", _SCORE_COLUMNS, scores, has_text=not is_ascii)
+        _write_answers(drafts / "answers.csv", results, items)
+        _write_table(drafts / "wordings.csv", ("item", "wording", "participants", "text"), texts)
     return written | {
-        "scores.csv": f"{len(played)} {kind}trials",
-        "answers.csv": f"{len(results.participants)} {kind}participants",
-        "wordings.csv": f"{len(texts)} texts",
+        folder / "scores.csv": f"{len(played)} {kind}trials",
+        folder / "answers.csv": f"{len(results.participants)} {kind}participants",
+        folder / "wordings.csv": f"{len(texts)} texts",
     }
 
 
@@ -71,31 +64,25 @@ def _scores(results: Results, trial: Trial, group: str | None) -> tuple[Any, ...
     )
 
 
-def _answers(results: Results, worded: dict[str, dict[str, set[int | None]]]) -> Columns:
+def _write_answers(path: Path, results: Results, items: Iterable[str]) -> None:
     """An item that was put in several ways gets a column for the number of each participant's wording."""
-    stages, everybody = results.stage_names(), results.participants
-    rows = [
-        (p.id, p.link_id, results.study.simulated, results.group(p), stages[p.stage], p.began, p.completed, p.code)
-        for p in everybody
-    ]
-    columns = _columns(PARTICIPANT_COLUMNS, rows)
-    for item, texts in worded.items():
+    stages, columns = results.stage_names(), {}  # Each by participant.
+    for item in items:
         if item != CONSENT:
-            columns[item] = [results.answers[participant.id].get(item) for participant in everybody]
-        if len(texts) > 1:
-            numbers = {reader: number for number, readers in enumerate(texts.values(), 1) for reader in readers}
-            columns[f"{item} (wording)"] = [numbers.get(participant.id) for participant in everybody]
-    return columns
+            columns[item] = {reader: answers.get(item) for reader, answers in results.answers.items()}
+        if len(wordings := results.wordings[item].values()) > 1:
+            columns[f"{item} (wording)"] = {reader: n for n, readers in enumerate(wordings, 1) for reader in readers}
+    rows = []
+    for p in results.participants:
+        own = p.id, p.link_id, results.study.simulated, results.group(p), stages[p.stage], p.began, p.completed, p.code
+        rows.append([*own, *(column.get(p.id) for column in columns.values())])
+    _write_table(path, [*PARTICIPANT_COLUMNS, *columns], rows)
 
 
-def _columns(header: tuple[str, ...], rows: Sequence[tuple[Any, ...]]) -> Columns:
-    return {name: [row[index] for row in rows] for index, name in enumerate(header)}
-
-
-def _write_table(path: Path, columns: Columns, has_text: bool = True) -> None:
+def _write_table(path: Path, header: Iterable[str], rows: Iterable[Iterable[Any]], has_text: bool = True) -> None:
     """Excel reads UTF-8 only after a byte-order mark."""
-    table = pd.DataFrame({name: list(map(_cell, cells)) for name, cells in columns.items()})
-    table.to_csv(path, index=False, lineterminator="\n", encoding="utf-8-sig" if has_text else "utf-8")
+    with path.open("w", encoding="utf-8-sig" if has_text else "utf-8", newline="") as file:
+        csv.writer(file, lineterminator="\n").writerows([header, *(map(_cell, row) for row in rows)])
 
 
 def _cell(value: Any) -> str:

@@ -26,10 +26,8 @@ class Journal:
         self.completed = presenter.completed(before, actions, after)
         self._told, self.advice = advice, self.advice if advice == NONE else advice
         load = presenter.load(after)
-        is_done = self.advice in (self.completed, load, *self.finished) or (self.advice, load) == (
-            presenter.truck,
-            NONE,
-        )
+        is_delivered = self.advice == presenter.truck and load == NONE
+        is_done = is_delivered or self.advice in (self.completed, load, *self.finished)
         # To send somebody back to where they have just been, or after what they passed over, leads them in a circle.
         has_moved_on = presenter.workable(before) == self.advice != presenter.workable(after)
         if is_done or has_moved_on or presenter.load(before) == NONE != load:

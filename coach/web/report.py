@@ -76,26 +76,19 @@ def _task(results: Results, block: int) -> dict[str, Any]:
 
 def _statements(results: Results, question: Question) -> dict[str, Any]:
     """Ratings of different words are never pooled."""
-    texts = results.wordings(question.id) or {question.text: set()}
-    return {
-        question.id + f" (wording {number})" * (len(texts) > 1): _statement(
-            results, question._replace(text=text), readers
-        )
-        for number, (text, readers) in enumerate(texts.items(), 1)
-    }
-
-
-def _statement(results: Results, question: Question, readers: set[int | None]) -> dict[str, Any]:
-    ratings: dict[str | None, list[int]] = defaultdict(list)
-    for participant in results.participants:
-        if participant.id in readers and (rating := results.answers[participant.id][question.id]) is not None:
-            ratings[results.group(participant)].append(rating)
-    groups = {
-        group: {**_spread(ratings[group]), "counts": [ratings[group].count(n) for n in range(1, len(SCALE) + 1)]}
-        for group in results.groups
-        if group == "coached" or not question.coached_only
-    }
-    return {"text": question.text, "groups": groups}
+    texts, statements = results.wordings[question.id] or {question.text: set()}, {}
+    for number, (text, readers) in enumerate(texts.items(), 1):
+        ratings: dict[str | None, list[int]] = defaultdict(list)
+        for participant in results.participants:
+            if participant.id in readers and (rating := results.answers[participant.id][question.id]) is not None:
+                ratings[results.group(participant)].append(rating)
+        groups = {
+            group: {**_spread(ratings[group]), "counts": [ratings[group].count(n) for n in range(1, len(SCALE) + 1)]}
+            for group in results.groups
+            if group == "coached" or not question.coached_only
+        }
+        statements[question.id + f" (wording {number})" * (len(texts) > 1)] = {"text": text, "groups": groups}
+    return statements
 
 
 def _spread(values: Sequence[float] | np.ndarray) -> dict[str, Any]:

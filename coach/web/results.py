@@ -3,7 +3,6 @@
 import json
 from collections import defaultdict
 from contextlib import closing
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -18,17 +17,29 @@ from teamenvs.catalog import parse_layout
 CONSENT = "consent text"  # No question's id has a space.
 
 
-@dataclass(frozen=True)
 class Results:
-    study: Study
-    arenas: list[Arena]
-    participants: list[Participant]
-    answers: dict[int | None, dict[str, Any]]  # By participant, then question.
-    trials: list[Trial]  # All but tutorials.
-    steps: dict[int | None, list[Step]]  # By trial.
-    texts: dict[int, dict[str, str]]  # By version of the study file, then question or CONSENT.
-    answer_versions: dict[str, dict[int | None, int]]  # By question or CONSENT, then participant.
-    study_id: str  # Backups share it, and no other study does.
+    """All that a store holds, but for the tutorials. `where` names it in messages."""
+
+    def __init__(self, store: Store, where: str) -> None:
+        self.study = parse_study(store.value("SELECT text FROM study"), where)
+        self.study_id = study_id(store.value("SELECT secret FROM study"))  # Backups share it, and no other study does.
+        self.arenas = pinned_arenas(store, self.study)
+        self.participants = store.find(Participant)
+        self.trials = [trial for trial in store.find(Trial) if trial.role != TUTORIAL]
+        self.trials.sort(key=lambda trial: (trial.participant, trial.id))
+        self.steps = {trial.id: store.find(Step, trial=trial.id) for trial in self.trials}
+        # By participant, then question.
+        self.answers: dict[int | None, dict[str, Any]] = defaultdict(dict)
+        # By question or CONSENT: each text in which it was put to somebody, oldest first, with those participants.
+        self.wordings: dict[str, dict[str, set[int | None]]] = defaultdict(dict)
+        for version, text in store.run("SELECT id, text FROM versions ORDER BY id"):
+            served = parse_study(text, where)
+            for participant in store.find(Participant, version=version):
+                self.wordings[CONSENT].setdefault(served.consent, set()).add(participant.id)
+            texts = {question.id: question.text for question in served.questions}
+            for reader, question, answer, _ in store.run("SELECT * FROM answers WHERE version = ?", version):
+                self.answers[reader][question] = json.loads(answer)
+                self.wordings[question].setdefault(texts[question], set()).add(reader)
 
     @property
     def groups(self) -> tuple[str, ...]:
@@ -46,13 +57,6 @@ class Results:
             f"{self.arenas[stage.block].task.name} {stage.role} {stage.number}" if stage.role else stage.kind
             for stage in study_stages(self.study)
         ]
-
-    def wordings(self, item: str) -> dict[str, set[int | None]]:
-        """Each text in which a question, or `CONSENT`, was put to somebody, oldest first, with those participants."""
-        readers, seen = defaultdict(set), self.answer_versions[item]
-        for participant in sorted(seen, key=seen.__getitem__):
-            readers[self.texts[seen[participant]][item]].add(participant)
-        return dict(readers)
 
     def score(self, trial: Trial) -> float:
         return self.arenas[trial.block].score(trial.reward, trial.interventions)
@@ -73,20 +77,4 @@ def read_results(path: Path, may_be_empty: bool = False) -> Results:
     with readable(database), closing(Store.snapshot(database)) as store:
         if not (may_be_empty or store.value(LAST_NUMBER)):
             raise InputError(f"{database}: nobody has taken part yet")
-        participants = store.find(Participant)
-        texts = {}
-        for number, text in store.run("SELECT id, text FROM versions"):
-            served = parse_study(text, str(database))
-            texts[number] = {CONSENT: served.consent} | {question.id: question.text for question in served.questions}
-        study = parse_study(store.value("SELECT text FROM study"), str(database))
-        arenas, secret = pinned_arenas(store, study), store.value("SELECT secret FROM study")
-        answers: dict[int | None, dict[str, Any]] = defaultdict(dict)
-        answer_versions: dict[str, dict[int | None, int]] = defaultdict(dict)
-        answer_versions[CONSENT] = {participant.id: participant.version for participant in participants}
-        for participant, question, answer, version in store.run("SELECT * FROM answers"):
-            answer_versions[question][participant] = version
-            answers[participant][question] = json.loads(answer)
-        trials = [trial for trial in store.find(Trial) if trial.role != TUTORIAL]
-        trials.sort(key=lambda trial: (trial.participant, trial.id))
-        steps = {trial.id: store.find(Step, trial=trial.id) for trial in trials}
-    return Results(study, arenas, participants, answers, trials, steps, texts, answer_versions, study_id(secret))
+        return Results(store, str(database))

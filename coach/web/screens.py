@@ -20,12 +20,12 @@ Screen = dict[str, Any]
 _SMALL_BOARD = 12  # Units. On a larger one, the way to advice is drawn.
 
 
-def scenery(runner: TrialRunner, trial: Trial, viewer: int | None, has_coach: bool) -> Screen:
+def scenery(study: Study, stage: Stage, runner: TrialRunner, trial: Trial) -> Screen:
     """All that stays the same throughout a game or a replay."""
     arena, steps = runner.arena, runner.store.find(Step, trial=trial.id, step=0)
-    task, presenter = arena.task, arena.presenter
+    task, presenter, has_coach = arena.task, arena.presenter, study.kind != "collection"
     start = state_codes(task, steps[0].state if steps else trial.state)
-    scene, briefing = task.scene(start, viewer), presenter.briefing()
+    scene, briefing = task.scene(start, arena.seat if stage.kind == "game" else None), presenter.briefing()
     if has_coach and arena.cost:
         briefing["Score"] += f" A suggestion from the coach costs {arena.cost:g}."
     team = enumerate(zip(task.agent_names, initials(task.agent_names), strict=True))
@@ -42,10 +42,10 @@ def scenery(runner: TrialRunner, trial: Trial, viewer: int | None, has_coach: bo
         "horizon": task.horizon,
         "briefing": briefing,
         "speaker": "Coach" if has_coach else "Guide",
-    }
+    } | _captions(study, stage, task)
 
 
-def captions(study: Study, stage: Stage, task: Task) -> Screen:
+def _captions(study: Study, stage: Stage, task: Task) -> Screen:
     """`is_first` marks a task's first game, unless a tutorial has explained it."""
     if study.kind == "play":
         name, onward, is_first = f"Game {stage.number}", "Watch the replay", stage.number == 1
@@ -62,7 +62,7 @@ def captions(study: Study, stage: Stage, task: Task) -> Screen:
 
 def game_screen(runner: TrialRunner, trial: Trial) -> Screen:
     """It reads the same for coached and control games, but for advice that is given."""
-    arena, lesson, journal = runner.arena, runner.lesson(trial), runner.journal(trial)
+    arena, lesson, journal = runner.arena, runner.lesson(trial), runner.live(trial).journal
     task, seat, presenter = arena.task, arena.seat, arena.presenter
     state = state_codes(task, trial.state)
     fresh, destination = to_codes([trial.advice[seat], trial.destination], task.intents)
@@ -95,7 +95,7 @@ def game_screen(runner: TrialRunner, trial: Trial) -> Screen:
         "is_advice": lesson.is_advice if lesson else bool(trial.must_confirm),
     }
     if trial.role == TUTORIAL:
-        screen["lessons"] = [trial.lesson, len(runner.lessons(trial))]
+        screen["lessons"] = [trial.lesson, len(runner.live(trial).lessons)]
     elif trial.is_over:
         screen |= {"outcome": presenter.outcome(state), "breakdown": _breakdown(arena, trial)}
     return screen
@@ -115,7 +115,7 @@ def _speech(runner: TrialRunner, trial: Trial, state: np.ndarray, advice: int) -
         return "Are you still heading there? Choose your destination again, the same or a new one."
     if lesson:
         return lesson.text
-    hint, here = presenter.hint(state, runner.journal(trial).finished), presenter.workable(state)
+    hint, here = presenter.hint(state, runner.live(trial).journal.finished), presenter.workable(state)
     if advice != NONE:
         return _advice(presenter, state, advice, hint)
     if runner.takes_reports(trial):
@@ -130,9 +130,8 @@ def _advice(presenter: Presenter, state: np.ndarray, advice: int, hint: str) -> 
     """Advice never hides what can be done now."""
     load, here = presenter.load(state), presenter.workable(state)
     if load != NONE:
-        return hint + f" Then please fetch {presenter.name(advice)}. You may ignore this." * (
-            advice not in (load, presenter.truck)
-        )
+        is_for_later = advice not in (load, presenter.truck)
+        return hint + f" Then please fetch {presenter.name(advice)}. You may ignore this." * is_for_later
     if advice == presenter.truck:
         return f"I suggest the truck, but your hands are empty. {hint}"
     if here == advice:

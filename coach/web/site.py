@@ -4,15 +4,14 @@ import json
 import re
 import secrets
 from collections.abc import Mapping, Sequence
-from functools import partial
+from datetime import timedelta
 from typing import Any
 from urllib.parse import quote
 
 import numpy as np
 
-from coach.web import review, screens
+from coach.web import screens
 from coach.web.arena import Arena
-from coach.web.assignment import assign_to_coach
 from coach.web.questions import MAX_ANSWER, Question, check_answers
 from coach.web.records import Participant, Trial, now
 from coach.web.screens import Screen
@@ -133,9 +132,9 @@ class Site:
             case "game", "confirm":
                 runner.confirm(trial)
             case "review", "correct":
-                review.correct(runner, trial, command.get("first"), command.get("last"), command.get("intent"))
+                runner.correct(trial, command.get("first"), command.get("last"), command.get("intent"))
             case "review", "undo":
-                review.undo(runner, trial)
+                runner.undo(trial)
             case _, "next" if trial.is_over:
                 trial.is_reviewed, trial.undo = stage.kind == "review", []
             case _:
@@ -146,7 +145,7 @@ class Site:
         if stage.kind == "game":
             if stage.role == TEST and self.study.kind == "trial" and participant.is_coached is None:
                 # It is done late, so that early dropouts unbalance nothing.
-                participant.is_coached = assign_to_coach(self.study, self.store, partial(self._draw, _ASSIGNMENT))
+                participant.is_coached = self._assign_to_coach()
             is_coached = self.study.kind == "play" or (stage.role == TEST and bool(participant.is_coached))
             seed = self._draw(_GAME, participant.id or 0, participant.stage)
             self.runners[stage.block].begin(Trial(participant.id, *stage[1:], seed, is_coached))
@@ -156,6 +155,22 @@ class Site:
         elif stage.kind == "done":
             participant.completed = now()
             participant.code = self.study.completion_code or "".join(secrets.choice(_CODE_LETTERS) for _ in range(8))
+
+    def _assign_to_coach(self) -> bool:
+        """Join the smaller group, or toss a coin, which the seed and the number of those assigned before decide.
+
+        With `dropout_minutes`, a group's size leaves out those who have been away that long with test trials unplayed.
+        """
+        study, store = self.study, self.store
+        cutoff = "" if study.dropout_minutes is None else now(ago=timedelta(minutes=study.dropout_minutes))
+        size, coached = store.run(
+            "SELECT count(is_coached), total(is_coached) FROM participants WHERE last_active > ? "
+            "OR (SELECT count(*) FROM trials WHERE participant = participants.id AND role = ? AND is_over) = ?",
+            *(cutoff, TEST, sum(block.trials for block in study.blocks)),
+        )[0]
+        if 2 * coached != size:
+            return 2 * coached < size
+        return bool(self._draw(_ASSIGNMENT, store.value("SELECT count(is_coached) FROM participants")) % 2)
 
     def _draw(self, *stream: int) -> int:
         return int(np.random.SeedSequence(self._seed, spawn_key=stream).generate_state(1)[0])
@@ -177,11 +192,9 @@ class Site:
                 shown = ("id", "text", "kind", "options", "least", "most", "required")
                 questions = [{key: getattr(each, key) for key in shown} for each in self._questions(participant)]
                 return {**screen, "questions": questions, "longest": MAX_ANSWER, "version": self.version}
-        runner, trial, is_game = self.runners[stage.block], self._trial(participant), stage.kind == "game"
+        runner, trial = self.runners[stage.block], self._trial(participant)
         if with_scenery:
-            viewer = runner.arena.seat if is_game else None
-            screen["scenery"] = screens.scenery(runner, trial, viewer, has_coach=study.kind != "collection")
-            screen["scenery"] |= screens.captions(study, stage, runner.arena.task)
-        if is_game:
+            screen["scenery"] = screens.scenery(study, stage, runner, trial)
+        if stage.kind == "game":
             return screen | screens.game_screen(runner, trial)
         return screen | screens.replay_screen(runner, trial, with_beliefs=stage.kind == "replay")

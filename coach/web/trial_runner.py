@@ -1,12 +1,11 @@
-"""Running stored trials: what a person may do now, and what follows."""
+"""Running stored trials: what a person may do now, in a game or in its review, and what follows."""
 
-from collections import OrderedDict
 from typing import Any, NamedTuple
 
 from coach.web import tutorial
 from coach.web.arena import Arena, Game
 from coach.web.journal import Journal
-from coach.web.records import Step, Trial, state_codes, state_names, to_codes, to_names
+from coach.web.records import Names, Step, Trial, state_codes, state_names, to_codes, to_names
 from coach.web.stages import TUTORIAL
 from coach.web.store import Store
 from teamenvs import InputError
@@ -14,9 +13,10 @@ from teamenvs.common.errors import check_count
 from teamenvs.task import NONE
 
 _KEPT_GAMES = 300
+_UNDO_DEPTH = 100
 
 
-class _Kept(NamedTuple):
+class Live(NamedTuple):
     game: Game
     journal: Journal
     lessons: list[tutorial.Lesson]  # They suit the game's own map.
@@ -32,21 +32,34 @@ class TrialRunner:
         self.arena = arena
         self.store = store
         self.ask_every = ask_every
-        self._games: OrderedDict[tuple[int | None, int], _Kept] = OrderedDict()
+        self._games: dict[tuple[int | None, int, bool], Live] = {}  # The least recently used first.
 
     def begin(self, trial: Trial) -> None:
-        self._take_stock(trial, kept := self._new_game(trial))
+        self.store.save(trial)  # Which gives it its id.
+        self._take_stock(trial, self.live(trial))
         self.store.save(trial)
-        self._keep(trial, kept)
 
-    def lessons(self, trial: Trial) -> list[tutorial.Lesson]:
-        return self._resume(trial).lessons
+    def live(self, trial: Trial) -> Live:
+        """Return the trial's game as it stands, from memory or else by replaying it."""
+        key = trial.id, trial.seed, trial.is_coached  # The ids of removed or unsaved trials are given again.
+        live = self._games.pop(key, None)
+        if live is None or live.game.step != trial.step:
+            presenter, is_tutorial = self.arena.presenter, trial.role == TUTORIAL
+            game = Game(self.arena, trial.seed, trial.is_coached, tutorial.STEP_LIMIT if is_tutorial else None)
+            lessons = tutorial.lessons(presenter, game.state, self.ask_every is not None) if is_tutorial else []
+            live = Live(game, Journal(presenter), lessons)
+            # Teammates think each step through again, but their stored actions are played, so that a trial
+            # resumes where it stood even if an upgrade has changed their script.
+            for step in self.store.find(Step, trial=trial.id):
+                game.propose()
+                self._play(step, game, live.journal)
+        self._games[key] = live
+        if len(self._games) > _KEPT_GAMES:
+            del self._games[next(iter(self._games))]
+        return live
 
     def lesson(self, trial: Trial) -> tutorial.Lesson | None:
-        return self.lessons(trial)[trial.lesson] if trial.role == TUTORIAL and not trial.is_over else None
-
-    def journal(self, trial: Trial) -> Journal:
-        return self._resume(trial).journal
+        return self.live(trial).lessons[trial.lesson] if trial.role == TUTORIAL and not trial.is_over else None
 
     def takes_reports(self, trial: Trial) -> bool:
         lesson = self.lesson(trial)
@@ -82,7 +95,7 @@ class TrialRunner:
     def report(self, trial: Trial, intent: Any) -> None:
         if self.ask_every is None or not self.takes_reports(trial):
             raise InputError("No destination is asked for now")
-        trial.destination, trial.ask_at = self.intent_name(intent), trial.step + self.ask_every
+        trial.destination, trial.ask_at = self._intent_name(intent), trial.step + self.ask_every
         if (lesson := self.lesson(trial)) and lesson.target == intent:
             self._pass_lesson(trial, "report")
 
@@ -91,7 +104,7 @@ class TrialRunner:
         if self.pause(trial):
             raise InputError("Play is paused")
         action = check_count("action", action, 0, len(task.actions) - 1)
-        game, journal, _ = kept = self._resume(trial)
+        game, journal, _ = live = self.live(trial)
         if not game.allows(seat, action):
             raise InputError("There is no road that way")
         if action == presenter.work and (refusal := self.work_refusal(trial)):
@@ -105,7 +118,7 @@ class TrialRunner:
         step.reward = reward = self._play(step, game, journal)
         self.store.save(step)
         trial.reward += reward
-        self._take_stock(trial, kept)
+        self._take_stock(trial, live)
 
         is_gone = trial.destination in to_names(journal.finished.keys() - finished, task.intents)
         if journal.completed != NONE or is_gone:
@@ -115,32 +128,28 @@ class TrialRunner:
         elif action != presenter.work:
             self._pass_lesson(trial, "wait" if action == presenter.wait else "move")
 
-    def intent_name(self, intent: Any) -> str:
+    def correct(self, trial: Trial, first: Any, last: Any, intent: Any) -> None:
+        """Set the person's intent from step `first` to step `last`, both included. No change is no correction."""
+        first = check_count("first", first, 0, trial.step - 1)
+        last = check_count("last", last, first, trial.step - 1)
+        name, stretch = self._intent_name(intent), self.store.find(Step, trial=trial.id)[first : last + 1]
+        if any(name != (step.correction or step.intents[self.arena.seat]) for step in stretch):
+            trial.undo = [*trial.undo, (first, [step.correction for step in stretch])][-_UNDO_DEPTH:]
+            self._write_corrections(trial, first, [name] * len(stretch))
+
+    def undo(self, trial: Trial) -> None:
+        """Take back the latest correction that still stands."""
+        if not trial.undo:
+            raise InputError("There is nothing to undo")
+        self._write_corrections(trial, *trial.undo.pop())
+
+    def _write_corrections(self, trial: Trial, first: int, corrections: Names) -> None:
+        for step, correction in enumerate(corrections, first):
+            self.store.run("UPDATE steps SET correction = ? WHERE trial = ? AND step = ?", correction, trial.id, step)
+
+    def _intent_name(self, intent: Any) -> str:
         names = self.arena.task.intents
         return names[check_count("intent", intent, 0, len(names) - 1)]
-
-    def _new_game(self, trial: Trial) -> _Kept:
-        presenter, is_tutorial = self.arena.presenter, trial.role == TUTORIAL
-        game = Game(self.arena, trial.seed, trial.is_coached, tutorial.STEP_LIMIT if is_tutorial else None)
-        lessons = tutorial.lessons(presenter, game.state, self.ask_every is not None) if is_tutorial else []
-        return _Kept(game, Journal(presenter), lessons)
-
-    def _resume(self, trial: Trial) -> _Kept:
-        kept = self._games.pop((trial.id, trial.seed), None)  # A removed participant's trial ids are given again.
-        if kept is None or kept.game.step != trial.step:
-            game, journal, _ = kept = self._new_game(trial)
-            # Teammates think each step through again, but their stored actions are played, so that a trial
-            # resumes where it stood even if an upgrade has changed their script.
-            for step in self.store.find(Step, trial=trial.id):
-                game.propose()
-                self._play(step, game, journal)
-        self._keep(trial, kept)
-        return kept
-
-    def _keep(self, trial: Trial, kept: _Kept) -> None:
-        self._games[trial.id, trial.seed] = kept
-        if len(self._games) > _KEPT_GAMES:
-            self._games.popitem(last=False)
 
     def _play(self, step: Step, game: Game, journal: Journal) -> float:
         task = self.arena.task
@@ -156,14 +165,14 @@ class TrialRunner:
         (actions, intents), wait = game.propose(lesson.target), self.arena.presenter.wait
         return [action if agent in lesson.helpers else wait for agent, action in enumerate(actions)], intents
 
-    def _take_stock(self, trial: Trial, kept: _Kept) -> None:
-        task, game = self.arena.task, kept.game
+    def _take_stock(self, trial: Trial, live: Live) -> None:
+        task, game = self.arena.task, live.game
         trial.step, trial.state, trial.is_over = game.step, state_names(task, game.state), game.is_over
         trial.advice = to_names(game.advice, task.intents)
-        trial.must_confirm = kept.journal.is_new(game.advice[self.arena.seat])
+        trial.must_confirm = live.journal.is_new(game.advice[self.arena.seat])
         trial.interventions += any(trial.advice)
 
     def _pass_lesson(self, trial: Trial, deed: str) -> None:
         if (lesson := self.lesson(trial)) and lesson.until == deed:
             trial.lesson += 1
-            trial.is_over = trial.lesson == len(self.lessons(trial))
+            trial.is_over = trial.lesson == len(self.live(trial).lessons)

@@ -43,10 +43,8 @@ class HaulingPresenter(Presenter):
         for item, (home, letter) in enumerate(zip(self._floor.homes, self._floor.letters, strict=True)):
             x, y = centre(self._floor, home)
             if item in finished and home != state[self.seat]:
-                shapes += [
-                    label(x, y, letter, 0.4, _CHALK, "#22272e60"),
-                    *placed(sprites.tick(), x + 0.28, y - 0.28, 0.4),
-                ]
+                shapes.append(label(x, y, letter, 0.4, _CHALK, "#22272e60"))
+                shapes += placed(sprites.tick(), x + 0.28, y - 0.28, 0.4)
             elif item != self.load(state) and not self._sees(state, home):
                 shapes += [*placed(sprite(letter), x, y, 0.8), circle(x, y, 0.43, "#6d6f7070")]
         return shapes

@@ -56,7 +56,8 @@ class RescuePresenter(Presenter):
 
     def briefing(self) -> dict[str, str]:
         goal = f"Rescue as many people as you can in {self.task.horizon} steps."
-        shared = [sites for group in range(len(self._firsts)) if len(sites := self._sites_of(group)) > 1]
+        groups = (np.flatnonzero(self._town.sites[:, GROUP] == group).tolist() for group in range(len(self._firsts)))
+        shared = [sites for sites in groups if len(sites) > 1]
         for ways in shared[:MOST_NAMED]:
             goal += f" Either {listed(list(map(self.place, ways)), 'or')} saves {self._people(ways[0])}."
         needs = sorted({*self._town.sites[:, NEEDS].tolist()} - {1})
@@ -110,9 +111,6 @@ class RescuePresenter(Presenter):
 
     def earnings(self, steps: int, reward: float) -> list[tuple[str, float]]:
         return [("People rescued", reward)]
-
-    def _sites_of(self, group: int) -> list[int]:
-        return np.flatnonzero(self._town.sites[:, GROUP] == group).tolist()
 
     def _people(self, site: int) -> str:
         count, group = self._town.sites[site, [PEOPLE, GROUP]]

@@ -42,7 +42,10 @@ class YardPresenter(Presenter):
         return "Lift"
 
     def missing(self, state: np.ndarray) -> int:
-        return max(int(self.task.parts(state).weights[self.workable(state)]) - self._crew(state), 0)
+        """Only those count who stand where the seat does, with what it has in its hands, if anything."""
+        now = self.task.parts(state)
+        members = np.stack([now.rows, now.columns, now.loads], axis=1)
+        return max(int(now.weights[self.workable(state)] - (members == members[self.seat]).all(axis=1).sum()), 0)
 
     def load(self, state: np.ndarray) -> int:
         return int(self.task.parts(state).loads[self.seat]) - 1
@@ -103,19 +106,11 @@ class YardPresenter(Presenter):
         return f"{(statuses == DELIVERED).sum()} of {counted(len(statuses), 'box', 'boxes')} delivered"
 
     def earnings(self, steps: int, reward: float) -> list[tuple[str, float]]:
-        return [
-            ("Weight delivered", round(reward - STEP_REWARD * steps)),
-            (counted(steps, "step"), STEP_REWARD * steps),
-        ]
+        cost = STEP_REWARD * steps
+        return [("Weight delivered", round(reward - cost)), (counted(steps, "step"), cost)]
 
     def _left(self, state: np.ndarray) -> list[int]:
         return np.flatnonzero(self.task.parts(state).statuses == WAITING).tolist()
-
-    def _crew(self, state: np.ndarray) -> int:
-        """How many stand where the seat does, with what it has in its hands, if anything."""
-        now = self.task.parts(state)
-        members = np.stack([now.rows, now.columns, now.loads], axis=1)
-        return int((members == members[self.seat]).all(axis=1).sum())
 
     def _cell(self, state: np.ndarray) -> tuple[int, int]:
         now = self.task.parts(state)
