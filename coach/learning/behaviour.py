@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 
+from coach.learning.beliefs import unfactored
 from teamenvs import Episodes, Features, InputError
 from teamenvs.common.cache import Recomputes
 from teamenvs.task import NONE
@@ -128,6 +129,21 @@ class Learned(Behaviour):
         """Check the arrays, which may come from a file, and prepare what the other methods read."""
 
 
+class Situated(Learned):
+    """A learned model whose first intents depend on the state, and whose `intent_transitions` may be factored."""
+
+    @classmethod
+    def starting_in(cls, starts: np.ndarray, task: Features, settings: dict[str, Any], **arrays: np.ndarray) -> Self:
+        """Return the model, with its mean beliefs in the states `starts[N, F]` as `first_intents`."""
+        model = cls(task, np.full((task.num_agents, len(task.intents)), 1 / len(task.intents)), settings, **arrays)
+        model.first_intents = model.initial_beliefs(starts).mean(axis=0)
+        return model
+
+    def dynamics(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray) -> np.ndarray:
+        found = self.intent_transitions(before, actions, after)
+        return found if found.ndim == 4 else unfactored(found)
+
+
 def checked_policy(model: Behaviour, states: np.ndarray) -> np.ndarray:
     policy = np.ascontiguousarray(model.policy(states), np.float64)
     check_distributions("policy", policy, (len(states), *model.first_intents.shape, len(model.task.actions)))
@@ -163,11 +179,6 @@ def wrong_task(learned_on: str, task: Features, difference: str) -> InputError:
     return InputError(
         f"the model was learned on {learned_on!r}, whose layout is not that of this {task.name!r}: {difference}"
     )
-
-
-def no_action_contexts(task: Features) -> tuple[np.ndarray, np.ndarray]:
-    """The `action_contexts` of dynamics that never read an action."""
-    return np.empty((0, task.num_agents), np.int64), np.empty((0, len(task.fields)), np.int16)
 
 
 def playable(policy: np.ndarray, masks: np.ndarray) -> np.ndarray:

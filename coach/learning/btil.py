@@ -155,12 +155,15 @@ def _fit(
     counts = expected_counts(evidence, weights)
     previous = Parameters(*(np.full_like(table, np.inf) for table in counts))
 
-    def update(member: int) -> float:
-        for name in ("policy", "dynamics"):
-            _reweigh(*(_as_rows(getattr(tables, name)[member]) for tables in (counts, previous, weights)))
-        add_expected_counts(evidence, weights, counts, member)
-        return max(_largest_gap(_as_rows(counts[n][member]), _as_rows(previous[n][member])) for n in (1, 2))
+    def reweigh(member: int) -> float:
+        alike = zip(counts[1:], previous[1:], weights[1:], strict=True)  # The policy's tables, then the dynamics'.
+        return max(_reweigh(*(table[member].reshape(-1, table.shape[-1]) for table in tables)) for tables in alike)
 
+    def update(member: int) -> float:
+        add_expected_counts(evidence, weights, counts, member)
+        return reweigh(member)
+
+    in_threads(reweigh, range(members))
     updates, change = 1, np.inf
     while updates < max_updates and change >= tolerance:
         updates, change = updates + 1, max(in_threads(update, range(members)))
@@ -169,10 +172,6 @@ def _fit(
     dynamics = np.where(np.ptp(dynamics, axis=3, keepdims=True) <= _FLAT, np.eye(num_intents), dynamics)
     is_logged = (moves[move_examples, :members] != NONE).all(axis=1)
     return BtilFit(states[rows[state_examples]], policy, moves[move_examples[is_logged]], dynamics[is_logged], updates)
-
-
-def _as_rows(table: np.ndarray) -> np.ndarray:
-    return table.reshape(-1, table.shape[-1])
 
 
 def _posterior_mean(counts: np.ndarray) -> np.ndarray:
@@ -197,25 +196,18 @@ def _exp_digamma(x: float) -> float:
 
 
 @kernel
-def _reweigh(counts: np.ndarray, previous: np.ndarray, weights: np.ndarray) -> None:
-    """Set each row of `weights` to its variational value, and `previous` to `counts`."""
-    of_nothing = _exp_digamma(PRIOR)
+def _reweigh(counts: np.ndarray, previous: np.ndarray, weights: np.ndarray) -> float:
+    """Set each row of `weights` to its variational value, and `previous` to `counts`. Return their largest gap."""
+    of_nothing, largest = _exp_digamma(PRIOR), 0.0
     for row in range(len(counts)):
-        total, has_moved = 0.0, False
+        total = gap = 0.0
         for column in range(counts.shape[1]):
             total += counts[row, column] + PRIOR
-            has_moved |= abs(counts[row, column] - previous[row, column]) > 1e-13
-        if has_moved:  # Most rows settle early.
+            gap = max(gap, abs(counts[row, column] - previous[row, column]))
+        if gap > 1e-13:  # Most rows settle early.
             scale = 1 / _exp_digamma(total)
             for column in range(counts.shape[1]):
                 count = previous[row, column] = counts[row, column]
                 weights[row, column] = scale * (_exp_digamma(count + PRIOR) if count > 1e-18 else of_nothing)
-
-
-@kernel
-def _largest_gap(counts: np.ndarray, previous: np.ndarray) -> float:
-    largest = 0.0
-    for row in range(len(counts)):
-        for column in range(counts.shape[1]):
-            largest = max(largest, abs(counts[row, column] - previous[row, column]))
+        largest = max(largest, gap)
     return largest

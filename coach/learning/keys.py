@@ -18,10 +18,7 @@ def multiplier(index: int) -> np.int64:
 
 def row_keys(rows: np.ndarray) -> np.ndarray:
     """Return a key [N] for each of `rows[N, any]`."""
-    keys = np.zeros(len(rows), np.int64)
-    for index, column in enumerate(rows.T):
-        keys += column * multiplier(index)
-    return keys
+    return rows @ np.array([multiplier(index) for index in range(rows.shape[1])], np.int64)
 
 
 def factorize(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -48,11 +48,9 @@ def log_softmax(logits: Array) -> Array:
 
 
 def log_sigmoid(logits: Array) -> Array:
-    return (
-        -np.logaddexp(0, -logits)
-        if isinstance(logits, np.ndarray)
-        else library(logits).nn.functional.logsigmoid(logits)
-    )
+    if not isinstance(logits, np.ndarray):
+        return library(logits).nn.functional.logsigmoid(logits)
+    return -np.logaddexp(0, -logits)
 
 
 def layer(name: str, inputs: int, outputs: int) -> Shapes:

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from coach.learning.backoff import BackoffEstimator, BackoffTable, Base, level_keys
-from coach.learning.behaviour import Learned, no_action_contexts
+from coach.learning.behaviour import Learned
 from coach.learning.forward_backward import Evidence, Parameters, expected_counts
 from coach.learning.keys import factorize, row_keys
 from coach.learning.pseudo_labels import pseudo_labels
@@ -59,7 +59,7 @@ class Pooled(Learned):
         return self.task.summary(states)
 
     def action_contexts(self) -> tuple[np.ndarray, np.ndarray]:
-        return no_action_contexts(self.task)
+        return np.empty((0, self.task.num_agents), np.int64), np.empty((0, len(self.task.fields)), np.int16)
 
     @staticmethod
     def prior_policy(task: Features, states: np.ndarray) -> np.ndarray:

@@ -11,8 +11,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from coach.learning.behaviour import FilterInputs, Learned, indexed
-from coach.learning.beliefs import unfactored
+from coach.learning.behaviour import FilterInputs, Situated, indexed
 from coach.learning.cloning.inputs import History, completed, of_actions, view_of
 from coach.learning.cloning.network import BATCH_ACTIONS, Network
 from coach.learning.forward_backward import NoLabelsError
@@ -41,7 +40,7 @@ class Prediction(NamedTuple):
         return of_actions(self.policy.swapaxes(2, 3), actions, 1)
 
 
-class Cloning(Learned):
+class Cloning(Situated):
     """Methods that take lone states know no history. The filter and `LearnedTeam` keep one, in a `CloneReader`."""
 
     learner = "cloning"
@@ -67,9 +66,6 @@ class Cloning(Learned):
     def action_likelihoods(self, states: np.ndarray, actions: np.ndarray) -> np.ndarray:
         return self.predict(states).likelihoods(actions)
 
-    def dynamics(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray) -> np.ndarray:
-        return unfactored(self.intent_transitions(before, actions, after))
-
     def intent_transitions(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray) -> np.ndarray:
         earlier, is_done = self.predict(before), completed(self.task, before, actions, after) != NONE
         return _coupling(earlier.intents * earlier.likelihoods(actions), self.predict(after).intents, is_done)
@@ -91,10 +87,8 @@ class Cloning(Learned):
             max(EPOCHS * len(rows) * task.num_agents // BATCH_ACTIONS, LEAST_UPDATES), max_updates
         )
         weights = Network(task, scaling).trained(episodes, _labels(episodes), settings["updates"], rng)
-        uniform = np.full((task.num_agents, len(task.intents)), 1 / len(task.intents))
-        model = cls(task, uniform, settings, weights=flattened(weights), scaling=scaling)
-        model.first_intents = model.initial_beliefs(episodes.states[episodes.offsets[:-1][:1000]]).mean(axis=0)
-        return model
+        starts = episodes.states[episodes.offsets[:-1][:1000]]
+        return cls.starting_in(starts, task, settings, weights=flattened(weights), scaling=scaling)
 
 
 class CloneReader:

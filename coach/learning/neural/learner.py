@@ -5,8 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from coach.learning.behaviour import Learned
-from coach.learning.beliefs import unfactored
+from coach.learning.behaviour import Situated
 from coach.learning.forward_backward import NoLabelsError
 from coach.learning.networks import Shapes, flattened, initial_weights, scaling_of, torch_on_one_thread, unflattened
 from coach.learning.neural.likelihood import LONGEST_SEGMENT, Likelihood
@@ -21,7 +20,7 @@ from teamenvs.task.floats import FloatFeatures
 _SCALING_ROWS = 20_000
 
 
-class Neural(Learned):
+class Neural(Situated):
     learner = "neural"
     array_names = ("weights",)
 
@@ -34,10 +33,6 @@ class Neural(Learned):
         if self._network.is_continuous:
             raise UnsupportedError("continuous actions have no table of probabilities; use action_likelihoods")
         return np.exp(self._network.log_policy(self._outputs(states)[0]))
-
-    def dynamics(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray) -> np.ndarray:
-        found = self.intent_transitions(before, actions, after)
-        return found if found.ndim == 4 else unfactored(found)
 
     def initial_beliefs(self, states: np.ndarray) -> np.ndarray:
         return np.exp(self._network.log_first(*self._outputs(states)))
@@ -88,7 +83,5 @@ class Neural(Learned):
         with torch_on_one_thread():
             trainer = Trainer(Likelihood(network, episodes, accept, scalings), task.num_agents, rng)
             weights, settings["updates"] = trainer.run(initial_weights(network.shapes(), rng), max_updates)
-        uniform = np.full((task.num_agents, len(task.intents)), 1 / len(task.intents))
-        model = cls(task, uniform, settings, weights=flattened(weights | scalings))
-        model.first_intents = model.initial_beliefs(episodes.states[episodes.offsets[:-1][:1000]]).mean(axis=0)
-        return model
+        starts = episodes.states[episodes.offsets[:-1][:1000]]
+        return cls.starting_in(starts, task, settings, weights=flattened(weights | scalings))

@@ -5,8 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from coach.learning.behaviour import FilterInputs, Learned, Reader, indexed
-from coach.learning.beliefs import unfactored
+from coach.learning.behaviour import FilterInputs, Reader, Situated, indexed
 from coach.learning.relative import probs
 from coach.learning.relative.em import fit_tallies
 from coach.learning.relative.features import TargetFeatures, action_effects, changes_and_crowds, guessed_visits
@@ -15,7 +14,7 @@ from teamenvs import Episodes, Features, InputError, Task
 from teamenvs.common.errors import check_count, check_per_member
 
 
-class Relative(Learned):
+class Relative(Situated):
     """Its arrays are tallies, so those of several fits can be added up."""
 
     learner = "relative"
@@ -33,9 +32,6 @@ class Relative(Learned):
         seen, shape = TargetFeatures.of(self.task, states), (len(states), self.task.num_agents)
         effects, actions = action_effects(self.task, states, seen.distances), range(len(self.task.actions))
         return np.stack([_likelihoods(self.weights, seen, effects, np.full(shape, k)) for k in actions], axis=3)
-
-    def dynamics(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray) -> np.ndarray:
-        return unfactored(self.intent_transitions(before, actions, after))
 
     def initial_beliefs(self, states: np.ndarray) -> np.ndarray:
         return _first_intents(self.weights, TargetFeatures.of(self.task, states))
@@ -68,10 +64,7 @@ class Relative(Learned):
 
     @classmethod
     def _from_tallies(cls, task: Features, tallies: Tables, settings: dict[str, Any], starts: np.ndarray) -> Self:
-        uniform = np.full((task.num_agents, len(task.intents)), 1 / len(task.intents))
-        model = cls(task, uniform, settings, **dict(zip(cls.array_names, tallies, strict=True)))
-        model.first_intents = model.initial_beliefs(starts).mean(axis=0)
-        return model
+        return cls.starting_in(starts, task, settings, **dict(zip(cls.array_names, tallies, strict=True)))
 
 
 class _RelativeReader:
