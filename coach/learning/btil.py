@@ -10,7 +10,7 @@ from coach.learning.forward_backward import Evidence, NoLabelsError, Parameters,
 from coach.learning.keys import factorize, key_finder, row_keys
 from teamenvs import Episodes, Features, InputError
 from teamenvs.common.arrays import as_array
-from teamenvs.common.errors import check_count, check_number, check_per_member
+from teamenvs.common.errors import check_count, check_number
 from teamenvs.common.jit import kernel, subkernel
 from teamenvs.common.limits import check_memory
 from teamenvs.common.threads import in_threads
@@ -64,7 +64,7 @@ class Btil(Learned):
         return self.arrays["moves"][:, : self.task.num_agents], self.arrays["moves"][:, self.task.num_agents :]
 
     @classmethod
-    def learn(cls, episodes: Episodes, p_accept: Any = 1.0, max_updates: int = 100, tolerance: float = 0.01) -> Self:
+    def learn(cls, episodes: Episodes, p_accept: np.ndarray, max_updates: int = 100, tolerance: float = 0.01) -> Self:
         task = episodes.task
         fit = _fit(
             episodes.offsets, episodes.states, episodes.actions, episodes.intents, episodes.advice,
@@ -121,13 +121,13 @@ def btil(
         rows.append([visited.astype(np.int64), *ended])
     offsets = np.cumsum([0, *(len(episode[0]) for episode in rows)])
     visited, taken, labels = (np.concatenate(column) for column in zip(*rows, strict=True))
-    advice = np.full_like(taken, NONE)
-    return _fit(offsets, visited, taken, labels, advice, num_actions, num_intents, 1.0, max_updates, tolerance)
+    advice, accept = np.full_like(taken, NONE), np.ones(taken.shape[1])
+    return _fit(offsets, visited, taken, labels, advice, num_actions, num_intents, accept, max_updates, tolerance)
 
 
 def _fit(
     offsets: np.ndarray, states: np.ndarray, actions: np.ndarray, labels: np.ndarray, advice: np.ndarray,
-    num_actions: int, num_intents: int, p_accept: Any, max_updates: int, tolerance: float,
+    num_actions: int, num_intents: int, p_accept: np.ndarray, max_updates: int, tolerance: float,
 ) -> BtilFit:  # fmt: skip
     members = actions.shape[1]
     check_count("max_updates", max_updates)
@@ -143,8 +143,7 @@ def _fit(
     contexts = np.zeros((2, len(states)), np.int64)
     contexts[0, rows], state_examples = factorize(row_keys(states[rows]))
     contexts[1, linked], move_examples = factorize(row_keys(moves))
-    accept = check_per_member("p_accept", p_accept, members)
-    evidence = Evidence(offsets, contexts[0], contexts[1], actions.T.copy(), labels.T.copy(), advice.T.copy(), accept)
+    evidence = Evidence(offsets, contexts[0], contexts[1], actions.T.copy(), labels.T.copy(), advice.T.copy(), p_accept)
 
     entries = members * num_intents * (len(state_examples) * num_actions + len(move_examples) * num_intents)
     # Weights, counts, the previous counts, and two copies of the result.

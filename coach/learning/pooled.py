@@ -4,7 +4,7 @@ Pseudo-labels from the members' attempts stand in for missing labels.
 """
 
 import warnings
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from coach.learning.keys import factorize, row_keys
 from coach.learning.pseudo_labels import pseudo_labels
 from teamenvs import Episodes, Features, InputError, Task
 from teamenvs.common.arrays import checked_array
-from teamenvs.common.errors import check_count, check_per_member
+from teamenvs.common.errors import check_count
 from teamenvs.common.limits import check_memory
 from teamenvs.task import NONE
 
@@ -71,9 +71,8 @@ class Pooled(Learned):
         return lambda chosen: cls.prior_policy(task, states[chosen])
 
     @classmethod
-    def learn(cls, episodes: Episodes, p_accept: Any = 1.0, rounds: int = 15) -> Self:
+    def learn(cls, episodes: Episodes, p_accept: np.ndarray, rounds: int = 15) -> Self:
         task, states = episodes.task, episodes.states
-        accept = check_per_member("p_accept", p_accept, task.num_agents)
         rounds = check_count("rounds", rounds, least=0)
         rows = episodes.action_rows
         state_of, examples = factorize(row_keys(states))
@@ -89,12 +88,11 @@ class Pooled(Learned):
         dynamics = BackoffEstimator(task.dynamics_contexts(before, after), _shape(task, after), _base_dynamics(task))
         _check_size(task, len(situations), len(after), policy.table_bytes + dynamics.table_bytes)
 
-        labels = pseudo_labels(episodes, accept)
+        labels = pseudo_labels(episodes, p_accept)
         actions, advice = episodes.actions.T.copy(), episodes.advice.T.copy()
-        evidence = Evidence(episodes.offsets, state_of, move_of, actions, labels.attempted.T.copy(), advice, accept)
-        counts = Parameters.filled(
-            0, task.num_agents, (len(situations), len(after)), len(task.intents), len(task.actions)
-        )
+        evidence = Evidence(episodes.offsets, state_of, move_of, actions, labels.attempted.T.copy(), advice, p_accept)
+        contexts = len(situations), len(after)
+        counts = Parameters.filled(0, task.num_agents, contexts, len(task.intents), len(task.actions))
         _count_guesses(evidence, labels.guessed.T, counts)
         middle = len(episodes) // 2
         halves = episodes.offsets[: middle + 1], episodes.offsets[middle:]

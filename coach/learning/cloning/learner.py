@@ -7,7 +7,7 @@ network does, while an intent that was sampled or advised is kept for as long as
 """
 
 from contextlib import suppress
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -74,7 +74,7 @@ class Cloning(Situated):
         return CloneReader(self)
 
     @classmethod
-    def learn(cls, episodes: Episodes, p_accept: Any = 1.0, max_updates: int = 3000, seed: int = 0) -> Self:
+    def learn(cls, episodes: Episodes, p_accept: np.ndarray, max_updates: int = 3000, seed: int = 0) -> Self:
         task, rows = episodes.task, episodes.action_rows
         settings = {"max_updates": check_count("max_updates", max_updates), "seed": check_count("seed", seed, least=0)}
         if has_continuous_actions(task):
@@ -83,9 +83,8 @@ class Cloning(Situated):
         rng = np.random.default_rng(seed)
         features = view_of(task, episodes.states[rng.permutation(rows)[:_SCALING_ROWS]]).features
         scaling = scaling_of(features.reshape(-1, features.shape[2]))
-        settings["updates"] = min(
-            max(EPOCHS * len(rows) * task.num_agents // BATCH_ACTIONS, LEAST_UPDATES), max_updates
-        )
+        batches = EPOCHS * len(rows) * task.num_agents // BATCH_ACTIONS
+        settings["updates"] = min(max(batches, LEAST_UPDATES), max_updates)
         weights = Network(task, scaling).trained(episodes, _labels(episodes), settings["updates"], rng)
         starts = episodes.states[episodes.offsets[:-1][:1000]]
         return cls.starting_in(starts, task, settings, weights=flattened(weights), scaling=scaling)

@@ -41,9 +41,8 @@ class Network:
 
     def __init__(self, task: Features, scaling: np.ndarray) -> None:
         self.task, self.history = task, History(task)
-        blank = view_of(
-            task, np.zeros((1, task.state_size if isinstance(task, FloatFeatures) else len(task.fields)), np.int16)
-        )
+        width = task.state_size if isinstance(task, FloatFeatures) else len(task.fields)
+        blank = view_of(task, np.zeros((1, width), np.int16))
         scaling = checked_numbers("the model's scaling", scaling, (2, blank.features.shape[2]))
         self._hints = blank.hints.shape[2]
         self._columns = np.flatnonzero(scaling[1])
@@ -52,12 +51,8 @@ class Network:
     def shapes(self) -> Shapes:
         intents, actions = len(self.task.intents), len(self.task.actions)
         shapes = layer("view", len(self._columns), WIDTH) | layer("history", self.history.size, WIDTH)
-        shapes |= (
-            layer("hints", self._hints, WIDTH)
-            | {"members": (self.task.num_agents, WIDTH)}
-            | layer("hidden", WIDTH, WIDTH)
-        )
-        shapes |= layer("intent", WIDTH, intents) | layer("pursuit", WIDTH, 1)
+        shapes |= layer("hints", self._hints, WIDTH) | {"members": (self.task.num_agents, WIDTH)}
+        shapes |= layer("hidden", WIDTH, WIDTH) | layer("intent", WIDTH, intents) | layer("pursuit", WIDTH, 1)
         return shapes | layer("action", WIDTH, actions) | layer("policy", WIDTH, intents * actions)
 
     def view(self, states: np.ndarray) -> View:
@@ -71,9 +66,8 @@ class Network:
         hidden = hidden + relu(linear(weights, "hidden", hidden))
         # Heading for the target is learned once for all intents, so it holds for one that is advised out of turn too.
         pursuit = linear(weights, "pursuit", hidden)[..., None] * view.progress.swapaxes(2, 3)
-        policy = linear(weights, "action", hidden)[:, :, None] + linear(weights, "policy", hidden).reshape(
-            pursuit.shape
-        )
+        shared = linear(weights, "action", hidden)[:, :, None]
+        policy = shared + linear(weights, "policy", hidden).reshape(pursuit.shape)
         intents = linear(weights, "intent", hidden) + _CERTAIN * (view.available - 1)
         return log_softmax(intents), log_softmax(policy + pursuit)
 
@@ -95,9 +89,8 @@ class Network:
                 view.features[rng.random(size) < BLINDNESS * (self._hints > 0)] = 0
                 past[rng.random(size) < AMNESIA] = 0
                 kept = (rng.random((*past.shape[:2], WIDTH), np.float32) >= DROPOUT) / np.float32(1 - DROPOUT)
-                intents, policy = self.log_probs(
-                    optimizer.weights, View(*map(tensor, view)), tensor(past), tensor(kept)
-                )
+                tensors = View(*map(tensor, view)), tensor(past), tensor(kept)
+                intents, policy = self.log_probs(optimizer.weights, *tensors)
                 taken = episodes.actions[batch, :, None, None] == np.arange(len(task.actions))
                 is_wrong = (labels[batch, :, None] != NONE) & (labels[batch, :, None] != np.arange(len(task.intents)))
                 joint = intents + (policy * tensor(taken)).sum(-1)

@@ -1,7 +1,7 @@
 """The neural learner: an input-output hidden Markov model that a network computes from float features."""
 
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from coach.learning.neural.network import Network, transitions
 from coach.learning.neural.training import BATCH_ACTIONS, Trainer
 from teamenvs import Episodes, Features, UnsupportedError
 from teamenvs.common.cache import Recent
-from teamenvs.common.errors import check_count, check_per_member
+from teamenvs.common.errors import check_count
 from teamenvs.common.limits import check_memory
 from teamenvs.task.floats import FloatFeatures
 
@@ -64,16 +64,14 @@ class Neural(Situated):
         return self._network.encoded(actions, self._weights["action_scaling"])
 
     @classmethod
-    def learn(cls, episodes: Episodes, p_accept: Any = 1.0, max_updates: int = 3000, seed: int = 0) -> Self:
+    def learn(cls, episodes: Episodes, p_accept: np.ndarray, max_updates: int = 3000, seed: int = 0) -> Self:
         task, rows = episodes.task, episodes.action_rows
-        accept = check_per_member("p_accept", p_accept, task.num_agents)
         settings = {"max_updates": check_count("max_updates", max_updates), "seed": check_count("seed", seed, least=0)}
         network, rng = Network(task), np.random.default_rng(seed)
         if not (isinstance(task, FloatFeatures) or episodes.labelled.any()):
             raise NoLabelsError(f"in {task.name!r} the neural learner needs some labels to know which intent is which")
-        check_memory(
-            f"a network for {task.name}", network.training_bytes(BATCH_ACTIONS + LONGEST_SEGMENT * task.num_agents)
-        )
+        largest_batch = BATCH_ACTIONS + LONGEST_SEGMENT * task.num_agents
+        check_memory(f"a network for {task.name}", network.training_bytes(largest_batch))
         action_scaling = np.repeat([[0.0], [1.0]], network.num_actions, axis=1)
         if network.is_continuous:
             action_scaling = scaling_of(episodes.actions[rows].reshape(-1, network.num_actions))
@@ -81,7 +79,7 @@ class Neural(Situated):
         sample = rng.permutation(rows)[:_SCALING_ROWS]
         scalings = {"scaling": network.scaling(episodes.states[sample]), "action_scaling": action_scaling}
         with torch_on_one_thread():
-            trainer = Trainer(Likelihood(network, episodes, accept, scalings), task.num_agents, rng)
+            trainer = Trainer(Likelihood(network, episodes, p_accept, scalings), task.num_agents, rng)
             weights, settings["updates"] = trainer.run(initial_weights(network.shapes(), rng), max_updates)
         starts = episodes.states[episodes.offsets[:-1][:1000]]
         return cls.starting_in(starts, task, settings, weights=flattened(weights | scalings))

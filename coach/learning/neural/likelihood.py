@@ -71,11 +71,8 @@ class Likelihood:
         """Return the log-likelihood, and a count for each entry of the log-terms."""
         evidence = Evidence.by_row(offsets, self._episodes.intents[rows], self._episodes.advice[rows], self._p_accept)
         dynamics = transitions(*changes)
-        tables = (
-            np.exp(first, dtype=np.float64),
-            np.exp(likelihoods.clip(-200, 200), dtype=np.float64)[..., None],
-            dynamics,
-        )
+        policy = np.exp(likelihoods.clip(-200, 200), dtype=np.float64)[..., None]
+        tables = np.exp(first, dtype=np.float64), policy, dynamics
         weights = Parameters(*(table.swapaxes(0, 1).copy() for table in tables))
         counts = Parameters(*map(np.empty_like, weights))
         try:

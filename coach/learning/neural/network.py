@@ -77,9 +77,8 @@ class Network:
         shared = linear(weights, "output", hidden)
         if self.is_paired:
             return shared
-        return shared[:, :, None] + linear(weights, "intents", hidden).reshape(
-            *inputs.available.shape, shared.shape[-1]
-        )
+        by_intent = linear(weights, "intents", hidden).reshape(*inputs.available.shape, shared.shape[-1])
+        return shared[:, :, None] + by_intent
 
     def log_first(self, outputs: Array, available: Array) -> Array:
         """Return the log-probabilities [N, A, X] of first intents."""

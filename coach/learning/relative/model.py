@@ -11,7 +11,7 @@ from coach.learning.relative.em import fit_tallies
 from coach.learning.relative.features import TargetFeatures, action_effects, changes_and_crowds, guessed_visits
 from coach.learning.relative.tables import SHARED, Tables, empty_tallies, estimate
 from teamenvs import Episodes, Features, InputError, Task
-from teamenvs.common.errors import check_count, check_per_member
+from teamenvs.common.errors import check_count
 
 
 class Relative(Situated):
@@ -49,10 +49,9 @@ class Relative(Situated):
         return _RelativeReader(self)
 
     @classmethod
-    def learn(cls, episodes: Episodes, p_accept: Any = 1.0, rounds: int = 12) -> Self:
-        accept = check_per_member("p_accept", p_accept, episodes.task.num_agents)
+    def learn(cls, episodes: Episodes, p_accept: np.ndarray, rounds: int = 12) -> Self:
         rounds = check_count("rounds", rounds, least=0)
-        tallies = fit_tallies(episodes, accept, rounds)
+        tallies = fit_tallies(episodes, p_accept, rounds)
         return cls._from_tallies(episodes.task, tallies, {"rounds": rounds}, episodes.states[episodes.offsets[:-1]])
 
     @classmethod

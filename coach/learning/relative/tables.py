@@ -43,12 +43,8 @@ def empty_tallies(task: Features) -> Tables:
 
 def estimate(tallies: Tables, with_factors: bool = True) -> Tables:
     shared = zip(tallies[:SHARED], _SHAPES, _priors(), strict=True)
-    by_effect = tallies.policy_factors.swapaxes(1, 2)
-    factors = (
-        _factors(by_effect).swapaxes(0, 1).copy(),
-        _factors(tallies.first_factors),
-        _factors(tallies.enter_factors),
-    )
+    policy_factors = _factors(tallies.policy_factors.swapaxes(1, 2)).swapaxes(0, 1).copy()  # Pooled by effect.
+    factors = policy_factors, _factors(tallies.first_factors), _factors(tallies.enter_factors)
     weights = Tables(
         *(_backed_off(tally.reshape(2, *shape), prior).ravel() for tally, shape, prior in shared),
         *(factors if with_factors else map(np.ones_like, factors)),

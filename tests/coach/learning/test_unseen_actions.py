@@ -34,7 +34,7 @@ def test_the_filter_only_predicts(learner):
 def test_gaps_in_the_actions_teach_a_learner_nothing_false(learner):
     gappy, test = scripted_episodes(VILLAGE)[:], scripted_episodes(VILLAGE, 100, 9)
     gappy.actions[np.random.default_rng(0).random(gappy.actions.shape) < 0.4] = -1
-    rows, model = test.action_rows, LEARNERS[learner].learn(gappy)
+    rows, model = test.action_rows, LEARNERS[learner].learn(gappy, np.ones(gappy.task.num_agents))
 
     def mean_probs(model):
         policy = model.policy(test.states[rows])
