@@ -1,6 +1,7 @@
 """Plots of what a model has learned, of what its filter believes, and of what it advised."""
 
 import math
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -41,13 +42,7 @@ def plot_beliefs(model: coach.Model, episode: Episodes, p_accept: PAccept = None
     for member, name in enumerate(task.agent_names):
         axes = figure.add_subplot(rows, columns, member + 1)
         image = axes.imshow(beliefs[:, member].T, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="nearest")
-        for label, intents, style in (
-            ("advice", episode.advice, {"marker": "D", "color": YELLOW, "edgecolors": INK, "s": 50}),
-            ("true intent", episode.intents, {"color": VERMILION, "s": 9}),
-        ):
-            steps = np.flatnonzero(intents[:, member] != NONE)
-            axes.scatter(steps, intents[steps, member], label=label, **style)
-        axes.set_yticks(range(len(task.intents)), task.intents, fontsize=8, parse_math=False)
+        _mark(axes, task.intents, {"advice": episode.advice[:, member], "true intent": episode.intents[:, member]})
         axes.xaxis.get_major_locator().set_params(integer=True)
         axes.set_title(name, fontsize=10, parse_math=False)
     figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=2, frameon=False)
@@ -74,13 +69,7 @@ def plot_actions(episode: Episodes) -> Any:
     figure = new_figure(8, 2 + task.num_agents * (0.6 + 0.17 * len(task.actions)))
     *panels, last = figure.subplots(task.num_agents + 1, sharex=True)
     for member, (axes, name) in enumerate(zip(panels, task.agent_names, strict=True)):
-        for label, actions, style in (
-            ("advised", episode.advised_actions, {"marker": "D", "color": YELLOW, "edgecolors": INK, "s": 40}),
-            ("played", episode.actions, {"color": VERMILION, "s": 6}),
-        ):
-            steps = np.flatnonzero(actions[:, member] != NONE)
-            axes.scatter(steps, actions[steps, member], label=label, **style)
-        axes.set_yticks(range(len(task.actions)), task.actions, fontsize=8, parse_math=False)
+        _mark(axes, task.actions, {"advised": episode.advised_actions[:, member], "played": episode.actions[:, member]})
         axes.set_ylim(len(task.actions) - 0.5, -0.5)
         axes.set_title(name, fontsize=10, parse_math=False)
     last.step(range(len(episode.rewards)), episode.rewards.cumsum(), where="post", color=INK)
@@ -130,6 +119,14 @@ def plot_policy(model: coach.Model, member: int = 0, state: np.ndarray | None = 
         axes.set_title(name, fontsize=10, parse_math=False)
         axes.set_axis_off()
     return figure
+
+
+def _mark(axes: Any, names: Sequence[str], series: dict[str, np.ndarray]) -> None:
+    """Mark a member's advice [R] and its own choices [R], given in that order by their labels, among `names`."""
+    styles = {"marker": "D", "color": YELLOW, "edgecolors": INK, "s": 50}, {"color": VERMILION, "s": 9}
+    for (label, choices), style in zip(series.items(), styles, strict=True):
+        axes.scatter(steps := np.flatnonzero(choices != NONE), choices[steps], label=label, **style)
+    axes.set_yticks(range(len(names)), names, fontsize=8, parse_math=False)
 
 
 def _everywhere(task: Task, member: int, state: np.ndarray) -> np.ndarray:

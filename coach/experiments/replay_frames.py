@@ -1,9 +1,11 @@
 """One frame of a replay: the board on the left, and on the right what the coach believed and advised.
 
 A small team gets a bar for every intent. A large one gets a row for each member, and lines on the board.
+Advice about actions gets such rows too.
 """
 
 import math
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -40,24 +42,22 @@ class Moment(NamedTuple):
 
 
 def paint_frame(task: Task, moment: Moment, viewer: int | None) -> Image.Image:
-    board, is_large = task.scene(moment.state, viewer), task.num_agents * (1 + len(task.intents)) > _MOST_BARS
-    side = max(board.width, board.height)
+    board = task.scene(moment.state, viewer)
+    side, legend = max(board.width, board.height), tuple[Shape, ...]()
     if moment.of_actions:
-        figures = _fitted([*board.figures, *_halos(task, moment, viewer)], board.width, board.height)
-        return _painted(board, (), [*figures, *_heading(moment), *_action_rows(task, moment)])
-    marks = _lines(task, moment, viewer, side) if is_large else [*_rings(task, moment, side)]
-    # Lines go under the names and the members.
-    figures = _fitted([*marks, *board.figures] if is_large else [*board.figures, *marks], board.width, board.height)
-    figures += [*_heading(moment), *(_roster(task, moment) if is_large else _bars(task, moment))]
-    return _painted(
-        board, _legend(is_large, moment.beliefs is not None) + (() if is_large else _bar_names(task)), figures
-    )
-
-
-def _painted(board: Scene, fixed: tuple[Shape, ...], figures: list[Shape]) -> Image.Image:
-    backdrop, side = _backdrop(board.backdrop, board.width, board.height) + fixed, max(board.width, board.height)
+        marked = [*board.figures, *_halos(task, moment, viewer)]
+        rows = _roster(task, moment._replace(beliefs=None), task.actions, "plays")
+    elif task.num_agents * (1 + len(task.intents)) > _MOST_BARS:
+        marked = [*_lines(task, moment, viewer, side), *board.figures]  # Lines go under the names and the members.
+        rows = _roster(task, moment, task.intents, "belief" if moment.beliefs is not None else "intent")
+        legend = _legend(True, moment.beliefs is not None)
+    else:
+        marked, rows = [*board.figures, *_rings(task, moment, side)], _bars(task, moment)
+        legend = _legend(False, moment.beliefs is not None) + _bar_names(task)
+    backdrop = _backdrop(board.backdrop, board.width, board.height) + legend
+    figures = *_fitted(marked, board.width, board.height), *_heading(moment), *rows
     pixels = np.clip(board.unit_pixels * side * (_BOARD + _PANEL) / _BOARD, _LEAST_PIXELS, _MOST_PIXELS)
-    return paint(Scene(_BOARD + _PANEL, _BOARD, backdrop, tuple(figures)), int(pixels))
+    return paint(Scene(_BOARD + _PANEL, _BOARD, backdrop, figures), int(pixels))
 
 
 def _fitted(shapes: list[Shape] | tuple[Shape, ...], width: float, height: float) -> list[Shape]:
@@ -82,12 +82,12 @@ def _legend(is_large: bool, has_beliefs: bool) -> tuple[Shape, ...]:
 
 
 def _heading(moment: Moment) -> list[Shape]:
-    shapes = [
+    return [
         label(_MIDDLE, 0.55, moment.title, 0.44),
         rect(_LEFT, 1.1, _RIGHT, 2.4, YELLOW if moment.is_given else _TRACK, 0.25),
         label(_MIDDLE, 1.5 if moment.detail else 1.75, moment.headline, 0.42),
+        label(_MIDDLE, 2.02, moment.detail, 0.33),
     ]
-    return [*shapes, label(_MIDDLE, 2.02, moment.detail, 0.33)]
 
 
 def _rows(count: int) -> tuple[np.ndarray, float]:
@@ -103,31 +103,8 @@ def _halos(task: Task, moment: Moment, viewer: int | None) -> list[Shape]:
     """Around whoever is advised. A viewer's board does not give teammates away."""
     advised = [each for each in np.flatnonzero(moment.advice != NONE).tolist() if viewer in (None, each)]
     spots = [task.position(moment.state, member) for member in advised if moment.is_given]
-    return [
-        circle(*spot, 0.52, "", colour, width)
-        for spot in spots
-        if spot
-        for colour, width in ((INK, 0.1), (YELLOW, 0.06))
-    ]
-
-
-def _action_rows(task: Task, moment: Moment) -> list[Shape]:
-    ys, size = _rows(task.num_agents + 1)
-    centres = _LEFT + 0.85, _MIDDLE, _RIGHT - 0.85
-
-    def text(column: int, y: float, words: str, colour: str = INK) -> Shape:
-        return label(centres[column], y, words.replace("_", " "), min(0.6 * size, 1.6 / text_width(words, 1)), colour)
-
-    shapes = [text(1, ys[0], "advice", GREY), text(2, ys[0], "plays", GREY)]
-    for member, (y, name) in enumerate(zip(ys[1:], task.agent_names, strict=True)):
-        shapes.append(text(0, y, name or f"agent {member}", agent_colour(member)))
-        if (advice := moment.advice[member]) != NONE:
-            fill = YELLOW if moment.is_given else _TRACK
-            shapes.append(rect(_MIDDLE - 0.85, y - 0.43 * size, _MIDDLE + 0.85, y + 0.43 * size, fill, 0.1))
-            shapes.append(text(1, y, task.actions[advice]))
-        if (action := moment.intents[member]) != NONE:
-            shapes.append(text(2, y, task.actions[action]))
-    return shapes
+    layers = (INK, 0.1), (YELLOW, 0.06)
+    return [circle(*spot, 0.52, "", colour, width) for spot in spots if spot for colour, width in layers]
 
 
 # A small team.
@@ -175,14 +152,14 @@ def _bars(task: Task, moment: Moment) -> list[Shape]:
 # A large team.
 
 
-def _shown_beliefs(task: Task, moment: Moment) -> np.ndarray:
+def _shown_beliefs(moment: Moment, choices: int) -> np.ndarray:
     """With no model, the recorded intents stand in."""
-    return moment.intents[:, None] == np.arange(len(task.intents)) if moment.beliefs is None else moment.beliefs
+    return moment.intents[:, None] == np.arange(choices) if moment.beliefs is None else moment.beliefs
 
 
 def _lines(task: Task, moment: Moment, viewer: int | None, side: float) -> list[Shape]:
     """From each member to its likely targets, and over those the advice. A viewer's would give teammates away."""
-    beliefs, unit = _shown_beliefs(task, moment), min(side / 12, 1)
+    beliefs, unit = _shown_beliefs(moment, len(task.intents)), min(side / 12, 1)
     lines, arrows = [], []
     for member in range(task.num_agents) if viewer is None else [viewer]:
         if (start := task.position(moment.state, member)) is None:
@@ -192,11 +169,8 @@ def _lines(task: Task, moment: Moment, viewer: int | None, side: float) -> list[
                 belief = float(beliefs[member, intent])
                 colour = f"{agent_colour(member)}{round(90 + 130 * belief):02x}"
                 lines.append(line([start, end], colour, unit * (0.03 + 0.11 * belief)))
-        if (
-            moment.is_given
-            and moment.advice[member] != NONE
-            and (end := task.target_in(moment.state, moment.advice[member]))
-        ):
+        is_advised = moment.is_given and moment.advice[member] != NONE
+        if is_advised and (end := task.target_in(moment.state, moment.advice[member])):
             arrows += _arrow(start, end, unit)
     return lines + arrows
 
@@ -215,39 +189,31 @@ def _arrow(start: Point, end: Point, unit: float) -> list[Shape]:
     return shapes
 
 
-def _roster(task: Task, moment: Moment) -> list[Shape]:
+def _roster(task: Task, moment: Moment, names: Sequence[str], heading: str) -> list[Shape]:
+    """A row for each member: its likeliest choice among `names`, under `heading`, and its advice."""
     ys, size = _rows(task.num_agents + 1)
-    advice_left, beliefs = _ROSTER_RIGHT + 0.35, _shown_beliefs(task, moment)
+    advice_left, beliefs = _ROSTER_RIGHT + 0.35, _shown_beliefs(moment, len(names))
 
     def text(left: float, right: float, y: float, words: str, colour: str = INK) -> Shape:
         words = words.replace("_", " ")
-        return label(
-            (left + right) / 2, y, words, min(0.68 * size, 0.3, (right - left) / text_width(words, 0.9)), colour
-        )
+        fitting = min(0.68 * size, 0.3, (right - left) / text_width(words, 0.9))
+        return label((left + right) / 2, y, words, fitting, colour)
 
-    shapes = [
-        text(_ROSTER_LEFT, _ROSTER_RIGHT, ys[0], "intent" if moment.beliefs is None else "belief", GREY),
-        text(advice_left, _RIGHT, ys[0], "advice", GREY),
-    ]
+    shapes = [text(_ROSTER_LEFT, _ROSTER_RIGHT, ys[0], heading, GREY), text(advice_left, _RIGHT, ys[0], "advice", GREY)]
     for member, (y, mark) in enumerate(zip(ys[1:], initials(task.agent_names), strict=True)):
-        top, bottom, colour, likeliest = (
-            y - 0.43 * size,
-            y + 0.43 * size,
-            agent_colour(member),
-            beliefs[member].argmax(),
-        )
+        top, bottom = y - 0.43 * size, y + 0.43 * size
+        colour, likeliest = agent_colour(member), beliefs[member].argmax()
         shapes += [rect(_LEFT, top, _LEFT + 0.4, bottom, colour, 0.06), text(_LEFT, _LEFT + 0.4, y, mark, WHITE)]
         shapes.append(text(_LEFT + 0.45, _ROSTER_LEFT - 0.05, y, task.agent_names[member] or mark))
         shapes.append(rect(_ROSTER_LEFT, top, _ROSTER_RIGHT, bottom, _TRACK))
         if belief := float(beliefs[member, likeliest]):
-            shapes.append(
-                rect(_ROSTER_LEFT, top, _ROSTER_LEFT + belief * (_ROSTER_RIGHT - _ROSTER_LEFT), bottom, colour + "60")
-            )
-            shapes.append(text(_ROSTER_LEFT, _ROSTER_RIGHT, y, task.intents[likeliest]))
+            right = _ROSTER_LEFT + belief * (_ROSTER_RIGHT - _ROSTER_LEFT)
+            shapes.append(rect(_ROSTER_LEFT, top, right, bottom, colour + "60"))
+            shapes.append(text(_ROSTER_LEFT, _ROSTER_RIGHT, y, names[likeliest]))
         is_advised = moment.is_given and moment.advice[member] != NONE  # Its earlier intent is then not recorded.
         if moment.beliefs is not None and moment.intents[member] == likeliest and not is_advised:
             shapes.append(circle(_ROSTER_RIGHT + 0.17, y, min(0.2 * size, 0.08), INK))
         if moment.advice[member] != NONE:
             shapes.append(rect(advice_left, top, _RIGHT, bottom, YELLOW if moment.is_given else _TRACK, 0.06))
-            shapes.append(text(advice_left, _RIGHT, y, task.intents[moment.advice[member]]))
+            shapes.append(text(advice_left, _RIGHT, y, names[moment.advice[member]]))
     return shapes
