@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from importlib import resources
 from pathlib import Path
 from typing import NamedTuple
@@ -21,10 +21,6 @@ MAX_TRIALS = 100
 DATABASE_SUFFIX = ".sqlite"
 CONSENT_PLACEHOLDER = "[the researcher's name and address]"
 
-_KEYS = (
-    *("kind", "title", "simulated", "seed", "consent", "thanks", "completion_code", "completion_url", "id_parameter"),
-    *("require_id", "ask_every", "dropout_minutes", "tasks", "demographics", "survey"),
-)
 _TASK_KEYS = ("task", "seat", "tutorial", "practice", "trials")
 _COACH_KEYS = ("model", "strategy", "accept", "cost", "delta")
 
@@ -66,7 +62,7 @@ class Study:
 
 def parse_study(text: str, where: str) -> Study:
     section = Section.parse(text, where)
-    section.allow(*_KEYS)
+    section.allow(*("tasks" if field.name == "blocks" else field.name for field in fields(Study)))
     kind = section.choice("kind", KINDS)
     is_trial = kind == "trial"
     if is_trial and "ask_every" in section.entries:

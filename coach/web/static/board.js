@@ -1,6 +1,6 @@
 // Drawing the server's scenes as SVG, in the scene's own units.
 
-import { button, html, put, svg } from "./dom.js";
+import { button, div, put, svg } from "./dom.js";
 
 // Browsers lay out tiny fonts badly, so text is set large and scaled down.
 const TEXT_SCALE = 100;
@@ -46,7 +46,7 @@ export class Board {
     const backdrop = svg("g", {}, scenery.backdrop.map(draw));
     this.drawing = svg("svg", { class: "board", role: "img", "aria-label": "The board" }, backdrop, layers);
     this.zoom = button(null, () => this.toggleWhole(), { class: "zoom", hidden: true });
-    this.element = html("div", { class: "window" }, this.drawing);
+    this.element = div("window", this.drawing);
     this.resizes = new ResizeObserver(() => this.frame());
     this.resizes.observe(this.element);
   }

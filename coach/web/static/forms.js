@@ -1,6 +1,6 @@
 // The screens around the games: consent, questions and the completion code.
 
-import { button, html, notify, put } from "./dom.js";
+import { button, div, html, notify, put } from "./dom.js";
 
 function sheet(heading, ...content) {
   return html("section", { class: "sheet" }, html("h1", {}, heading), content);
@@ -13,25 +13,13 @@ function paragraphs(text) {
 export function consentView(screen, send) {
   const decline = () =>
     put(consent, html("h1", {}, "Thank you anyway"), html("p", {}, "Nothing was recorded. You can close this page."));
-  const consent = sheet(
-    "Before you begin",
-    paragraphs(screen.text),
-    html(
-      "div",
-      { class: "buttons" },
-      button("I agree to take part", () => send({ do: "consent" }, { once: true }), { class: "primary" }),
-      button("I do not agree", decline),
-    ),
-  );
+  const agree = button("I agree to take part", () => send({ do: "consent" }, { once: true }), { class: "primary" });
+  const consent = sheet("Before you begin", paragraphs(screen.text), div("buttons", agree, button("I do not agree", decline)));
+  const resume = button("That was me: go on", () => send({ do: "resume" }, { once: true }));
   const question = sheet(
     "Have you been here before?",
     html("p", {}, "Somebody has already begun this study in this browser."),
-    html(
-      "div",
-      { class: "buttons" },
-      button("That was me: go on", () => send({ do: "resume" }, { once: true })),
-      button("I am somebody else", () => put(element, consent)),
-    ),
+    div("buttons", resume, button("I am somebody else", () => put(element, consent))),
   );
   const element = html("div", {}, screen.predecessor ? question : consent);
   return { element };
@@ -47,15 +35,11 @@ function field(question, longest) {
         : html("input", { name, required, type: "number", step: "any", min: question.least, max: question.most });
     return html("label", { class: "question" }, html("span", {}, text), input);
   }
+  const radio = (value) => html("input", { name, required, type: "radio", value });
   const options = question.options.map((option, index) =>
-    html(
-      "label",
-      {},
-      html("input", { name, required, type: "radio", value: kind === "scale" ? index + 1 : option }),
-      html("span", {}, option),
-    ),
+    html("label", {}, radio(kind === "scale" ? index + 1 : option), html("span", {}, option)),
   );
-  return html("fieldset", { class: "question" }, html("legend", {}, text), html("div", { class: kind }, options));
+  return html("fieldset", { class: "question" }, html("legend", {}, text), div(kind, options));
 }
 
 export function questionsView(screen, send) {
@@ -90,7 +74,7 @@ export function doneView(screen) {
   const copy = () => navigator.clipboard.writeText(screen.code).then(() => notify("Copied"));
   const back = screen.url && html("a", { class: "button primary", href: screen.url }, "Return to the site that sent you");
   const copying = navigator.clipboard && button("Copy the code", copy, { class: back ? null : "primary" });
-  return { element: sheet("All done", paragraphs(screen.text), code, html("div", { class: "buttons" }, back, copying)) };
+  return { element: sheet("All done", paragraphs(screen.text), code, div("buttons", back, copying)) };
 }
 
 export function problemView(screen) {

@@ -1,7 +1,7 @@
 // Playing: the board as the seat sees it, and the controls.
 
 import { ring, trail } from "./board.js";
-import { button, hotkey, html, notify, put } from "./dom.js";
+import { button, div, hotkey, html, notify, put } from "./dom.js";
 import { Stage, breakdown, card, member } from "./stage.js";
 import { Pad, keyMove, moveMarks, moveToward } from "./steering.js";
 
@@ -67,13 +67,13 @@ export function gameView(first, send) {
     button([name, intent < 9 && hotkey(String(intent + 1))], () => report(intent)),
   );
   const standing = html("p", { class: "standing" });
-  const destinations = card("destinations", "Your destination", html("div", { class: "choices" }, choices));
+  const destinations = card("destinations", "Your destination", div("choices", choices));
   const stage = new Stage(
     scenery,
     scenery.round,
     standing,
     destinations,
-    html("div", { class: "card controls" }, pad.element, html("div", { class: "deeds" }, workButton, waitButton)),
+    div("card controls", pad.element, div("deeds", workButton, waitButton)),
     card("rules", "How to play", rules()),
   );
   stage.status.append(button("Rules", toggleRules, { class: "help" }));
@@ -102,11 +102,11 @@ export function gameView(first, send) {
   function overlay() {
     if (showsRules) {
       const close = button([screen.step ? "Close" : "Start", hotkey("Enter")], toggleRules, { class: "primary" });
-      return html("div", { class: "briefing" }, html("div", {}, rules()), close);
+      return div("briefing", html("div", {}, rules()), close);
     }
     if (screen.pause !== "next") return null;
     const outcome = screen.lessons ? html("h2", {}, "Tutorial complete") : [html("h2", {}, screen.outcome), breakdown(screen)];
-    return html("div", { class: "result" }, outcome, button([scenery.onward, hotkey("Enter")], resume, { class: "primary" }));
+    return div("result", outcome, button([scenery.onward, hotkey("Enter")], resume, { class: "primary" }));
   }
 
   function update(next) {

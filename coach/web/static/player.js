@@ -1,6 +1,6 @@
 // Stepping through a finished game.
 
-import { button, html, put, svg } from "./dom.js";
+import { button, div, html, put, svg } from "./dom.js";
 
 const FRAME_MS = 350;
 const ICONS = { play: "M3 1l8 5-8 5z", pause: "M2 1h3v10H2zM7 1h3v10H7z", back: "M2 1h2v10H2zM11 1L4 6l7 5z", on: "M8 1h2v10H8zM1 1l7 5-7 5z" };
@@ -11,18 +11,13 @@ const icon = (name) => svg("svg", { viewBox: "0 0 12 12" }, svg("path", { d: ICO
 export class Player {
   constructor(last, onFrame) {
     Object.assign(this, { last, onFrame, frame: 0, timer: null });
-    this.strip = html("div", { class: "strip" });
+    this.strip = div("strip");
     this.slider = html("input", { type: "range", min: 0, max: last, value: 0, "aria-label": "Step" });
     this.slider.addEventListener("input", () => this.seek(this.slider.valueAsNumber));
     this.playButton = button(icon("play"), () => this.toggle(), { "aria-label": "Play or pause" });
-    this.element = html(
-      "div",
-      { class: "card player" },
-      html("div", { class: "track" }, this.strip, this.slider),
-      button(icon("back"), () => this.seek(this.frame - 1), { "aria-label": "Step back" }),
-      this.playButton,
-      button(icon("on"), () => this.seek(this.frame + 1), { "aria-label": "Step forward" }),
-    );
+    const back = button(icon("back"), () => this.seek(this.frame - 1), { "aria-label": "Step back" });
+    const on = button(icon("on"), () => this.seek(this.frame + 1), { "aria-label": "Step forward" });
+    this.element = div("card player", div("track", this.strip, this.slider), back, this.playButton, on);
   }
 
   paint(colours) {

@@ -1,7 +1,7 @@
 // The replay of a game, with what the coach believed and advised.
 
 import { ring, trail } from "./board.js";
-import { button, html, put } from "./dom.js";
+import { button, div, html, put } from "./dom.js";
 import { Player } from "./player.js";
 import { Stage, breakdown, member } from "./stage.js";
 
@@ -15,7 +15,7 @@ export function replayView(screen, send) {
   const player = new Player(frames.length - 1, show);
   const minds = html("section", { class: "card minds" });
   const again = button("Play again", () => send({ do: "next" }, { once: true }), { class: "primary" });
-  const stage = new Stage(scenery, `Replay of ${scenery.round.toLowerCase()}`, player.element, minds, html("div", { class: "onward" }, again));
+  const stage = new Stage(scenery, `Replay of ${scenery.round.toLowerCase()}`, player.element, minds, div("onward", again));
   const isAdvised = (frame) => advice[frame].some((intent) => intent >= 0);
 
   function mind(probs, index) {

@@ -1,7 +1,7 @@
 // The review after a trial, in which the participant corrects where they were heading.
 
 import { ring } from "./board.js";
-import { button, html, notify } from "./dom.js";
+import { button, div, html, notify } from "./dom.js";
 import { Player } from "./player.js";
 import { Stage, card } from "./stage.js";
 
@@ -64,19 +64,10 @@ export function reviewView(first, send) {
     button(html("span", { class: "member" }, html("i", { style: { background: placeColour(intent) } }), name), () => correct(intent)),
   );
   const undo = button("Undo", takeBack);
-  const stage = new Stage(
-    scenery,
-    `Review of ${scenery.round.toLowerCase()}`,
-    player.element,
-    card(
-      "fix",
-      "Fix a destination",
-      html("div", { class: "stretch" }, bounds.map(({ row }) => row)),
-      html("p", {}, "In those steps I was really heading for:"),
-      html("div", { class: "choices" }, choices),
-    ),
-    html("div", { class: "onward" }, undo, button("All correct, continue", () => send({ do: "next" }, { once: true }), { class: "primary" })),
-  );
+  const rows = div("stretch", bounds.map(({ row }) => row));
+  const fix = card("fix", "Fix a destination", rows, html("p", {}, "In those steps I was really heading for:"), div("choices", choices));
+  const onward = button("All correct, continue", () => send({ do: "next" }, { once: true }), { class: "primary" });
+  const stage = new Stage(scenery, `Review of ${scenery.round.toLowerCase()}`, player.element, fix, div("onward", undo, onward));
 
   function show(frame) {
     const intent = intents[frame];

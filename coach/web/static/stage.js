@@ -1,32 +1,22 @@
 // What games and replays share: the coach and its balloon, the board, and a panel of controls.
 
 import { Board } from "./board.js";
-import { html, put } from "./dom.js";
+import { div, html, put } from "./dom.js";
 
 export class Stage {
   constructor(scenery, round, ...panel) {
     this.board = new Board(scenery);
     this.news = html("strong");
     this.speech = html("span");
-    this.reply = html("div", { class: "reply" });
+    this.reply = div("reply");
     this.stats = html("dl", { class: "stats" });
-    this.overlay = html("div", { class: "overlay" });
-    this.status = html(
-      "div",
-      { class: "status" },
-      html("div", { class: "names" }, html("h1", {}, scenery.task, " ", html("small", {}, round)), member(scenery, scenery.seat)),
-      this.stats,
-      this.board.zoom,
-    );
+    this.overlay = div("overlay");
+    const names = div("names", html("h1", {}, scenery.task, " ", html("small", {}, round)), member(scenery, scenery.seat));
+    this.status = div("status", names, this.stats, this.board.zoom);
     const words = html("p", { "aria-live": "polite" }, html("b", {}, scenery.speaker), this.news, " ", this.speech);
-    this.element = html(
-      "div",
-      { class: "stage", style: { "--ratio": scenery.width / scenery.height } },
-      this.status,
-      html("div", { class: "coach" }, html("img", { src: "static/coach.svg", alt: "" }), html("div", { class: "balloon" }, words, this.reply)),
-      html("div", { class: "table" }, this.board.element, this.overlay),
-      html("div", { class: "panel" }, panel),
-    );
+    const coach = div("coach", html("img", { src: "static/coach.svg", alt: "" }), div("balloon", words, this.reply));
+    this.element = div("stage", this.status, coach, div("table", this.board.element, this.overlay), div("panel", panel));
+    this.element.style.setProperty("--ratio", scenery.width / scenery.height);
   }
 
   /** `mood` is advice, question or calm. */

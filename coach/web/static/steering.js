@@ -1,7 +1,7 @@
 // Turning keys, the pad and taps on the board into moves.
 
 import { marker } from "./board.js";
-import { button, hotkey, html, put, svg } from "./dom.js";
+import { button, div, hotkey, put, svg } from "./dom.js";
 
 const ARROWS = { up: [0, -1], left: [-1, 0], down: [0, 1], right: [1, 0] };
 const SPARE_KEYS = ["q", "r", "f"]; // For exits that no arrow key is left to point at.
@@ -64,7 +64,7 @@ export class Pad {
     this.buttons = [...Object.keys(ARROWS), ...SPARE_KEYS].map((key) =>
       button(svg("svg", { viewBox: "-.2 -.2 .4 .4" }), () => press(key), { name: key, "aria-label": label(key) }),
     );
-    this.element = html("div", { class: "pad" }, this.buttons);
+    this.element = div("pad", this.buttons);
     this.buttons.forEach((each) => ARROWS[each.name] || each.append(hotkey(each.name.toUpperCase())));
   }
 
