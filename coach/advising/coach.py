@@ -14,7 +14,7 @@ from coach.learning.tabulated import observer_by_table, uses_table
 from coach.model import Model, model_for
 from coach.values.interface import Decide, Settings, View
 from teamenvs.common.cache import Recomputes
-from teamenvs.common.jit import kernel
+from teamenvs.common.jit import bound, kernel
 from teamenvs.common.rng import EPISODE, STEP
 from teamenvs.envs.world import Advice, World
 from teamenvs.task import NONE
@@ -80,34 +80,40 @@ class Coach(Recomputes):
 
     def decide(self) -> np.ndarray:
         """Return the strategy's `advice[N, A]`, with -1 for none."""
-        if self.world.max_cycles != self._planned_cycles:
+        world = self.world
+        if world.max_cycles != self._planned_cycles:
             self._plan_again()
-        advice, _ = self.latest = self._nothing if self.world.is_over else self._decide(self.outlook())
-        return advice
+        self.latest = self._nothing if world.is_over else self._decide(self.outlook())
+        return self.latest[0]
 
     def say(self, advice: np.ndarray) -> Advice:
         """Pay for `advice[N, A]`, and give the world what the members hear now. Its next `Step` will hold both.
 
-        The advice must be valid int64 indices. What the limits do not allow is dropped from it, in place.
+        The advice must be valid indices. What the limits do not allow is dropped from it, in place.
         """
-        world, settings = self.world, self.settings
+        world, delay = self.world, self.settings.delay
         said = world.silence
-        if settings.delay or advice.tobytes() != self._nothing_as_bytes:  # The cheapest test for silence.
-            messages, cost = np.empty(world.size, np.int64), np.empty(world.size)
-            _pay(
-                settings.cost, settings.member_cost, -1 if settings.budget is None else settings.budget,
-                settings.first_step, settings.delay, world.rng.clock, world.steps_left,
-                advice, self.view.interventions, messages, cost,
-            )  # fmt: skip
-            if settings.delay:
-                advice, self._on_the_way = self._on_the_way[0], np.concatenate([self._on_the_way[1:], advice[None]])
+        if delay or advice.tobytes() != self._nothing_as_bytes:  # The cheapest test for silence.
+            advice, messages, cost = np.ascontiguousarray(advice, np.int64), said.messages.copy(), said.cost.copy()
+            self._pay(world.rng.clock, advice, messages, cost)
+            heard = advice.copy()
+            if delay:
+                heard, self._on_the_way = self._on_the_way[0], np.concatenate([self._on_the_way[1:], [heard]])
             if self.filter:
-                self.filter.advise(advice)
-                said = Advice(advice, said.actions, messages, cost)
+                self.filter.advise(heard)
+                said = Advice(heard, said.actions, messages, cost)
             else:
-                said = Advice(said.intents, advice, messages, cost)
+                said = Advice(said.intents, heard, messages, cost)
         world.advice = said
         return said
+
+    @cached_property
+    def _pay(self) -> Callable[..., None]:
+        settings, world, budget = self.settings, self.world, self.settings.budget
+        return bound(
+            _pay, settings.cost, settings.member_cost, NONE if budget is None else budget, settings.first_step,
+            settings.delay, world.steps_left, self.view.interventions, later=(world.rng.clock, *world.silence[1:]),
+        )  # fmt: skip
 
     @cached_property
     def _observe(self) -> Callable[[], None]:
@@ -125,8 +131,8 @@ class Coach(Recomputes):
 
 @kernel
 def _pay(
-    cost: float, member_cost: float, budget: int, first_step: int, delay: int, clock: np.ndarray,
-    steps_left: np.ndarray, advice: np.ndarray, interventions: np.ndarray, messages: np.ndarray, costs: np.ndarray,
+    cost: float, member_cost: float, budget: int, first_step: int, delay: int, steps_left: np.ndarray,
+    interventions: np.ndarray, clock: np.ndarray, advice: np.ndarray, messages: np.ndarray, costs: np.ndarray,
 ) -> None:  # fmt: skip
     """Drop advice that is too early, would arrive too late, or is past a `budget` other than -1. Count the rest."""
     for env in range(len(advice)):

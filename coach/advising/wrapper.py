@@ -135,7 +135,8 @@ class CoachWrapper(Wrapper):
         self.after_step(obs, infos)
 
     def after_step(self, obs: Any, infos: Any) -> np.ndarray | None:
-        coach, adapter, paid = self._coach, self.env_adapter, self.world.last.advice
+        coach, adapter = self._coach, self.env_adapter
+        paid = coach.world.last.advice
         coach.see()
         said = coach.say(coach.decide())
         if coach.filter:
@@ -143,7 +144,7 @@ class CoachWrapper(Wrapper):
         else:
             adapter.report("advised_action", said.actions, infos)
         adapter.report("intervention_cost", self._costs, infos)
-        return None if paid is self.world.silence else -paid.cost
+        return None if paid is coach.world.silence else -paid.cost
 
     def for_threads(self) -> Callable[[VecEnv], "CoachWrapper"] | None:
         """Return what coaches another batch likewise, unless this one holds any user's code. `evaluate` uses it."""

@@ -22,6 +22,7 @@ COMMANDS = {
     "layout": ("layouts:layout", "Generate a random layout."),
     "bench": ("bench:bench", "Score coaches, and write a leaderboard."),
     "cross-play": ("pairings:cross_play", "Score pairings of partners, uncoached and coached."),
+    "frontier": ("frontier:frontier", "Trace reward against advice, over costs or budgets."),
     "play": ("play:play", "Play one seat in the browser, with a live coach."),
     "study": ("study:app", "Run a study with people in the browser."),
 }

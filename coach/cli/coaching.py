@@ -55,6 +55,11 @@ def evaluate(
     delta: options.Delta = None,
     theta: options.Theta = 0.5,
     cost: options.Cost = None,
+    member_cost: options.MemberCost = None,
+    budget: options.Budget = None,
+    delay: options.Delay = None,
+    noise: options.Noise = None,
+    dropout: options.Dropout = None,
     first_step: options.FirstStep = 0,
     advisable: options.Advisable = None,
     accept: options.TeamAccept = None,
@@ -82,6 +87,7 @@ def evaluate(
         certainty=certainty,
         first_step=first_step,
         advisable=options.member_names(advisable),
+        **options.limits(task, member_cost, budget, delay, noise, dropout),
     )
     with progress_bar("Coaching", episodes) as advance:
         summary = coach.evaluate(env, team, episodes, seed, advance).summary()

@@ -21,6 +21,11 @@ def record(
     labelled: Annotated[float, Option(help="The share of episodes, from the first, that keep their intents.")] = 0.3,
     model: Annotated[Path | None, Option(help="Coach the team with this model.")] = None,
     strategy: options.StrategyName = None,
+    member_cost: options.MemberCost = None,
+    budget: options.Budget = None,
+    delay: options.Delay = None,
+    noise: options.Noise = None,
+    dropout: options.Dropout = None,
     accept: options.TeamAccept = None,
     temperature: options.Temperature = "0.3",
     distraction: options.Distraction = "0",
@@ -29,14 +34,17 @@ def record(
     """Record episodes of the scripted team."""
     check_writable(output, task, model)
     check_number("--labelled", labelled, 0, 1)
-    if model is None and strategy is not None:
-        raise InputError(f"--strategy {strategy} needs a --model to coach with")
     world = teamenvs.load_task(task)
+    limits = options.limits(world, member_cost, budget, delay, noise, dropout)
+    if model is None and (strategy is not None or limits):
+        raise InputError(
+            f"{f'--strategy {strategy}' if strategy else 'a limit on advice'} needs a --model to coach with"
+        )
     team = options.scripted_team(world, accept, temperature, distraction)
     env: Any = teamenvs.make_vec(world, batch_size(world, episodes))
     if model is not None:
         p_accept = options.acceptance("--accept", accept, world.num_agents)
-        env = coach.CoachWrapper(env, coach.load(model, world), strategy, p_accept=p_accept)
+        env = coach.CoachWrapper(env, coach.load(model, world), strategy, p_accept=p_accept, **limits)
     with progress_bar("Recording", episodes) as advance:
         played = teamenvs.record(env, team, episodes, seed, labelled, advance)
     teamenvs.write_episodes(played, output)

@@ -2,12 +2,14 @@
 
 import math
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from teamenvs import InputError, Task, Team
-from teamenvs.common.errors import check_per_member
+from coach.values.sensor import Sensor
+from teamenvs import InputError, Task, Team, TeamSpec
+from teamenvs.common.errors import check_per_member, import_extra
+from teamenvs.common.files import check_writable
 
 TaskName = Annotated[str, Argument(metavar="TASK", help="A built-in task's name, or a layout file.")]
 EpisodeFile = Annotated[Path, Argument(metavar="FILE", help="An episode file: CSV, optionally gzipped.")]
@@ -40,6 +42,11 @@ Certainty = Annotated[str, Option(metavar="NAME", help="For value and rule: mode
 Delta = Annotated[float | None, Option(help="The gain that advice must promise beyond its cost. [default: the task's]")]
 Theta = Annotated[float, Option(help="How sure the coach must be under --certainty confidence.")]
 Cost = Annotated[float | None, Option(help="The cost of one intervention. [default: the task's]")]
+MemberCost = Annotated[float | None, Option(help="The further cost of each member addressed. [default: 0]")]
+Budget = Annotated[int | None, Option(min=0, help="The most interventions in an episode. [default: any number]")]
+Delay = Annotated[int | None, Option(min=0, help="The steps that advice takes to arrive. [default: 0]")]
+Noise = Annotated[str | None, Option(metavar="P", help=f"The probability that the coach misreads an action. {_EACH}")]
+Dropout = Annotated[str | None, Option(metavar="P", help=f"The probability that it misses an action. {_EACH}")]
 FirstStep = Annotated[int, Option(min=0, help="The first step at which advice may be given.")]
 Advisable = Annotated[
     str | None, Option(metavar="MEMBERS", help="Who can be advised, such as 0 or 0,2. [default: everybody]")
@@ -60,6 +67,32 @@ def per_member(option: str, text: str, members: int, most: float = 1) -> list[fl
 def acceptance(option: str, text: str | None, members: int) -> list[float] | None:
     """Read what a coach is told of its team. None, and "infer", leave that to the coach."""
     return None if text in (None, "infer") else per_member(option, str(text), members)
+
+
+def limits(
+    task: TeamSpec,
+    member_cost: float | None,
+    budget: int | None,
+    delay: int | None,
+    noise: str | None,
+    dropout: str | None,
+) -> dict[str, Any]:
+    """Return those of the coach's limits that were given, as `CoachWrapper` takes them."""
+    rates = (
+        per_member(name, text or "0", task.num_agents) for name, text in (("--noise", noise), ("--dropout", dropout))
+    )
+    sensor = None if noise is None and dropout is None else Sensor(*rates)
+    given = {"member_cost": member_cost, "budget": budget, "delay": delay, "sensor": sensor}
+    return {name: value for name, value in given.items() if value is not None}
+
+
+def check_figure(output: Path | None, *inputs: str | Path | None) -> None:
+    """Fail now, rather than after the work, if a plot is wanted and cannot be written."""
+    if output is not None:
+        check_writable(output, *inputs)
+        if output.suffix.lower() not in (".png", ".svg", ".pdf"):
+            raise InputError(f"{output}: a plot is written as .png, .svg or .pdf")
+        import_extra("matplotlib.figure", "plot")
 
 
 def member_names(text: str | None) -> list[str] | None:

@@ -12,8 +12,6 @@ from agents.scripted.population import partners_in_turn
 from coach.cli import options
 from coach.cli.output import print_json, print_table, progress_bar, say
 from coach.experiments import pairings, plots
-from teamenvs.common.errors import InputError, import_extra
-from teamenvs.common.files import check_writable
 
 _TRAINING_EPISODES, _LABELLED = 500, 0.3
 
@@ -31,11 +29,7 @@ def cross_play(
     """Pair partners of different conventions, and score each pairing uncoached and coached."""
     world = teamenvs.load_task(task)
     teams = agents.partners(world, split)
-    if output is not None:
-        check_writable(output, task, model)
-        if output.suffix.lower() not in (".png", ".svg", ".pdf"):
-            raise InputError(f"{output}: a heat map is written as .png, .svg or .pdf")
-        import_extra("matplotlib.figure", "plot")
+    options.check_figure(output, task, model)
     if model is None:
         with progress_bar("Learning from the train partners' self-play"):
             trainees = partners_in_turn(world, "train", mixed=False)

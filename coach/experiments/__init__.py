@@ -1,5 +1,6 @@
 """Experiments that set the coach and the scripted teams side by side."""
 
+from coach.experiments.frontiers import frontier, plot_frontier
 from coach.experiments.model_plots import plot_actions, plot_beliefs, plot_policy
 from coach.experiments.pairings import cross_play
 from coach.experiments.replay import save_replay
@@ -15,8 +16,10 @@ __all__ = [
     "Training",
     "Tuning",
     "cross_play",
+    "frontier",
     "plot_actions",
     "plot_beliefs",
+    "plot_frontier",
     "plot_policy",
     "run_benchmark",
     "save_replay",

@@ -120,7 +120,7 @@ def _score_coached(cell: Cell, model: Model, training: Episodes) -> Score:
         env = CoachWrapper(
             make_vec(cell.task, batch_size(cell.task, episodes)), model, strategy, delta=delta,
             cost=scenario.cost, p_accept=scenario.acceptance(members), first_step=scenario.first_step,
-            advisable=scenario.advisable,
+            advisable=scenario.advisable, **scenario.limits,
         )  # fmt: skip
         team = make_team(members, cell.task, scenario.p_accept)
         summary = evaluate(env, team, episodes, cell.seed_for(use)).summary()

@@ -13,8 +13,9 @@ from coach.experiments.entrants import Coach, has_table, list_entrants
 from coach.experiments.scenarios import SCENARIOS, Members, Partners, Scenario, Training, make_team, select
 from coach.experiments.sources import our_digest, search_in
 from coach.experiments.workers import run_all
+from coach.values.interface import LIMITS
 from teamenvs import InputError, Task, load_task, make_vec
-from teamenvs.common.errors import check_count, check_number
+from teamenvs.common.errors import check_choice, check_count, check_number
 from teamenvs.common.files import PathLike, check_writable, replacing
 from teamenvs.common.threads import is_built_in
 from teamenvs.data.spreadsheets import quote
@@ -121,7 +122,11 @@ def _list_cells(scenario: Scenario, coaches: Any, seed: int) -> list[Cell]:
     except InputError as error:
         raise type(error)(f"scenario {scenario.name}: {error}") from error
     teams = scenario.training.members, scenario.coached
-    is_own = not (is_built_in(task) and all(type(team) in _SCRIPTED for team in teams))
+    is_own = not (
+        is_built_in(task)
+        and is_built_in(scenario.limits.get("sensor") or task)
+        and all(type(team) in _SCRIPTED for team in teams)
+    )
     trainers, coached = (team if type(team) in _SCRIPTED else type(team) for team in teams)
     described = {"task": _world(task), "training": vars(scenario.training) | {"members": trainers}, "coached": coached}
     settings = digest((our_digest(), vars(scenario) | described | {"seeds": ()}))
@@ -153,8 +158,16 @@ def _checked_task(scenario: Scenario) -> Task:
     task = load_task(scenario.task)
     if untrained_strategy(task) == "hedge":
         check_size(task)
+    for name in scenario.limits:
+        check_choice("limit", name, LIMITS)
     make_settings(
-        task, "none", scenario.cost, scenario.p_accept, first_step=scenario.first_step, advisable=scenario.advisable
+        task,
+        "none",
+        scenario.cost,
+        scenario.p_accept,
+        first_step=scenario.first_step,
+        advisable=scenario.advisable,
+        **scenario.limits,
     )
     if not isinstance(scenario.training, Training):
         raise InputError(f"training must be a Training, such as Training(team), not {scenario.training!r}")

@@ -1,14 +1,16 @@
 """The benchmark's scenarios, as frozen data. Any change to a released one raises its version."""
 
 import copy
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from types import MappingProxyType
+from typing import Any
 
 import agents
 from agents.scripted.population import partners_in_turn
 from agents.scripted.team import PerMember, ScriptedTeam
+from coach import Sensor
 from teamenvs import InputError, Task, Team, load_task
 from teamenvs.catalog import TaskLike
 from teamenvs.common.errors import unknown
@@ -97,6 +99,7 @@ class Scenario:
         episodes: how many are scored for each training set.
         seeds: each gives one training set, and the episodes that are scored with it.
         version: raised by any change to a released scenario.
+        limits: the coach's `budget`, `member_cost`, `delay` or `sensor`, as `CoachWrapper` takes them.
     """
 
     name: str
@@ -110,6 +113,7 @@ class Scenario:
     episodes: int = 1000
     seeds: tuple[int, ...] = (0, 1, 2, 3, 4)
     version: int = 1
+    limits: Mapping[str, Any] = field(default_factory=dict, hash=False)
 
     def acceptance(self, members: Members | Partners | Team) -> PerMember | None:
         """Return what the coach is told of `members`."""
@@ -150,6 +154,10 @@ SCENARIOS = MappingProxyType(
             *(
                 Scenario(f"{town}/standard", town, cost=1.0, training=Training(labelled=0.0), episodes=200)
                 for town in ("village", "city", "county")
+            ),
+            *(
+                Scenario(f"city/{name}", "city", 1.0, Training(labelled=0.0), episodes=200, limits={name: limit})
+                for name, limit in {"budget": 3, "member_cost": 0.3, "delay": 2, "sensor": Sensor(0.1, 0.5)}.items()
             ),
             _yard("standard", agents=4),
             _yard("eight_agents", agents=8),

@@ -77,7 +77,8 @@ def tune(
         jobs: how many processes to use.
         scheduler: the address of a Dask scheduler to use instead.
         progress: is told how many candidates are done, and of how many.
-        **settings: `CoachWrapper`'s `cost`, `p_accept`, `first_step` and `advisable`.
+        **settings: `CoachWrapper`'s `cost`, `p_accept`, `first_step`, `advisable` and limits.
+            With no `p_accept`, the team listens as the model has learned.
     """
     with_rules(model.task, "tune")
     strategy = strategy_to_tune(model, strategy)
@@ -143,4 +144,4 @@ def _simulate(
 ) -> Evaluation:
     batch = make_vec(model.task, batch_size(model.task, episodes))
     env = CoachWrapper(batch, model, strategy, **settings, **candidate._asdict())
-    return evaluate(env, LearnedTeam(model, batch, settings.get("p_accept", 1.0)), episodes, seed)
+    return evaluate(env, LearnedTeam(model, batch, settings.get("p_accept")), episodes, seed)

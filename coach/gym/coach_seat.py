@@ -11,7 +11,7 @@ from coach import Model, Settings, View
 from coach.advising.strategies import make_coach
 from coach.gym.advice_actions import advice_actions
 from coach.gym.one_seat import OneSeat, are_actions, bare_env, count_choices, describe_action, team_model
-from coach.values.interface import Decide
+from coach.values.interface import LIMITS, Decide
 from teamenvs import InputError, Team
 from teamenvs.catalog import TaskLike
 from teamenvs.common.errors import check_choice, check_count
@@ -21,7 +21,7 @@ from teamenvs.single_agent import SingleAgentEnv, SingleAgentVectorEnv
 from teamenvs.task import with_rules
 
 LEARNER = "coach"
-_SETTINGS = ("cost", "member_cost", "p_accept")
+_SETTINGS = ("cost", "p_accept", *LIMITS)
 
 
 class CoachSeat(OneSeat):
@@ -29,7 +29,8 @@ class CoachSeat(OneSeat):
 
     It observes each state field one-hot, the share of time left, and the filter's belief [A, X], flattened;
     the belief is zero once the episode is over. An action gives the advice `advice_of[action]`, and zeros are
-    silence. The `settings` are those of a `Coach`, whose part in deciding the learner takes.
+    silence. The `settings` are those of a `Coach`, whose part in deciding the learner takes. With a sensor or a
+    delay it observes that coach's reckoning or forecast, and with a budget also the share of it that is left.
     """
 
     def __init__(
@@ -42,7 +43,7 @@ class CoachSeat(OneSeat):
         self._coach = make_coach(self.world, team_model(model, task, team), "none", **settings)
         self.model, self.cost = self._coach.model, self._coach.settings.cost
         actions, self.advice_of = advice_actions(task)
-        size = self.world.state_size + task.num_agents * len(task.intents)
+        size = self.world.state_size + task.num_agents * len(task.intents) + (self._coach.settings.budget is not None)
         self._spaces = spaces.Box(0, 1, (size,), np.float32), actions
         self._choices = int(np.sum(count_choices(actions)))
         self._team_view: tuple[Any, Any] = None, None  # What the team will act on, once advised.
@@ -70,10 +71,11 @@ class CoachSeat(OneSeat):
 
     def _watch(self) -> tuple[Any, Any]:
         """Let the coach see, and return the learner's observation and infos."""
-        world, view, costs = self.world, self._coach.view, self.world.last.advice.cost.copy()
+        world, settings, costs = self.world, self._coach.settings, self.world.last.advice.cost.copy()
         self._coach.see()
-        belief = np.zeros_like(view.belief) if world.is_over else view.belief
-        obs = _observation(world.encode(view.state, world.steps), belief)
+        obs = _observation(world, settings, self._coach.view if world.is_over else self._coach.outlook())
+        if world.is_over:
+            obs[:, world.state_size :] = 0
         if not self.batched:
             return {LEARNER: obs[0]}, {LEARNER: {"task_reward": world.rewards.item(), "advice_cost": costs.item()}}
         return obs[:, None], {
@@ -81,7 +83,9 @@ class CoachSeat(OneSeat):
             "first": world.first.copy(),
             "task_reward": world.rewards.copy(),
             "advice_cost": costs,
-            "final_obs": _observation(self._team_view[1]["final_state"], np.zeros_like(belief))[:, None],
+            "final_obs": np.pad(self._team_view[1]["final_state"], ((0, 0), (0, obs.shape[1] - world.state_size)))[
+                :, None
+            ],
         }
 
 
@@ -96,7 +100,7 @@ class CoachEnv(SingleAgentEnv):
         render_mode: `rgb_array`, `ansi`, `human` or None.
         max_cycles: the most steps in an episode. None is the task's horizon.
         **settings: the `team` (scripted by default), the filter's `model` or its file (by default fitted to the team),
-            the `cost` of advice, and the `p_accept` that the filter assumes (by default inferred).
+            and `CoachWrapper`'s `cost`, `p_accept`, `member_cost`, `budget`, `delay` and `sensor`.
     """
 
     def __init__(
@@ -115,7 +119,7 @@ class CoachVectorEnv(SingleAgentVectorEnv):
         render_mode: `rgb_array`, `ansi` or None.
         max_cycles: the most steps in an episode. None is the task's horizon.
         **settings: the `team` (scripted by default), the filter's `model` or its file (by default fitted to the team),
-            the `cost` of advice, and the `p_accept` that the filter assumes (by default inferred).
+            and `CoachWrapper`'s `cost`, `p_accept`, `member_cost`, `budget`, `delay` and `sensor`.
     """
 
     def __init__(
@@ -152,20 +156,23 @@ class LearnedStrategy:
     def __call__(self, model: Model, settings: Settings) -> Decide:
         task = with_rules(model.task, "a policy from the coach's seat")
         world = TaskWorld(task, 1, self._max_cycles, False)
-        return functools.partial(self._decide, world, settings.delay, *advice_actions(task))
+        return functools.partial(self._decide, world, settings, *advice_actions(task))
 
     def _decide(
-        self, world: TaskWorld, delay: int, space: Any, advice_of: Any, view: View
+        self, world: TaskWorld, settings: Settings, space: Any, advice_of: Any, view: View
     ) -> tuple[np.ndarray, np.ndarray]:
         # An episode begins with all its steps left. A view made by hand, which has no acceptance, is always `first`.
         if self._max_cycles is None and view.acceptance is not None and view.first.any():
-            world.max_cycles = int(view.steps_left[view.first].max()) + delay
-        obs = _observation(world.encode(view.state, world.max_cycles - view.steps_left), view.belief)
+            world.max_cycles = int(view.steps_left[view.first].max()) + settings.delay
+        obs = _observation(world, settings, view)
         actions = np.asarray(self._policy(obs))
         if actions.shape != (len(obs), *space.shape) or not are_actions(actions, space):
             raise InputError(f"for each observation, the coach's policy must return {describe_action(space)}")
         return advice_of[actions], np.zeros(len(obs))
 
 
-def _observation(encoded_states: np.ndarray, belief: np.ndarray) -> np.ndarray:
-    return np.hstack([encoded_states, belief.reshape(len(belief), -1)], dtype=np.float32)
+def _observation(world: TaskWorld, settings: Settings, view: View) -> np.ndarray:
+    parts = [world.encode(view.state, world.max_cycles - view.steps_left), view.belief.reshape(len(view.belief), -1)]
+    if settings.budget is not None:
+        parts.append((settings.budget - view.interventions[:, None]) / max(settings.budget, 1))
+    return np.hstack(parts, dtype=np.float32)

@@ -14,6 +14,7 @@ from teamenvs.common.cache import Recomputes
 from teamenvs.task import with_rules
 
 CERTAINTIES = ("mode", "confidence", "expectation")
+LIMITS = ("member_cost", "budget", "delay", "sensor")
 ON_COURSE = 0.9  # A member who holds an intent with this probability is not told to.
 
 
@@ -104,8 +105,8 @@ class View:
         return view
 
 
-# Returns new arrays: `advice[N, A]`, with -1 for none, and the `gain[N]` in task reward that the best advice
-# is expected to bring, whether or not it is given.
+# Returns `advice[N, A]`, with -1 for none, and the `gain[N]` in task reward that the best advice is expected to bring,
+# whether or not it is given. For a live view, the next call may overwrite them.
 Decide = Callable[[View], tuple[np.ndarray, np.ndarray]]
 
 
@@ -141,7 +142,7 @@ class Values(Recomputes, ABC):
 
     @abstractmethod
     def best_advice(self, margin: float, view: View) -> tuple[np.ndarray, np.ndarray]:
-        """Return new arrays: the best `advice[N, A]`, or -1 unless it beats `margin`, and its expected `gain[N]`.
+        """Return the best `advice[N, A]`, or -1 unless it beats `margin`, and its expected `gain[N]`.
 
         The gain is net of `member_cost`, and of what the budget would be worth if it were kept. This is called once
         for every step of the same N episodes.

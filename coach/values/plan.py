@@ -31,7 +31,7 @@ _DOUBTS = (0.0, 0.25, 0.5, 1.0)  # Each variant's discount on what a kept interv
 _BLOCK = 8  # Episodes that are decided at once, one in each lane.
 _ACROSS = unrolled(_BLOCK)
 
-_Call = tuple[Callable[[], None], np.ndarray, np.ndarray]  # With the advice and gain that it writes.
+_Call = tuple[Callable[[], None], tuple[np.ndarray, np.ndarray]]  # With the advice and gain that it writes.
 
 
 class ExactValues(Values):
@@ -41,11 +41,14 @@ class ExactValues(Values):
     p_slow, pace = 0.0, 1.0  # The probability that the team is slower than its model, and its speed if so.
 
     def best_advice(self, margin: float, view: View) -> tuple[np.ndarray, np.ndarray]:
+        if call := self._bound.get((margin, view)):
+            call[0]()
+            return call[1]
         if self.settings.member_cost or self.settings.budget is not None:
             return self._best_within_limits(margin, view)
-        decide, advice, gain = self._bound.get((margin, view)) or self._prepare(margin, view)
+        decide, decision = self._prepare(margin, view)
         decide()
-        return advice.copy(), gain.copy()
+        return decision
 
     def _best_within_limits(self, margin: float, view: View) -> tuple[np.ndarray, np.ndarray]:
         """The general form of `_decide`, in which each member may be left out, and advice uses up the budget."""
@@ -74,8 +77,8 @@ class ExactValues(Values):
             self.advisable, margin, np.empty((-(-size // _BLOCK), 3, _BLOCK), np.int64), self._scratch, advice, gain,
         )  # fmt: skip
         if not (view.is_live and view.has_rows):
-            return partial(_decide, *arguments), advice, gain
-        return self._bound.setdefault((margin, view), (bound(_decide, *arguments), advice, gain))
+            return partial(_decide, *arguments), (advice, gain)
+        return self._bound.setdefault((margin, view), (bound(_decide, *arguments), (advice, gain)))
 
     @cached_property
     def _bound(self) -> dict[tuple[float, View], _Call]:

@@ -80,9 +80,13 @@ class DictAdapter:
                 obs[agent][columns.start + len(task.intents) : columns.stop] = hints[seat]
 
     def report(self, key: str, values: np.ndarray, infos: Any) -> None:
-        is_by_agent = values.ndim == 2
-        for seat, agent in self._seats:
-            infos[agent][key] = values.item(seat if is_by_agent else 0)
+        if values.ndim == 2:
+            for seat, agent in self._seats:
+                infos[agent][key] = values.item(seat)
+        else:
+            value = values.item()
+            for agent in self._agents:
+                infos[agent][key] = value
 
     def read(self, key: str, infos: Any) -> np.ndarray | None:
         return stacked(infos, key, self._agents)

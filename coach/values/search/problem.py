@@ -22,7 +22,6 @@ def objective_of(subtasks: Described, motion: Motion, settings: Settings, horizo
         price=price,
         member_cost=settings.member_cost,
         loyalty=settings.member_cost + 0.4 * price * is_late,  # Or every error in the forecast changes the plan.
-        foresight=0.7 if is_late else 1.0,
         variance=0.01 + 0.4 * motion.variance + 0.8 * drift,
         drift=drift,
         haste=min(0.1 + 12 * drift, 0.36) / horizon,

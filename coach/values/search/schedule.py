@@ -40,7 +40,6 @@ class Objective(NamedTuple):
     price: float  # Of an intervention.
     member_cost: float  # Of a message.
     loyalty: float  # What it is worth that a member need not change its intent.
-    foresight: float  # How far the coach will be able to tell, in time, that later advice is not needed.
     variance: float  # What each step adds to the variance of a time.
     drift: float  # The probability that a member drops a sound intent in a step.
     haste: float  # The share of its pay that a sub-task loses for each step until it ends.

@@ -104,12 +104,7 @@ def _least_cost(
         lost += waste
         waste = fade * waste + forecast.waste[step]
         all_follow *= forecast.stay[step]
-        cost = (
-            lost
-            + has_backlog * forecast.backlog[step]
-            + objective.price * (1 - objective.foresight * all_follow)
-            + onward[step]
-        )
+        cost = lost + has_backlog * forecast.backlog[step] + objective.price * (1 - all_follow) + onward[step]
         least = min(least, cost)
     return least
 
