@@ -96,7 +96,6 @@ class CoachWrapper(Wrapper):
             self.world, model, strategy, p_accept, cost=cost, member_cost=member_cost, delta=delta, theta=theta,
             certainty=certainty, first_step=first_step, advisable=advisable, budget=budget, delay=delay, sensor=sensor,
         )  # fmt: skip
-        self._costs = np.full(self.world.size, self.cost)
 
     @property
     def model(self) -> Model:
@@ -135,16 +134,13 @@ class CoachWrapper(Wrapper):
         self.after_step(obs, infos)
 
     def after_step(self, obs: Any, infos: Any) -> np.ndarray | None:
-        coach, adapter = self._coach, self.env_adapter
-        paid = coach.world.last.advice
+        coach = self._coach
+        world = coach.world
         coach.see()
         said = coach.say(coach.decide())
-        if coach.filter:
-            adapter.show("advice", said.intents, obs, infos)
-        else:
-            adapter.report("advised_action", said.actions, infos)
-        adapter.report("intervention_cost", self._costs, infos)
-        return None if paid is coach.world.silence else -paid.cost
+        key, heard = ("advice", said.intents) if coach.filter else ("advised_action", said.actions)
+        self.env_adapter.announce(key, heard, coach.settings.cost, obs, infos)
+        return None if world.last.advice is world.silence else -world.last.advice.cost
 
     def for_threads(self) -> Callable[[VecEnv], "CoachWrapper"] | None:
         """Return what coaches another batch likewise, unless this one holds any user's code. `evaluate` uses it."""

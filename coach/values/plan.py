@@ -28,8 +28,7 @@ from teamenvs.task import NONE
 
 _ROUNDING = 1e-5  # Values are stored as float32, whose noise must not pass for a gain.
 _DOUBTS = (0.0, 0.25, 0.5, 1.0)  # Each variant's discount on what a kept intervention will be worth.
-_BLOCK = 8  # Episodes that are decided at once, one in each lane.
-_ACROSS = unrolled(_BLOCK)
+_BLOCK = 8  # Episodes that are decided at once, one in each lane. A lone one is quicker in two.
 
 _Call = tuple[Callable[[], None], tuple[np.ndarray, np.ndarray]]  # With the advice and gain that it writes.
 
@@ -70,11 +69,12 @@ class ExactValues(Values):
 
     def _prepare(self, margin: float, view: View) -> _Call:
         size, members, intents = view.belief.shape
-        advice, gain = np.empty((size, members), np.int64), np.empty(size)
+        advice, gain, lanes = np.empty((size, members), np.int64), np.empty(size), _BLOCK if size > 2 else 2
         arguments = (
-            unrolled(members), unrolled(intents), *self._layers[0], self.p_slow, self.pace, view.row, view.steps_left,
-            view.belief, view.belief_if_ignored, self.acceptance(view) if view.acceptance is None else view.acceptance,
-            self.advisable, margin, np.empty((-(-size // _BLOCK), 3, _BLOCK), np.int64), self._scratch, advice, gain,
+            *map(unrolled, (lanes, members, intents)), *self._layers[0], self.p_slow, self.pace, view.row,
+            view.steps_left, view.belief, view.belief_if_ignored,
+            self.acceptance(view) if view.acceptance is None else view.acceptance, self.advisable, margin,
+            np.empty((-(-size // lanes), 3, lanes), np.int64), aligned(3, intents**members, lanes), advice, gain,
         )  # fmt: skip
         if not (view.is_live and view.has_rows):
             return partial(_decide, *arguments), (advice, gain)
@@ -83,10 +83,6 @@ class ExactValues(Values):
     @cached_property
     def _bound(self) -> dict[tuple[float, View], _Call]:
         return {}
-
-    @cached_property
-    def _scratch(self) -> np.ndarray:
-        return aligned(3, self._layers[0].values.shape[1], _BLOCK)
 
     @cached_property
     def _layers(self) -> list[Layers]:
@@ -109,30 +105,31 @@ class HedgedValues(ExactValues):
 
 @kernel
 def _decide(
-    members_hint: Hint, hint: Hint, layer_rows: np.ndarray, stored: np.ndarray, p_slow: float, pace: float,
-    rows: np.ndarray, steps_left: np.ndarray, belief: np.ndarray, belief_if_ignored: np.ndarray, acceptance: np.ndarray,
-    advisable: np.ndarray, margin: float, blocks: np.ndarray, scratch: np.ndarray, advice: np.ndarray, gain: np.ndarray,
+    across: Hint, members_hint: Hint, hint: Hint, layer_rows: np.ndarray, stored: np.ndarray, p_slow: float,
+    pace: float, rows: np.ndarray, steps_left: np.ndarray, belief: np.ndarray, belief_if_ignored: np.ndarray,
+    acceptance: np.ndarray, advisable: np.ndarray, margin: float, blocks: np.ndarray, scratch: np.ndarray,
+    advice: np.ndarray, gain: np.ndarray,
 ) -> None:  # fmt: skip
-    check_shapes((_ACROSS,), (blocks, scratch))
+    check_shapes((across,), (blocks, scratch))
     check_shapes((members_hint, hint), (belief, belief_if_ignored))
     size, members, intents = len(belief), length(members_hint, advisable), length(hint, belief[0, 0])
-    joint_intents, count = 1, (size + _BLOCK - 1) // _BLOCK
+    joint_intents, count = 1, (size + len(across) - 1) // len(across)
     for _ in range(members):
         joint_intents *= intents
     if stored.shape[1] != joint_intents:  # From here on, LLVM knows the length of a row.
         raise ValueError("the values are of another team")
     values, averaged, probs = scratch[0], scratch[1], scratch[2]
     for block in range(count):
-        for lane in range(_BLOCK):
-            env = blocks[block, 0, lane] = unsigned(min(block * _BLOCK + lane, size - 1))
+        for lane in range(len(across)):
+            env = blocks[block, 0, lane] = unsigned(min(block * len(across) + lane, size - 1))
             blocks[block, 1, lane] = _stored_row(layer_rows, steps_left[env], rows[env])
             blocks[block, 2, lane] = _stored_row(layer_rows, int(steps_left[env] * pace + 0.5), rows[env])
 
     for block in range(count):
-        envs = as_tuple(_ACROSS, blocks[block, 0])
-        in_time, if_slow = as_tuple(_ACROSS, blocks[block, 1]), as_tuple(_ACROSS, blocks[block, 2])
+        envs = as_tuple(across, blocks[block, 0])
+        in_time, if_slow = as_tuple(across, blocks[block, 1]), as_tuple(across, blocks[block, 2])
         if block + 1 < count:
-            for lane in range(_BLOCK):
+            for lane in range(len(across)):
                 prefetch(stored[unsigned(blocks[block + 1, 1, lane])])
                 prefetch(stored[unsigned(blocks[block + 1, 2, lane])])
         for at in range(joint_intents):
@@ -145,7 +142,7 @@ def _decide(
             for intent in range(intents):
                 store(probs[intent], 0, gather(belief, envs, (member, intent)))
             for at in range(stride):
-                store(averaged[at], 0, _average(probs, intents, left, at, stride))
+                store(averaged[at], 0, _average(across, probs, intents, left, at, stride))
             left = averaged
 
         # One member at a time, its axis turns from its intent into the intent that it is offered.
@@ -157,16 +154,16 @@ def _decide(
                 store(probs[intent], 0, gather(belief_if_ignored, envs, (member, intent)))
             for start in range(0, joint_intents, span):
                 for at in range(start, start + stride):
-                    ignored = (1 - p_accept) * _average(probs, intents, values, at, stride)
+                    ignored = (1 - p_accept) * _average(across, probs, intents, values, at, stride)
                     for intent in range(intents):
                         offered = values[unsigned(at + intent * stride)]
-                        store(offered, 0, p_accept * load(_ACROSS, offered, 0) + ignored)
+                        store(offered, 0, p_accept * load(across, offered, 0) + ignored)
 
-        tops = load(_ACROSS, values[0], 0)
+        tops = load(across, values[0], 0)
         for at in range(1, joint_intents):
-            tops = maximum(tops, load(_ACROSS, values[at], 0))
+            tops = maximum(tops, load(across, values[at], 0))
         store(probs[0], 0, tops)
-        for lane in range(_BLOCK):
+        for lane in range(len(across)):
             env, top = unsigned(blocks[block, 0, lane]), probs[0, lane]
             gain[env] = top - averaged[0, lane]
             for member in range(members):
@@ -189,9 +186,9 @@ def _stored_row(layer_rows: np.ndarray, steps_left: int, row: int) -> int:
 
 
 @subkernel
-def _average(probs: np.ndarray, intents: int, values: np.ndarray, start: int, stride: int) -> Lanes:
+def _average(across: Hint, probs: np.ndarray, intents: int, values: np.ndarray, start: int, stride: int) -> Lanes:
     """Average over one member's axis of the flat `values[Y, lanes]`, by `probs[X, lanes]`."""
-    found = load(_ACROSS, probs[0], 0) * load(_ACROSS, values[unsigned(start)], 0)
+    found = load(across, probs[0], 0) * load(across, values[unsigned(start)], 0)
     for intent in range(1, intents):
-        found = found + load(_ACROSS, probs[intent], 0) * load(_ACROSS, values[unsigned(start + intent * stride)], 0)
+        found = found + load(across, probs[intent], 0) * load(across, values[unsigned(start + intent * stride)], 0)
     return found

@@ -1,7 +1,8 @@
 """Reading and adding to what an env returns, in that env's own form. Nothing behind these knows the form."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
@@ -11,22 +12,37 @@ from teamenvs.envs.world import World
 from teamenvs.task import NONE, Task
 
 
-class Adapter(Protocol):
+class Adapter(ABC):
     """Stands between a `world` and the observations, rewards and infos of the env that plays it."""
 
     world: World
 
+    @abstractmethod
     def show(self, block: str, intents: np.ndarray, obs: Any, infos: Any) -> None:
         """Write `intents[N, A]` into infos, and into the observations' block of that name if they have one."""
 
+    @abstractmethod
     def report(self, key: str, values: np.ndarray, infos: Any) -> None:
         """Write `values[N]` or `values[N, A]` into infos."""
 
+    def announce(self, key: str, advice: np.ndarray, price: float, obs: Any, infos: Any) -> None:
+        """Give the members `advice[N, A]`, as `advice` or `advised_action`, and the price of an intervention."""
+        self._tell(key, advice, obs, infos)
+        self.report("intervention_cost", np.full(len(advice), price), infos)
+
+    @abstractmethod
     def read(self, key: str, infos: Any) -> np.ndarray | None:
         """Return what wrappers wrote under `key`, with a first axis N, or None."""
 
+    @abstractmethod
     def pay(self, extra: np.ndarray, rewards: Any) -> Any:
         """Return rewards by which the team gains `extra[N]`."""
+
+    def _tell(self, key: str, advice: np.ndarray, obs: Any, infos: Any) -> None:
+        if key == "advice":
+            self.show(key, advice, obs, infos)
+        else:
+            self.report(key, advice, infos)
 
 
 def adapter_of(env: Any) -> Adapter | None:
@@ -40,7 +56,7 @@ def stacked(infos: Mapping[Any, Any], key: str, agents: list[Any]) -> np.ndarray
     return np.array([[infos[agent][key] for agent in agents]]) if key in infos[agents[0]] else None
 
 
-class BatchAdapter:
+class BatchAdapter(Adapter):
     """Arrays with a first axis of N."""
 
     def __init__(self, world: World) -> None:
@@ -61,7 +77,7 @@ class BatchAdapter:
         return rewards
 
 
-class DictAdapter:
+class DictAdapter(Adapter):
     """Dicts by agent, each of whom gets the team's reward."""
 
     def __init__(self, world: World, agents: list[str]) -> None:
@@ -80,13 +96,16 @@ class DictAdapter:
                 obs[agent][columns.start + len(task.intents) : columns.stop] = hints[seat]
 
     def report(self, key: str, values: np.ndarray, infos: Any) -> None:
-        if values.ndim == 2:
-            for seat, agent in self._seats:
-                infos[agent][key] = values.item(seat)
-        else:
-            value = values.item()
-            for agent in self._agents:
-                infos[agent][key] = value
+        is_by_agent = values.ndim == 2
+        for seat, agent in self._seats:
+            infos[agent][key] = values.item(seat if is_by_agent else 0)
+
+    def announce(self, key: str, advice: np.ndarray, price: float, obs: Any, infos: Any) -> None:
+        for agent in self._agents:  # Most steps are silent, and this is all that they need.
+            info = infos[agent]
+            info[key], info["intervention_cost"] = NONE, price
+        if advice is not self.world.silence.intents:
+            self._tell(key, advice, obs, infos)
 
     def read(self, key: str, infos: Any) -> np.ndarray | None:
         return stacked(infos, key, self._agents)

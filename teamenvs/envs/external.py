@@ -10,7 +10,7 @@ from pettingzoo.utils import BaseParallelWrapper
 
 from teamenvs.common.errors import InputError, check_choice, check_count
 from teamenvs.common.rng import EPISODE, STEP
-from teamenvs.envs.adapters import add_to_each
+from teamenvs.envs.adapters import Adapter, add_to_each
 from teamenvs.envs.world import World
 from teamenvs.task import NONE
 from teamenvs.task.external import ExternalTask, widened
@@ -120,8 +120,10 @@ class ExternalWorld(World):
         return {agent: actions[agent] for agent in self.agents}
 
 
-class ExternalAdapter:
+class ExternalAdapter(Adapter):
     """Its observations have no blocks, and its agents have rewards of their own."""
+
+    world: ExternalWorld
 
     def __init__(self, world: ExternalWorld) -> None:
         self.world = world
