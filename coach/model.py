@@ -129,7 +129,7 @@ class FittedModel(Model):
         behaviour = copy.copy(self.behaviour)
         behaviour.settings = self.settings  # With what `train` has added.
         model = FittedModel(updated(behaviour, episodes, forget, p_accept))
-        model.settings |= {name: self.settings[name] for name in self.settings.keys() & {"training"}}
+        model.settings |= {name: self.settings[name] for name in self.settings.keys() & {"training", "critic_gains"}}
         model.trained_critic = self.trained_critic  # It reads only states and beliefs, whose meaning is the same.
         return model
 

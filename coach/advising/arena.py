@@ -14,7 +14,7 @@ from teamenvs import ExternalTask, InputError, Task, Team, make_vec
 from teamenvs.data.sharing import batch_size
 from teamenvs.teams import AllSeeingTeam, all_teams
 
-Play = Callable[[Model, Strategy, int, int], Evaluation]  # For a number of episodes, and a seed.
+Play = Callable[..., Evaluation]  # (model, strategy, episodes, seed, **limits)
 
 
 @contextmanager
@@ -27,9 +27,9 @@ def arena(
         raise InputError(f"the team's env must have the task's horizon, {task.horizon}, as its max_cycles")
     with task.opened() if isinstance(task, ExternalTask) else nullcontext(home) as own:
 
-        def play(model: Model, strategy: Strategy, size: int, seed: int) -> Evaluation:
+        def play(model: Model, strategy: Strategy, size: int, seed: int, **limits: Any) -> Evaluation:
             env = make_vec(task, batch_size(task, size)) if own is None and isinstance(task, Task) else own
-            return evaluate(CoachWrapper(env, model, strategy, **options), team, size, seed, advance)
+            return evaluate(CoachWrapper(env, model, strategy, **options, **limits), team, size, seed, advance)
 
         yield play
 

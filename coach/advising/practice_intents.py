@@ -39,7 +39,7 @@ def practise_intents(
         played = play(model, lambda *_, decide=explorer: decide, size, seed).episodes
         if fitter is None:
             _check_listens(played[:probes], play(model, "none", probes, seed).episodes)
-            fitter = CriticFitter(played, settings.cost, rng)
+            fitter = CriticFitter(played, settings, rng)
             model.settings |= learned_acceptance(model, played)  # Random advice shows well who listens.
         fitter.learn(played, *_beliefs(model, played, p_accept, settings.advisable), done)
     assert fitter is not None

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable
 from contextlib import nullcontext
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,13 @@ import numpy as np
 from coach.advising.arena import Play, arena, episodes_at_once, new_seed, rounds
 from coach.advising.practice_actions import practise_actions, usual_episodes
 from coach.advising.practice_intents import practise_intents
-from coach.advising.strategies import make_settings
+from coach.advising.strategies import make_settings, strategy
 from coach.learning.acceptance import PAccept
 from coach.learning.networks import torch_on_one_thread
 from coach.model import Model
 from coach.progress import progress_bar
+from coach.values.rationing import GainSampler
+from coach.values.sensor import Sensor
 from teamenvs import ExternalTask, Features, InputError, Task, Team, load_task
 from teamenvs.catalog import TaskLike
 from teamenvs.common.errors import check_choice, check_count
@@ -33,6 +36,8 @@ def train(
     advice: str | None = None,
     cost: float | None = None,
     member_cost: float = 0.0,
+    delay: int = 0,
+    sensor: Sensor | None = None,
     p_accept: PAccept = None,
     advisable: Iterable[int | str] | None = None,
     progress: bool = True,
@@ -53,6 +58,9 @@ def train(
         advice: `intents` or `actions`. None is what the model advises, and `actions` for a task.
         cost: of an intervention. None is the task's default.
         member_cost: of each member that is addressed, on top of `cost`. A coach of actions addresses one at a time.
+        delay: as for `CoachWrapper`, with advice about intents. The comparison with silence is made under it. In
+            somebody else's env, the wrapper takes only the delay that was tried here. It takes any `budget`.
+        sensor: likewise.
         p_accept: how often members are assumed to take advice: one number, or one for each member. None is
             estimated from the episodes, and kept with the model.
         advisable: the members who can be advised, by index or name. None is all.
@@ -79,9 +87,14 @@ def train(
     usual = usual_episodes(task) if advice == "actions" else USUAL_EPISODES
     budget = check_count("episodes", usual if episodes is None else episodes, LEAST_EPISODES)
     rng = np.random.default_rng(check_count("seed", seed, least=0))
-    settings = make_settings(task, "none", cost, advisable=advisable, member_cost=member_cost)
-    if advice == "intents" and settings.member_cost:
-        raise InputError("the critic of intents cannot value a member_cost")
+    settings = make_settings(
+        task, "none", cost, advisable=advisable, member_cost=member_cost, delay=delay, sensor=sensor
+    )
+    limits = {name: limit for name, limit in (("delay", settings.delay), ("sensor", sensor)) if limit}
+    if limits and advice == "actions":
+        raise InputError(
+            f"the critic of actions cannot value a {min(limits)}: an action is right only in its own state"
+        )
     prices, trials = (
         {"cost": settings.cost, "member_cost": settings.member_cost},
         max(round(TRIAL_SHARE[advice] * budget), 2),
@@ -95,10 +108,11 @@ def train(
             trained = practise_intents(model, settings, p_accept, play, budget - 2 * trials, rng)
         else:
             trained = practise_actions(task, settings, p_accept, play, budget - 2 * trials, rng)
-        gain, margin = _trial(trained, play, rounds(trials, episodes_at_once(task)), rng)
-    outcome = {"gain": gain, "gain_ci95": margin, "is_silent": not gain > margin}
-    trained.settings["training"] = {"episodes": budget, "seed": int(seed), **prices, **outcome}
-    if outcome["is_silent"]:
+        report = {"episodes": budget, "seed": int(seed), **prices} | {name: repr(each) for name, each in limits.items()}
+        trained.settings["training"] = report
+        gain, margin = _trial(trained, partial(play, **limits), rounds(trials, episodes_at_once(task)), rng)
+    report |= {"gain": gain, "gain_ci95": margin, "is_silent": not gain > margin}
+    if report["is_silent"]:
         assert trained.trained_critic
         trained.trained_critic = trained.trained_critic.silenced()
         warnings.warn(
@@ -110,9 +124,13 @@ def train(
 
 
 def _trial(model: Model, play: Play, sizes: list[int], rng: np.random.Generator) -> tuple[float, float]:
-    """Return the gain in J over silence on fresh episodes, and the half-width of its interval."""
-    gains = []
+    """Return the gain in J over silence on fresh episodes, and the half-width of its interval.
+
+    The model keeps a sample of the gains that its critic promised, by which to ration any budget.
+    """
+    gains, sampler = [], GainSampler(strategy("critic"))
     for size in sizes:
         seed = new_seed(rng)
-        gains.extend(play(model, "critic", size, seed).objective - play(model, "none", size, seed).objective)
+        gains.extend(play(model, sampler, size, seed).objective - play(model, "none", size, seed).objective)
+    model.settings["critic_gains"] = sampler.sample()
     return float(np.mean(gains)), half_width(gains)

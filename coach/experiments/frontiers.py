@@ -1,5 +1,6 @@
 """Reward against advice, as advice grows dearer or scarcer."""
 
+import inspect
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from typing import Any
@@ -89,8 +90,8 @@ def _coached(
     task: Any = model.task
     coaches = {COACH: strategy, BRIEFING: BRIEFING}
     if is_external := isinstance(task, ExternalTask):
-        prices = {key: value for key, value in settings.items() if key not in ("delta", "first_step")}
-        model, coaches = train(model, team, training, seed, progress=False, **prices), {COACH: strategy}
+        terms = {key: settings[key] for key in settings.keys() & inspect.signature(train).parameters}
+        model, coaches = train(model, team, training, seed, progress=False, **terms), {COACH: strategy}
     for name, each in coaches.items():
         with task.opened() if is_external else nullcontext(make_vec(task, batch_size(task, episodes))) as env:
             yield name, evaluate(CoachWrapper(env, model, each, **settings), team, episodes, 2 * seed + 1)

@@ -15,9 +15,10 @@ from coach.learning.beliefs import TIE
 from coach.learning.networks import Array, Shapes, Weights, layer, linear, relu, scaled, unflattened
 from coach.values.actions.critic import ActionCritic
 from coach.values.critic_inputs import CriticInputs, critic_inputs
-from coach.values.interface import Settings, Values, View
+from coach.values.interface import ON_COURSE, Settings, Values, View
 from coach.values.packing import best_partition, memberships
-from teamenvs import Features, InputError
+from coach.values.rationing import reserve_price
+from teamenvs import Features, InputError, Task
 from teamenvs.task import NONE
 
 WIDTH, HEAD_WIDTH = 48, 32
@@ -90,6 +91,22 @@ def best_joint(
     return advice, after
 
 
+def worth_telling(
+    weights: Weights, encoding: Encoding, available: np.ndarray, listeners: Listeners, message_price: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return `best_joint`'s `advice[N, A]`, less messages that are needless or too dear, and its V net of them."""
+    advice, after = best_joint(weights, encoding, available, listeners)
+    is_on_course = np.take_along_axis(listeners.belief, advice.clip(0)[..., None], 2)[..., 0] >= ON_COURSE
+    advice[is_on_course], after[is_on_course] = NONE, listeners.belief[is_on_course]
+    worth = value(weights, encoding, after)
+    for member in range(advice.shape[1] if message_price else 0):
+        without = after.copy()
+        without[:, member] = listeners.belief[:, member]
+        spared = (otherwise := value(weights, encoding, without)) >= worth - message_price
+        advice[spared, member], after[spared], worth[spared] = NONE, without[spared], otherwise[spared]
+    return advice, worth - message_price * (advice != NONE).sum(axis=1)
+
+
 def _blocks(members: np.ndarray) -> list[np.ndarray]:
     """They overlap by half, so that what one settles can be undone with other partners."""
     if len(members) <= BLOCK:
@@ -147,8 +164,9 @@ class Critic:
         seen = standardised(critic_inputs(task, view.state, view.steps_left.clip(1, self._horizon)), weights)
         encoding = encode(weights, seen)
         listeners = Listeners(view.belief, acceptance, view.belief_if_ignored)
-        advice, after = best_joint(weights, encoding, seen.available, listeners)
-        return advice, self._unit * (value(weights, encoding, after) - value(weights, encoding, view.belief))
+        message_price = self.trained_at["member_cost"] / self._unit
+        advice, advised = worth_telling(weights, encoding, seen.available, listeners, message_price)
+        return advice, self._unit * (advised - value(weights, encoding, view.belief))
 
 
 class CriticValues(Values):
@@ -162,10 +180,18 @@ class CriticValues(Values):
                 "or the strategy 'none' to only watch"
             )
         self._critic: Critic | ActionCritic = critic
-        limits = [name for name in ("delay", "sensor") if getattr(settings, name)]
-        if isinstance(critic, ActionCritic) and (limits or settings.budget is not None):
-            raise InputError(f"the critic of actions cannot value a {(*limits, 'budget')[0]}")
-        self.price += settings.member_cost  # Only the critic of actions has one, and it addresses one member.
+        self._gains = model.settings.get("critic_gains")
+        if settings.budget is not None and self._gains is None:
+            raise InputError("this critic does not know what gains to keep a budget for: use coach.train again")
+        is_of_actions, tried = isinstance(critic, ActionCritic), model.settings.get("training", {})
+        for name in "delay", "sensor":
+            if (given := getattr(settings, name)) and is_of_actions:
+                raise InputError(
+                    f"the critic of actions cannot value a {name}: an action is right only in its own state"
+                )
+            if given and not isinstance(model.task, Task) and tried.get(name) != repr(given):  # There is no rehearsal.
+                raise InputError(f"the critic was not tried with this {name}: use coach.train(..., {name}={given!r})")
+        self.price += settings.member_cost * is_of_actions  # It addresses one member. The other's gain is net.
         for name, trained in critic.trained_at.items():
             if (given := getattr(settings, name)) != trained:
                 raise InputError(
@@ -175,5 +201,7 @@ class CriticValues(Values):
 
     def best_advice(self, margin: float, view: View) -> tuple[np.ndarray, np.ndarray]:
         advice, gain = self._critic.best_advice(self.model.task, view, self.acceptance(view))
+        if self._gains and self.settings.budget is not None:
+            gain = gain - (reserve_price(self._gains, view.steps_left, self.budget_left(view)) - self.price).clip(0)
         advice[(gain <= margin + TIE) | self._critic.is_silent] = NONE
         return advice, gain

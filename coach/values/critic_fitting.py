@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from coach.learning.networks import Optimizer, flattened, initial_weights, library, scaling_of
-from coach.values.critic import Critic, Listeners, best_joint, encode, shapes, standardised, value
+from coach.values.critic import Critic, Listeners, encode, shapes, standardised, value, worth_telling
 from coach.values.critic_inputs import CriticInputs, critic_inputs
+from coach.values.interface import Settings
 from teamenvs import Episodes
 
 RATE, DECAY, AVERAGING = 3e-3, 0.1, 0.02
@@ -41,12 +42,13 @@ class CriticFitter:
 
     Args:
         first: the first episodes, which settle the scales of features and rewards.
-        cost: of an intervention.
+        settings: the coach's, with the prices of advice.
         rng: of the weights and the batches.
     """
 
-    def __init__(self, first: Episodes, cost: float, rng: np.random.Generator) -> None:
-        self._task, self._rng, self._cost = first.task, rng, cost
+    def __init__(self, first: Episodes, settings: Settings, rng: np.random.Generator) -> None:
+        self._task, self._rng, cost = first.task, rng, settings.cost
+        self._trained_at = {"cost": cost, "member_cost": settings.member_cost}
         raw, steps_left = self._inputs(first)
         self._scalings = {
             "pair_scaling": scaling_of(raw.pairs[raw.available]),
@@ -67,7 +69,7 @@ class CriticFitter:
     @property
     def critic(self) -> Critic:
         settings = {"features": self._features, "unit": self._unit, "horizon": self._task.horizon}
-        settings["trained_at"] = {"cost": self._cost, "member_cost": 0.0}
+        settings["trained_at"] = self._trained_at
         return Critic(self._task, settings, flattened(self._optimizer.arrays() | self._scalings))
 
     def learn(self, episodes: Episodes, listeners: Listeners, beliefs: np.ndarray, progress: float) -> None:
@@ -123,16 +125,16 @@ class CriticFitter:
 
         A step is worth its reward, the best that the coach could do next, and a share of the surprise after that.
         """
-        weights = self._optimizer.arrays()
+        weights, message_price = self._optimizer.arrays(), self._trained_at["member_cost"] / self._unit
         taken, best = np.empty((2, len(steps.rewards)))
         for start in range(0, len(taken), 64):  # Small enough for the processor's cache.
             rows = slice(start, start + 64)
             seen, prior = steps.seen.rows(rows), steps.prior[rows]
             encoding = encode(weights, seen)
             listeners = Listeners(prior, steps.acceptance[rows], steps.belief_if_ignored[rows])
-            advised = best_joint(weights, encoding, seen.available, listeners)[1]
+            advised = worth_telling(weights, encoding, seen.available, listeners, message_price)[1]
             taken[rows] = value(weights, encoding, steps.belief[rows])
-            best[rows] = np.maximum(value(weights, encoding, prior), value(weights, encoding, advised) - self._price)
+            best[rows] = np.maximum(value(weights, encoding, prior), advised - self._price)
         targets, onward = np.empty(len(taken), np.float32), 0.0
         for row in reversed(range(len(taken))):
             targets[row] = target = steps.rewards[row] + (0.0 if steps.is_last[row] else onward)

@@ -229,7 +229,7 @@ def test_misuse_is_named():
     for call, message in [
         (lambda: coach.CoachWrapper(Ridge(), ridge_model(), member_cost=0.1), "trained at a member_cost of 0.5"),
         (lambda: coach.CoachWrapper(teamenvs.TeamEnv(VILLAGE), village_model(), "plan"), "advises intents"),
-        (lambda: coach.CoachWrapper(Ridge(), ridge_model(), budget=2), "cannot value a budget"),
+        (lambda: coach.CoachWrapper(Ridge(), ridge_model(), delay=2), "cannot value a delay"),
         (lambda: coach.infer(village_model(), played), "advises actions"),
         (lambda: coach.fit(played), "were advised"),
         (lambda: coach.fit(teamenvs.record(RIDGE, team, 2)), "names none"),

@@ -10,8 +10,9 @@ import agents
 import coach
 import teamenvs
 from coach import Sensor
+from coach.values.rationing import reserve_price
 from teamenvs import InputError
-from tests.errands import Errands, Runners, errands_model
+from tests.errands import Errands, Runners, errands_model, trained_model
 from tests.support import SHED, VILLAGE, fitted, same_episodes, scripted_episodes
 
 LIMITS = {"budget": 2, "member_cost": 0.05, "delay": 1, "sensor": Sensor(0.1, 0.3)}
@@ -206,3 +207,39 @@ def test_a_faulty_sensor_is_refused():
         Sensor(dropout=2)
     with pytest.raises(InputError, match="the sensor's actions"):
         score(fitted(SHED), episodes=2, sensor=Wild())
+
+
+def test_a_critic_keeps_its_budget_for_gains_as_rare_as_that_is_short():
+    sample = {"gains": [9, 8, 5, 4, 1, 1], "steps_left": [10, 10, 6, 3, 6, 3], "episodes": 2}
+    assert reserve_price(sample, np.array([11, 10, 10, 4, 3]), np.array([1, 1, 2, 1, 1])).tolist() == [5, 1, 0, 0, 0]
+    coached = coach.evaluate(coach.CoachWrapper(Errands(), trained_model(), budget=1), Runners(), 60)
+    gain = coach.compare(coached, coach.evaluate(trained_model().task, Runners(), 60))
+    assert coached.interventions.max() == 1 and gain["objective"] > gain["objective_ci95"]
+
+
+@pytest.mark.parametrize("limit", [{"delay": 1}, {"sensor": Sensor(dropout=0.5)}, {"member_cost": 0.2}], ids=str)
+def test_a_critic_refuses_by_name_a_limit_that_it_was_not_trained_for(limit):
+    with pytest.raises(InputError, match=rf"coach.train\(..., {next(iter(limit))}="):
+        coach.CoachWrapper(Errands(), trained_model(), **limit)
+
+
+def test_a_critic_is_trained_and_tried_under_limits(tmp_path):
+    limits = {"delay": 1, "sensor": Sensor(dropout=0.2)}
+    model = coach.train(errands_model(), Runners(), 600, cost=0, member_cost=0.05, progress=False, **limits)
+    model.save(tmp_path / "m.npz")
+    env = coach.CoachWrapper(Errands(), coach.load(tmp_path / "m.npz", model.task), **limits)
+    coached = coach.evaluate(env, Runners(), 100)
+    gain = coach.compare(coached, coach.evaluate(model.task, Runners(), 100))
+    assert gain["objective"] > gain["objective_ci95"] and coached.messages.sum() < 2.5 * coached.interventions.sum()
+
+
+def test_the_seat_is_held_to_the_limits():
+    from coach.gym import CoachEnv
+
+    env = CoachEnv(SHED, model=fitted(SHED), cost=1, member_cost=0.5, budget=2, delay=1, sensor=Sensor(0.1))
+    (obs, _), seen = env.reset(seed=0), []
+    for _ in range(4):
+        left = obs[-1]
+        obs, reward, *_, info = env.step(1)
+        seen.append((left, info["task_reward"] - reward, env.team_env.world.last.advice.intents[0, 0]))
+    assert seen == [(1, 2, -1), (0.5, 2, 0), (0, 0, 0), (0, 0, -1)]
