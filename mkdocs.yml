@@ -34,6 +34,7 @@ nav:
   - Guides:
       - guides/coach.md
       - guides/policy.md
+      - guides/limits.md
       - guides/environments.md
       - guides/training.md
       - guides/gymnasium.md
@@ -60,6 +61,7 @@ nav:
   - Results:
       - results/leaderboard.md
       - results/actions.md
+      - results/limits.md
       - results/large_teams.md
       - results/partners.md
       - results/kitchen.md
