@@ -63,12 +63,12 @@ class Coach(Recomputes):
 
     def see(self) -> None:
         """Take in the last step, or the beginning of an episode."""
-        if self.world.begun:
-            self.view.interventions[self.world.first] = 0
-            wanted = self.world.wanted
-            self.view.is_spare[:] = wanted is not None and self.world.rng.clock[:, EPISODE] >= wanted
+        world = self.world
+        if world.begun:
+            np.putmask(self.view.interventions, world.first, 0)
+            self.view.is_spare[:] = world.wanted is not None and world.rng.clock[:, EPISODE] >= world.wanted
             if self.settings.delay:
-                self._on_the_way[:, self.world.first] = NONE
+                self._on_the_way[:, world.first] = NONE
         if self._sensing:
             self._sensing.observe()
         elif self.filter:

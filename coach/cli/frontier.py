@@ -8,6 +8,7 @@ from typer import Option
 import teamenvs
 from coach.cli import options
 from coach.cli.output import print_json, print_table, progress_bar, say
+from coach.experiments import frontiers, plots
 from teamenvs.common.errors import InputError
 
 _COLUMNS = ("reward", "interventions", "messages", "objective", "gain")
@@ -33,8 +34,6 @@ def frontier(
     json: options.Json = False,
 ) -> None:
     """Trace reward against advice for the scripted team, over costs or budgets, beside silence and `once`."""
-    from coach.experiments import frontiers, plots
-
     world = teamenvs.load_task(task)
     options.check_figure(output, task)
     team = options.scripted_team(world, accept, temperature, distraction)

@@ -5,8 +5,8 @@ from typing import Annotated
 from typer import Option
 
 from coach import experiments, load
-from coach.cli.bench import Jobs, Scheduler, count_jobs
 from coach.cli import options
+from coach.cli.bench import Jobs, Scheduler, count_jobs
 from coach.cli.output import print_json, print_scores, progress_bar
 from coach.experiments.tuning import WITH_CERTAINTY, Candidate, merit, strategy_to_tune
 

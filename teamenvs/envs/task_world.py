@@ -65,9 +65,8 @@ class TaskWorld(World):
 
     def step(self) -> tuple[np.ndarray, np.ndarray, int]:
         """Play `last.actions`, which must be valid. Return fresh obs, masks, and how many episodes ended."""
-        task, rng, states, last = self.task, self.rng, self.states, self.last
-        write_outcomes = task.write_outcomes if task.is_trusted else task.write_checked_outcomes
-        write_outcomes(states, last.actions, self._outcomes)
+        task, rng, last = self.task, self.rng, self.last
+        self._write_outcomes()
         obs, masks = _NO_OBS if task.clears_obs else np.zeros(self._obs_shape, np.float32), self._open_masks.copy()
         if is_holding := len(held := self.held):  # To the kernel, they are on the last step of the episode before.
             rng.rewind(held)
@@ -91,6 +90,10 @@ class TaskWorld(World):
         self.task.write_observations(self.states, obs, masks)
         _stamp_all(obs, *self._columns, self.rng.clock, self.max_cycles)
         return obs
+
+    @cached_property
+    def _write_outcomes(self) -> Callable[[], None]:
+        return self.task.write_outcomes_call(self.states, self.last.actions, self._outcomes)
 
     @cached_property
     def _advance(self) -> Callable[..., int]:

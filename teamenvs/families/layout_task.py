@@ -1,9 +1,16 @@
 """What all tasks that come from a layout file share."""
 
+from abc import abstractmethod
+from collections.abc import Callable
 from inspect import isfunction
+from typing import Any
 
+import numpy as np
+
+from teamenvs.common.jit import bound
 from teamenvs.common.settings import Section
-from teamenvs.task import Task
+from teamenvs.common.threads import is_built_in
+from teamenvs.task import Outcomes, Task
 from teamenvs.task.arguments import checks_arguments
 
 MAX_HORIZON = 100_000
@@ -36,3 +43,16 @@ class LayoutTask(Task):
             for strategy in ("value", "plan")
         }
         self.default_deltas = deltas | {"search": deltas["plan"]}
+
+    @abstractmethod
+    def _rules_kernel(self) -> tuple[Any, ...]:
+        """Return the family's kernel, and its arguments before the states, the actions and the outcomes."""
+
+    def write_outcomes(self, states: np.ndarray, actions: np.ndarray, outcomes: Outcomes) -> None:
+        rules, *layout = self._rules_kernel()
+        rules(*layout, states, actions, *outcomes)
+
+    def write_outcomes_call(self, states: np.ndarray, actions: np.ndarray, outcomes: Outcomes) -> Callable[[], None]:
+        if not is_built_in(self.write_outcomes):
+            return super().write_outcomes_call(states, actions, outcomes)
+        return bound(*self._rules_kernel(), states, actions, *outcomes)

@@ -2,8 +2,8 @@
 
 import io
 from abc import abstractmethod
-from collections.abc import Mapping
-from functools import cached_property
+from collections.abc import Callable, Mapping
+from functools import cached_property, partial
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -164,6 +164,10 @@ class Task(Features):
             if not np.isfinite(outcomes.rewards[outcomes.chances > 0]).all():
                 raise InputError(f"the rules of {self.name!r} gave a reward that is not a finite number")
             self.checked_states(outcomes.successors[outcomes.chances > 0], f"the rules of {self.name!r}")
+
+    def write_outcomes_call(self, states: np.ndarray, actions: np.ndarray, outcomes: Outcomes) -> Callable[[], None]:
+        """Return `write_checked_outcomes` as a call on these arrays, which an env makes at every step."""
+        return partial(self.write_checked_outcomes, states, actions, outcomes)
 
     def observations(self, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return `obs[N, A, D]`, with only the `sight` blocks filled, and `masks[N, A, K]` for `states[N, F]`."""

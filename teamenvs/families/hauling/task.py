@@ -10,7 +10,7 @@ from teamenvs.families.hauling import render, rules
 from teamenvs.families.hauling.floor import Floor
 from teamenvs.families.hauling.rules import COLUMN, DELIVERED, HANDLE, HELD, HOME, HOME_OF, ITEMS, ROW
 from teamenvs.families.layout_task import PLANNINGS, LayoutTask
-from teamenvs.task import NONE, Context, Outcomes, Subtasks
+from teamenvs.task import NONE, Context, Subtasks
 from teamenvs.task.arguments import checks_arguments
 
 
@@ -67,8 +67,8 @@ class HaulingTask(LayoutTask):
     def starts(self) -> tuple[np.ndarray, np.ndarray]:
         return np.array([[*self.floor.starts, *[HOME] * len(self.floor.homes)]], np.int16), np.ones(1)
 
-    def write_outcomes(self, states: np.ndarray, actions: np.ndarray, outcomes: Outcomes) -> None:
-        rules.write_outcomes(*self._rules, states, actions, *outcomes)
+    def _rules_kernel(self) -> tuple[Any, ...]:
+        return rules.write_outcomes, *self._rules
 
     def write_observations(self, states: np.ndarray, obs: np.ndarray, masks: np.ndarray) -> None:
         rules.write_observations(*self._observation_data, states, obs)

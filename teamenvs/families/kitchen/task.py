@@ -16,7 +16,7 @@ from teamenvs.families.kitchen.observation import Planes
 from teamenvs.families.kitchen.routes import Routes, routes_of, write_distances
 from teamenvs.families.kitchen.rules import CELL, CONTENTS, FACING, INTERACT, LOAD, STATION, STAY
 from teamenvs.families.layout_task import LayoutTask
-from teamenvs.task import NONE, Context, Outcomes
+from teamenvs.task import NONE, Context
 
 
 class KitchenTask(LayoutTask):
@@ -58,8 +58,8 @@ class KitchenTask(LayoutTask):
         states[0, CELL:FACING] = self.floor.starts
         return states, np.ones(1)
 
-    def write_outcomes(self, states: np.ndarray, actions: np.ndarray, outcomes: Outcomes) -> None:
-        rules.write_outcomes(self.floor.ahead, len(self.floor.pots), states, actions, *outcomes)
+    def _rules_kernel(self) -> tuple[Any, ...]:
+        return rules.write_outcomes, self.floor.ahead, len(self.floor.pots)
 
     def write_observations(self, states: np.ndarray, obs: np.ndarray, masks: np.ndarray) -> None:
         self.planes.write(states, obs)

@@ -11,7 +11,7 @@ from teamenvs.families.layout_task import LayoutTask
 from teamenvs.families.legibility import render, rules
 from teamenvs.families.legibility.grid import Grid
 from teamenvs.families.legibility.rules import GOAL, ROW
-from teamenvs.task import Context, Outcomes
+from teamenvs.task import Context
 
 
 class LegibilityTask(LayoutTask):
@@ -46,8 +46,8 @@ class LegibilityTask(LayoutTask):
         starts = self.grid.starts
         return starts[:, None].astype(np.int16), np.full(len(starts), 1 / len(starts))
 
-    def write_outcomes(self, states: np.ndarray, actions: np.ndarray, outcomes: Outcomes) -> None:
-        rules.write_outcomes(self.grid.cells, self._entry_rewards, self.slip, states, actions, *outcomes)
+    def _rules_kernel(self) -> tuple[Any, ...]:
+        return rules.write_outcomes, self.grid.cells, self._entry_rewards, self.slip
 
     def write_observations(self, states: np.ndarray, obs: np.ndarray, masks: np.ndarray) -> None:
         rules.write_observations(self.grid.cells, self.grid.height, states, obs)

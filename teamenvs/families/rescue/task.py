@@ -13,7 +13,7 @@ from teamenvs.families.rescue import render, rules
 from teamenvs.families.rescue.geometry import geometry
 from teamenvs.families.rescue.rules import CELL, DONE, EXITS, GROUP, MAX_EXITS, NEEDS, OPEN, PEOPLE, RESCUE, SITE
 from teamenvs.families.rescue.town import Town
-from teamenvs.task import NONE, Context, Outcomes, Subtasks
+from teamenvs.task import NONE, Context, Subtasks
 
 
 class RescueTask(LayoutTask):
@@ -53,8 +53,8 @@ class RescueTask(LayoutTask):
     def starts(self) -> tuple[np.ndarray, np.ndarray]:
         return np.array([[*self.town.starts, *[OPEN] * len(self.intents)]], np.int16), np.ones(1)
 
-    def write_outcomes(self, states: np.ndarray, actions: np.ndarray, outcomes: Outcomes) -> None:
-        rules.write_outcomes(self.town.cells, self.town.sites, states, actions, *outcomes)
+    def _rules_kernel(self) -> tuple[Any, ...]:
+        return rules.write_outcomes, self.town.cells, self.town.sites
 
     def write_observations(self, states: np.ndarray, obs: np.ndarray, masks: np.ndarray) -> None:
         rules.write_observations(self.town.cells, states, obs, masks)

@@ -1,5 +1,7 @@
 """Triage as a `Task`."""
 
+from typing import Any
+
 import numpy as np
 
 from teamenvs.common.settings import Section
@@ -8,7 +10,7 @@ from teamenvs.families.layout_task import LayoutTask
 from teamenvs.families.triage import render, rules
 from teamenvs.families.triage.pomdp import ACTIONS, CLOSED, CONDITIONS, DIRECT, READINGS, TRANSPORT, read_pomdp
 from teamenvs.families.triage.rules import CONDITION, CONSULTED, READING, UNREAD
-from teamenvs.task import NONE, Context, Outcomes
+from teamenvs.task import NONE, Context
 
 UNDECIDED = 0  # The intent before any diagnosis. Condition c is intent c + 1.
 
@@ -49,9 +51,9 @@ class TriageTask(LayoutTask):
         states[:, CONDITION] = range(CLOSED)
         return states, self.pomdp.prior.copy()
 
-    def write_outcomes(self, states: np.ndarray, actions: np.ndarray, outcomes: Outcomes) -> None:
+    def _rules_kernel(self) -> tuple[Any, ...]:
         _, changes, payoffs, likelihoods, consults = self.pomdp
-        rules.write_outcomes(changes, payoffs, likelihoods, consults, states, actions, *outcomes)
+        return rules.write_outcomes, changes, payoffs, likelihoods, consults
 
     def write_observations(self, states: np.ndarray, obs: np.ndarray, masks: np.ndarray) -> None:
         rules.write_observations(states, obs)

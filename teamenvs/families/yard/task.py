@@ -21,7 +21,7 @@ from teamenvs.families.yard.state import (
     name_fields,
     split,
 )
-from teamenvs.task import NONE, Context, Outcomes, Subtasks
+from teamenvs.task import NONE, Context, Subtasks
 from teamenvs.task.fingerprint import Fingerprint, digest
 from teamenvs.task.rules import GeneratedTask, RuleBreach
 
@@ -86,8 +86,8 @@ class YardTask(LayoutTask, GeneratedTask):
     def start_fault(self, states: np.ndarray) -> RuleBreach | None:
         return maps.start_fault(self.sizes, self.checked_states(states))
 
-    def write_outcomes(self, states: np.ndarray, actions: np.ndarray, outcomes: Outcomes) -> None:
-        rules.write_outcomes(self.sizes, states, actions, *outcomes)
+    def _rules_kernel(self) -> tuple[Any, ...]:
+        return rules.write_outcomes, self.sizes
 
     def write_observations(self, states: np.ndarray, obs: np.ndarray, masks: np.ndarray) -> None:
         observation.write_observations(self.sizes, self.view, states, obs)

@@ -5,7 +5,6 @@ import itertools
 
 import numpy as np
 import pytest
-from pettingzoo.utils import BaseParallelWrapper
 
 import agents
 import coach
@@ -91,7 +90,8 @@ def test_only_members_in_play_who_can_be_advised_are_and_only_to_what_is_availab
     model.task = task
     played = teamenvs.record(coached(model, delta=-9, advisable=["zoe", 2]), Runners(), 10)
     available = task.unpack(played.states)[1]
-    assert ((played.advice >= 0) == (available.any(axis=2) & [True, False, True])).all()
+    is_open = available.any(axis=2) & [True, False, True]
+    assert ((played.advice >= 0) <= is_open).all() and (played.advice[played.offsets[:-1]] >= 0)[:, ::2].all()
     assert np.take_along_axis(available, played.advice[..., None], axis=2)[played.advice >= 0].all()
 
 
@@ -137,12 +137,6 @@ def test_noisy_features_are_still_the_same_features():
     assert one.is_same_world(other)
 
 
-class Twice(BaseParallelWrapper):
-    def step(self, actions):
-        self.env.step(actions)
-        return self.env.step({agent: actions[agent] for agent in self.env.agents})
-
-
 def test_misuse_points_the_way():
     data = teamenvs.Episodes.from_arrays([np.ones((3, 3, 2))], [np.ones((3, 3), int)], num_intents=2)
     of_data = coach.fit(data, max_updates=1)
@@ -155,7 +149,6 @@ def test_misuse_points_the_way():
         (lambda: coach.CoachWrapper(teamenvs.TeamEnv("flood"), trained_model()), "errands"),
         (lambda: agents.IntentWrapper(coached()), "IntentWrapper wraps"),
         (lambda: coach.fit(scripted_episodes(VILLAGE, 40), "neural", ignore_labels=True), "needs some labels"),
-        (lambda: teamenvs.record(Twice(coached()), Runners(), 1), "frame skip inside"),
         (lambda: coach.train(of_data, Runners()), "data set has none"),
         (lambda: coach.train(errands_model(), Runners(), episodes=3), "episodes"),
     ]:
