@@ -16,6 +16,7 @@ from coach.values.interface import Decide, Settings, View
 from teamenvs.common.cache import Recomputes
 from teamenvs.common.jit import bound, kernel
 from teamenvs.common.rng import EPISODE, STEP
+from teamenvs.common.simd import Hint, check_shapes, unrolled
 from teamenvs.envs.world import Advice, World
 from teamenvs.task import NONE
 
@@ -111,8 +112,9 @@ class Coach(Recomputes):
     def _pay(self) -> Callable[..., None]:
         settings, world, budget = self.settings, self.world, self.settings.budget
         return bound(
-            _pay, settings.cost, settings.member_cost, NONE if budget is None else budget, settings.first_step,
-            settings.delay, world.steps_left, self.view.interventions, later=(world.rng.clock, *world.silence[1:]),
+            _pay, unrolled(world.task.num_agents), settings.cost, settings.member_cost,
+            NONE if budget is None else budget, settings.first_step, settings.delay, world.steps_left,
+            self.view.interventions, later=(world.rng.clock, *world.silence[1:]),
         )  # fmt: skip
 
     @cached_property
@@ -131,15 +133,17 @@ class Coach(Recomputes):
 
 @kernel
 def _pay(
-    cost: float, member_cost: float, budget: int, first_step: int, delay: int, steps_left: np.ndarray,
+    members: Hint, cost: float, member_cost: float, budget: int, first_step: int, delay: int, steps_left: np.ndarray,
     interventions: np.ndarray, clock: np.ndarray, advice: np.ndarray, messages: np.ndarray, costs: np.ndarray,
 ) -> None:  # fmt: skip
     """Drop advice that is too early, would arrive too late, or is past a `budget` other than -1. Count the rest."""
+    for env in range(len(advice) if first_step or delay or budget != NONE else 0):
+        if clock[env, STEP] < first_step or steps_left[env] <= delay or interventions[env] == budget:
+            advice[env] = NONE
+    check_shapes((members,), (advice,))
     for env in range(len(advice)):
-        is_allowed = (clock[env, STEP] >= first_step) & (steps_left[env] > delay) & (interventions[env] != budget)
         count = 0
         for member in range(advice.shape[1]):
-            advice[env, member] = advice[env, member] if is_allowed else NONE
             count += advice[env, member] != NONE
         interventions[env] += count > 0
         messages[env], costs[env] = count, cost * (count > 0) + member_cost * count

@@ -29,7 +29,7 @@ class Evaluation:
         interventions: the steps [E] at which anybody was advised.
         objective: J [E]: the reward, less all that was paid for advice.
         episodes: what was played.
-        messages: how many times [E] a member was addressed.
+        messages: how many times [E] a member was addressed. By default, those that `episodes` show.
         is_heeding: whether the team was wrapped in `agents.heeding`, which labels all the advice that it plays out.
     """
 
@@ -37,8 +37,13 @@ class Evaluation:
     interventions: np.ndarray
     objective: np.ndarray
     episodes: Episodes
-    messages: np.ndarray
+    messages: np.ndarray = None  # type: ignore[assignment]
     is_heeding: bool = False
+
+    def __post_init__(self) -> None:
+        if self.messages is None:
+            heard = (self.episodes.advice != NONE) | (self.episodes.advised_actions != NONE)
+            vars(self)["messages"] = self.episodes.totals(heard.sum(axis=1)).astype(np.int64)
 
     @cached_property
     def replaced(self) -> np.ndarray:

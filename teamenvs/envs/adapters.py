@@ -132,5 +132,5 @@ def write_intents(task: Task, block: str, states: np.ndarray, intents: np.ndarra
 def _mark(intents: np.ndarray, start: int, obs: np.ndarray) -> None:
     for env in range(len(intents)):
         for agent in range(intents.shape[1]):
-            if intents[env, agent] != NONE:
-                obs[env, agent, unsigned(start + intents[env, agent])] = 1
+            intent = intents[env, agent]  # Adding 0 is quicker than a branch that cannot be predicted.
+            obs[env, agent, unsigned(start + max(intent, 0))] += intent != NONE
