@@ -16,6 +16,7 @@ from teamenvs.task import NONE
 # A search makes `effort` moves for each sub-task left, and more where there are more intents.
 _FIRST_EFFORT_PER_INTENT, _FIRST_HEAT = 60, 0.2
 _LEAST_EFFORT, _MOST_EFFORT, _HEAT = 12, 24, 0.08
+_CARE_UNDER_LIMITS = 3  # So many times the effort.
 _CAUTIONS = (1.0, 0.5, 0.7, 1.5, 0.35)  # Each variant's factor on the cost of waiting.
 _ROUNDING = 1e-6
 
@@ -33,6 +34,7 @@ class SearchValues(Values):
         self._plans = first_plans(0, len(model.task.intents))
         self._scratch = first_plans(2, len(model.task.intents)), empty_schedule(*model.first_intents.shape)
         self._forecast = empty_forecast(model.task.num_agents)
+        self._care = _CARE_UNDER_LIMITS if self.count_variants(settings) > 1 else 1
 
     @classmethod
     def count_variants(cls, settings: Settings) -> int:
@@ -55,7 +57,7 @@ class SearchValues(Values):
             self._plans[env] = self._opening(
                 Problem(*(each[alone] for each in problems)), objective, view.steps_left[alone]
             )
-        effort = min(max(3 * intents // 4, _LEAST_EFFORT), _MOST_EFFORT)
+        effort = min(max(3 * intents // 4, _LEAST_EFFORT), _MOST_EFFORT) * self._care
         anneal(problems, objective, view.steps_left, effort * ~view.is_spare, _HEAT, self._plans, *self._scratch)
 
         advice, gain = np.empty((size, members), np.int64), np.empty(size)
@@ -73,8 +75,9 @@ class SearchValues(Values):
         def search() -> np.ndarray:
             intents = problem.needs.shape[1]
             plans = first_plans(1, intents)
-            effort = _FIRST_EFFORT_PER_INTENT * intents * (3 if self.count_variants(self.settings) > 1 else 1)
+            effort = _FIRST_EFFORT_PER_INTENT * intents * self._care
             anneal(problem, objective, steps_left, np.array([effort]), _FIRST_HEAT, plans, *self._scratch)
             return plans[0]
 
-        return _openings(self.model).get((objective, *(each.tobytes() for each in (*problem, steps_left))), search)
+        key = objective, self._care, *(each.tobytes() for each in (*problem, steps_left))
+        return _openings(self.model).get(key, search)
