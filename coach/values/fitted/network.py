@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from coach.learning.networks import initial_weights, layer, linear, relu
+from coach.learning.networks import Shapes, initial_weights, layer, linear, relu
 from teamenvs import Features, Task
 from teamenvs.tabular import joint_choices
 from teamenvs.task.encoding import StateEncoding
@@ -33,7 +33,8 @@ class ValueNetwork:
             terms, dtype=np.float32
         )  # [Y, T]: which of the outputs add up to each joint intent's V.
 
-        sizes, shapes = (self._size, *_WIDTHS, self._terms.shape[1]), {}
+        sizes = self._size, *_WIDTHS, self._terms.shape[1]
+        shapes: Shapes = {}
         for number, name in enumerate(_LAYERS):
             shapes |= layer(name, sizes[number], sizes[number + 1])
         weights = initial_weights(shapes, np.random.default_rng(0))

@@ -101,7 +101,7 @@ def _simulate(model: Behaviour, settings: Settings, network: ValueNetwork) -> It
 
         joints = np.ravel_multi_index(tuple(intents.T), (len(task.intents),) * members)
         outcome = world.rewards.copy(), world.terminated.copy(), world.truncated.copy()
-        yield _Play(inputs, joints, values[np.arange(ENVS), joints], expected, gains, is_random.any(axis=1), *outcome)
+        yield _Play(inputs, joints, values[np.arange(ENVS), joints], expected, gains, is_random.max(axis=1), *outcome)
         dynamics = checked_dynamics(model, states, world.actions, world.next_states)
         belief, kept = own_rows(dynamics, intents), dynamics.diagonal(axis1=2, axis2=3)
         if world.first.any():

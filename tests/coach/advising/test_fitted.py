@@ -1,4 +1,4 @@
-"""The fitted strategy: against exact values on a small task, and as the kitchen's default."""
+"""The fitted strategy, beside exact values and as the kitchen's default. benchmarks/kitchen.py scores it there."""
 
 import pickle
 
@@ -8,14 +8,13 @@ import pytest
 import agents
 import coach
 import teamenvs
-from agents.scripted.population import partners_in_turn
-from coach.advising.strategies import default_strategy
+from coach.advising.strategies import default_strategy, make_decider, make_settings
 from coach.values.fitted import training
 from tests.support import fitted, kitchen_layout, scripted_episodes
 
 
 def score(model, team, *strategy, episodes=48, **settings):
-    env = teamenvs.make_vec(model.task, episodes)
+    env = teamenvs.make_vec(model.task, episodes, min(model.task.horizon, 60))
     return coach.evaluate(coach.CoachWrapper(env, model, *strategy, **settings), team, episodes, seed=1)
 
 
@@ -35,19 +34,22 @@ def test_it_gains_most_of_what_exact_values_do(monkeypatch):
     assert ours - alone > 0.6 * (exact - alone) > 1
 
 
-def test_strangers_in_the_kitchen_gain_more_than_from_one_briefing(monkeypatch):
-    monkeypatch.setattr(training, "ENVS", 512)
-    monkeypatch.setattr(training, "ROUNDS", 64)
-    task = teamenvs.load_task("coordination_ring")
-    model = coach.fit(teamenvs.record(task, partners_in_turn(task, "train", mixed=False), 200, seed=0))
-    strangers = partners_in_turn(task, "test", mixed=True)
-    alone, once, ours = (score(model, strangers, each, episodes=24) for each in ("none", "once", None))
-    assert once.interventions.tolist() == [1] * 24
-    assert ours.objective.mean() > max(alone.objective.mean(), once.objective.mean()) + 10
+def test_once_needs_no_table():
+    assert score(fitted("kitchen"), agents.scripted_team("kitchen"), "once", episodes=2).interventions.tolist() == [
+        1,
+        1,
+    ]
 
-    rationed = score(model, strangers, episodes=12, budget=6).episodes
-    assert rationed.interventions.max() <= 6
-    assert np.median(rationed.row_steps[(rationed.advice != -1).any(axis=1)]) > 100
+
+def test_a_budget_raises_the_bar_by_how_rare_a_gain_must_be():
+    model = fitted("kitchen")
+    states = scripted_episodes("kitchen", 20).states[:50]
+    view = coach.View(states, model.initial_beliefs(states), np.full(50, 300), np.zeros(50, int))
+    free, ample, short, scarce = (
+        make_decider(model, "fitted", make_settings(model.task, "fitted", cost=0, budget=budget))(view)[1]
+        for budget in (None, 300, 30, 3)
+    )
+    assert np.allclose(free, ample) and (scarce < short).all() and (short < free).all()
 
 
 def test_those_who_cannot_listen_are_left_alone():
