@@ -117,9 +117,10 @@ def _cook(colour: str, mark: str, facing: int, load: int) -> list[Shape]:
 @lru_cache(maxsize=8)
 def _backdrop(floor: Floor) -> tuple[Shape, ...]:
     shapes = [rect(0, 0, floor.width, floor.height, _EDGE)]
-    for spot, station in np.ndenumerate(floor.stations.clip(max=POT)):
+    for (row, column), station in np.ndenumerate(floor.stations.clip(max=POT)):
+        spot = row, column
         shapes += [tile(*spot, GROUT, 0), tile(*spot)] if station == FLOOR else [tile(*spot, _WORKTOP)]
         shapes += placed(_FIXTURES.get(int(station), []), *centre(spot))
-    for pot, spot in enumerate(floor.pots if len(floor.pots) > 1 else ()):
+    for pot, spot in enumerate(floor.pots.tolist() if len(floor.pots) > 1 else ()):
         shapes += placed([label(-0.34, -0.33, str(pot + 1), 0.2, WHITE)], *centre(spot))
     return tuple(shapes)

@@ -40,7 +40,7 @@ def routes_of(floor: Floor) -> Routes:
     goals = np.where(stations == COUNTER, floor.ahead[..., FIELD] - CONTENTS - pots + intents, stations)
     steps = np.empty((intents + len(floor.counters), len(goals)), np.int64)
     _flood_all(floor.ahead, goals, np.empty(len(goals), np.int64), steps)
-    can_use = np.tile((steps[POT:intents] < FAR).any(axis=0)[:, None], len(ITEMS))
+    can_use = np.tile(steps[POT:intents].min(axis=0)[:, None] < FAR, len(ITEMS))
     can_use[:, SOUP] = steps[SERVING] < FAR
     return Routes(floor.ahead, goals, steps.T.copy(), can_use, pots)
 
