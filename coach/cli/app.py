@@ -11,7 +11,7 @@ import coach
 
 # Where each is in this package, and its line in the help.
 COMMANDS = {
-    "demo": ("coaching:demo", "Record a scripted team, learn its habits and coach it."),
+    "demo": ("demo:demo", "Record a scripted team, learn its habits and coach it."),
     "record": ("episodes:record", "Record episodes of the scripted team."),
     "check": ("episodes:check", "Replay an episode file against the rules."),
     "fit": ("models:fit", "Learn a team model from an episode file."),

@@ -1,6 +1,5 @@
-"""Commands that coach the scripted team: demo and evaluate."""
+"""`teamcoach evaluate`."""
 
-from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -10,37 +9,7 @@ import teamenvs
 from coach.advising.strategies import default_strategy
 from coach.cli import options
 from coach.cli.output import print_json, print_scores, progress_bar
-from teamenvs.common.files import check_writable
 from teamenvs.data.sharing import batch_size
-from teamenvs.tabular import is_small
-
-
-def demo(
-    task: options.TaskName = "movers",
-    output: Annotated[Path | None, Option("--output", "-o", help="The replay to write. [default: TASK.gif]")] = None,
-    episodes: Annotated[
-        int | None,
-        Option("--episodes", "-n", min=1, help="How many episodes to play. [default: 2000, or 500 with no table]"),
-    ] = None,
-    seed: options.Seed = 0,
-    json: options.Json = False,
-) -> None:
-    """Record a scripted team, learn its habits and coach it. Print the comparison and save a replay."""
-    from coach.experiments.demo import LABELLED, TRAINING_EPISODES, run_demo
-
-    world = teamenvs.load_task(task)
-    output = output or Path(f"{Path(task).stem}.gif")
-    check_writable(output, task)
-    episodes = episodes or (2000 if is_small(world) else 500)
-    result = run_demo(world, episodes, seed, output, progress_bar)
-    if json:
-        print_json({"task": world.name, "accuracy": result.accuracy, **result.scores, "replay": str(output)})
-        return
-    print(f"\nLearned {world.name} from {TRAINING_EPISODES} episodes, {LABELLED:.0%} of them with intents.")
-    print(f"Inference accuracy on new episodes: {result.accuracy:.3f}")
-    print(f"Objective = reward - {world.advice_cost:g} x interventions, over {episodes:,} episodes:\n")
-    print_scores(result.scores)
-    print(f"\nA coached episode, with the coach's beliefs and advice: {output}")
 
 
 def evaluate(
