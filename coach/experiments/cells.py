@@ -1,9 +1,6 @@
 """The benchmark's unit of work. A cell is one coach, in one scenario, with one training set."""
 
-import json
-import math
 import traceback
-from enum import IntEnum
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,14 +15,7 @@ from teamenvs.data.sharing import batch_size
 
 _TUNING_SHARE = 0.25  # Episodes for each delta, as a share of those scored.
 _FLAWLESS, _FLAWLESS_EPISODES = Members(temperature=0.01), 100
-
-
-class Use(IntEnum):
-    """No episode serves two of these."""
-
-    TRAINING = 0
-    TUNING = 1
-    SCORING = 2
+TRAINING, TUNING, SCORING = range(3)  # The uses of episodes. None serves two.
 
 
 class Score(NamedTuple):
@@ -36,18 +26,6 @@ class Score(NamedTuple):
     objective: float | None = None
     delta: float | None = None
     note: str = ""
-
-    @classmethod
-    def from_json(cls, text: bytes) -> "Score | None":
-        """Return the score in a cell's file, or None unless it is whole."""
-        try:
-            score = cls(*map(json.loads(text).__getitem__, cls._fields))
-        except (AttributeError, KeyError, TypeError, ValueError):
-            return None
-        figures: list[Any] = [*score[:3], 0.0 if score.delta is None else score.delta]
-        is_scored = all(type(figure) in (int, float) and math.isfinite(figure) for figure in figures)
-        is_noted = score[:4] == cls()[:4] and score.note != ""
-        return score if isinstance(score.note, str) and (is_scored or is_noted) else None
 
 
 class Cell(NamedTuple):
@@ -61,7 +39,7 @@ class Cell(NamedTuple):
     key: str  # The name of its file.
     is_own: bool  # Whether a user's code or objects take part. Its key knows those only by name.
 
-    def seed_for(self, use: Use) -> int:
+    def seed_for(self, use: int) -> int:
         """The same for every coach and scenario, so that all meet the same luck."""
         return int(np.random.SeedSequence([self.seed, self.training_set, use]).generate_state(1, np.uint64)[0])
 
@@ -91,30 +69,30 @@ def score_cells(cells: list[Cell]) -> list[Score]:
 def _training_episodes(cell: Cell) -> Episodes:
     training = cell.scenario.training
     team = make_team(training.members, cell.task)
-    return record(cell.task, team, training.episodes, cell.seed_for(Use.TRAINING), training.labelled)
+    return record(cell.task, team, training.episodes, cell.seed_for(TRAINING), training.labelled)
 
 
 def _score_uncoached(cell: Cell) -> Score:
     scenario = cell.scenario
     env = make_vec(cell.task, batch_size(cell.task, scenario.episodes))
     team = agents.CentralizedTeam(env) if cell.entrant.name == CENTRALIZED else make_team(scenario.coached, cell.task)
-    return _means(evaluate(env, team, scenario.episodes, cell.seed_for(Use.SCORING)).summary())
+    return _means(evaluate(env, team, scenario.episodes, cell.seed_for(SCORING)).summary())
 
 
 def _score_flawless(cell: Cell) -> Score:
     """Members who never stray from the shortest way are told the schedule at every step, for nothing."""
     task, episodes, team = cell.task, cell.scenario.episodes, _FLAWLESS.team(cell.task)
-    model = fit(record(task, team, _FLAWLESS_EPISODES, cell.seed_for(Use.TRAINING)))
+    model = fit(record(task, team, _FLAWLESS_EPISODES, cell.seed_for(TRAINING)))
     env = CoachWrapper(make_vec(task, batch_size(task, episodes)), model, "always", p_accept=1.0)
-    reward = evaluate(env, team, episodes, cell.seed_for(Use.SCORING)).summary()["reward"]
+    reward = evaluate(env, team, episodes, cell.seed_for(SCORING)).summary()["reward"]
     return Score(reward, 0.0, reward)
 
 
 def _score_coached(cell: Cell, model: Model, training: Episodes) -> Score:
     scenario, strategy = cell.scenario, cell.entrant.strategy
 
-    def play(delta: float | None, use: Use) -> dict[str, float]:
-        is_scored = use == Use.SCORING
+    def play(delta: float | None, use: int) -> dict[str, Any]:
+        is_scored = use == SCORING
         episodes = scenario.episodes if is_scored else max(int(scenario.episodes * _TUNING_SHARE), 1)
         members = scenario.coached if is_scored else scenario.training.members
         env = CoachWrapper(
@@ -123,16 +101,14 @@ def _score_coached(cell: Cell, model: Model, training: Episodes) -> Score:
             advisable=scenario.advisable, **scenario.limits,
         )  # fmt: skip
         team = make_team(members, cell.task, scenario.p_accept)
-        summary = evaluate(env, team, episodes, cell.seed_for(use)).summary()
-        return summary | (
-            {"delta": env.settings.delta} if strategy in ("value", "hedge", "plan", "search", "fitted") else {}
-        )
+        used = env.settings.delta if strategy in ("value", "hedge", "plan", "search", "fitted") else None
+        return evaluate(env, team, episodes, cell.seed_for(use)).summary() | {"delta": used}
 
     try:
         delta = None
         if strategy == "value":
-            delta = max(delta_ladder(training.returns), key=lambda delta: merit(play(delta, Use.TUNING)))
-        return _means(play(delta, Use.SCORING))
+            delta = max(delta_ladder(training.returns), key=lambda delta: merit(play(delta, TUNING)))
+        return _means(play(delta, SCORING))
     except UnsupportedError as error:
         return _absent(error)
 

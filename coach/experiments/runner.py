@@ -3,9 +3,11 @@
 import json
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import pandas as pd
 
 from coach.advising.strategies import make_settings, untrained_strategy
 from coach.experiments.cells import Cell, Score, score_cells
@@ -23,9 +25,6 @@ from teamenvs.tabular import check_size
 from teamenvs.task.fingerprint import digest
 from teamenvs.teams import check_team
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 _SCRIPTED = (Members, Partners)  # Teams that are plain data.
 
 
@@ -39,7 +38,7 @@ def run_benchmark(
     scheduler: str | None = None,
     reuse_own: bool = False,
     progress: Callable[[int, int], object] | None = None,
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """Score coaches and the baselines in scenarios, and write `results.csv`.
 
     A cell is one coach, in one scenario, with one training set. Each is saved in `folder/cells` as it ends, under a
@@ -92,7 +91,7 @@ def run_benchmark(
         for index, new_scores in finished:
             for cell, score in zip(groups[index], new_scores, strict=True):
                 with replacing(store / f"{cell.key}.json") as draft:
-                    draft.write_text(json.dumps(score._asdict()), encoding="utf-8")
+                    draft.write_text(json.dumps(score._asdict() | {"checksum": digest(score)}), encoding="utf-8")
                 scores[cell.key] = score
             if progress:
                 progress(sum(cell.key in scores for cell in cells), len(cells))
@@ -191,13 +190,14 @@ def _too_big(cell: Cell) -> Score | None:
 
 def _saved(store: Path, cell: Cell) -> Score | None:
     """A damaged cell is run again."""
-    path = store / f"{cell.key}.json"
-    return Score.from_json(path.read_bytes()) if path.exists() else None
+    with suppress(FileNotFoundError, KeyError, TypeError, ValueError):
+        entries = json.loads((store / f"{cell.key}.json").read_bytes())
+        if digest(score := Score(*(entries[name] for name in Score._fields))) == entries["checksum"]:
+            return score
+    return None
 
 
-def _tabulate(cells: list[Cell], scores: list[Score]) -> "pd.DataFrame":
-    import pandas as pd
-
+def _tabulate(cells: list[Cell], scores: list[Score]) -> pd.DataFrame:
     rows = [
         {
             "scenario": cell.scenario.name,

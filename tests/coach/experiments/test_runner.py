@@ -36,7 +36,7 @@ def test_the_baselines_are_always_rows_and_the_file_is_the_table(tiny, tmp_path)
 
 
 def test_a_cell_is_what_the_public_interface_gives(tiny, tmp_path, monkeypatch):
-    seeds = {cells.Use.TRAINING: 11, cells.Use.SCORING: 12}
+    seeds = {cells.TRAINING: 11, cells.SCORING: 12}
     monkeypatch.setattr(cells.Cell, "seed_for", lambda self, use: seeds[use])
     scenario = replace(
         tiny, cost=0.25, training=Training(Members(0.2, 0.01), 40, 0.5), coached=Members(0.4, 0.1),
@@ -80,7 +80,13 @@ def test_finished_cells_are_reused_and_damaged_ones_are_not(tiny, tmp_path):
     saved[0].write_text('{"reward": ')
     saved[1].unlink()
     whole = json.loads(saved[2].read_text())
-    changes = {"reward": None}, {"objective": "3"}, {"objective": float("nan")}, {"delta": []}, {"note": 0}
+    changes = (
+        {"reward": whole["reward"] + 1},
+        {"objective": "3"},
+        {"objective": float("nan")},
+        {"delta": []},
+        {"note": 0},
+    )
     for path, content in zip(saved[2:], [{}, [], None, *(whole | change for change in changes)], strict=False):
         path.write_text(json.dumps(content))
     again, scored = run(tmp_path, [tiny])
