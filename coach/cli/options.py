@@ -25,12 +25,8 @@ _EACH = "One number, or one for each member, separated by commas."
 KnownAccept = Annotated[
     str | None, Option(metavar="P", help=f"The probability that a member took advice. {_EACH} [default: inferred]")
 ]
-TeamAccept = Annotated[
-    str | None,
-    Option(
-        metavar="P", help=f"The probability that a member takes advice. {_EACH} [default: 1, which the coach infers]"
-    ),
-]
+_TAKES_ADVICE = f"The probability that a member takes advice. {_EACH} [default: 1, which the coach infers]"
+TeamAccept = Annotated[str | None, Option(metavar="P", help=_TAKES_ADVICE)]
 Temperature = Annotated[str, Option(metavar="T", help=f"How erratically members act. {_EACH}")]
 Distraction = Annotated[str, Option(metavar="P", help=f"A member's chance, each step, of changing intent. {_EACH}")]
 
@@ -78,9 +74,8 @@ def limits(
     dropout: str | None,
 ) -> dict[str, Any]:
     """Return those of the coach's limits that were given, as `CoachWrapper` takes them."""
-    rates = (
-        per_member(name, text or "0", task.num_agents) for name, text in (("--noise", noise), ("--dropout", dropout))
-    )
+    faults = {"--noise": noise, "--dropout": dropout}
+    rates = (per_member(option, text or "0", task.num_agents) for option, text in faults.items())
     sensor = None if noise is None and dropout is None else Sensor(*rates)
     given = {"member_cost": member_cost, "budget": budget, "delay": delay, "sensor": sensor}
     return {name: value for name, value in given.items() if value is not None}

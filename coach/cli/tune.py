@@ -8,17 +8,15 @@ from coach import experiments, load
 from coach.cli import options
 from coach.cli.bench import Jobs, Scheduler, count_jobs
 from coach.cli.output import print_json, print_scores, progress_bar
-from coach.experiments.tuning import WITH_CERTAINTY, Candidate, merit, strategy_to_tune
+from coach.experiments.tuning import TUNABLE, WITH_CERTAINTY, Candidate, merit, strategy_to_tune
 
 _SHOWN = 10
+_STRATEGY_HELP = f"One of: {', '.join(TUNABLE)}. [default: by the task]"
 
 
 def tune(
     model_file: options.ModelFile,
-    strategy: Annotated[
-        str | None,
-        Option(metavar="NAME", help="value, hedge, plan, search, fitted, critic or rule. [default: by the task]"),
-    ] = None,
+    strategy: Annotated[str | None, Option(metavar="NAME", help=_STRATEGY_HELP)] = None,
     delta: Annotated[
         list[float] | None, Option(help="A delta to try. Repeat for more. [default: nine, scaled to the rewards]")
     ] = None,

@@ -8,7 +8,7 @@ import numpy as np
 import agents
 from coach import CoachWrapper, Model, evaluate, fit
 from coach.experiments.entrants import CENTRALIZED, FLAWLESS, Entrant
-from coach.experiments.scenarios import Members, Scenario, make_team
+from coach.experiments.scenarios import Members, Scenario, make_team, terms_of
 from coach.experiments.tuning import delta_ladder, merit
 from teamenvs import Episodes, InputError, Task, UnsupportedError, make_vec, record
 from teamenvs.data.sharing import batch_size
@@ -89,17 +89,14 @@ def _score_flawless(cell: Cell) -> Score:
 
 
 def _score_coached(cell: Cell, model: Model, training: Episodes) -> Score:
-    scenario, strategy = cell.scenario, cell.entrant.strategy
+    scenario, strategy, terms = cell.scenario, cell.entrant.strategy, terms_of(cell.scenario)
 
     def play(delta: float | None, use: int) -> dict[str, Any]:
         is_scored = use == SCORING
         episodes = scenario.episodes if is_scored else max(int(scenario.episodes * _TUNING_SHARE), 1)
         members = scenario.coached if is_scored else scenario.training.members
-        env = CoachWrapper(
-            make_vec(cell.task, batch_size(cell.task, episodes)), model, strategy, delta=delta,
-            cost=scenario.cost, p_accept=scenario.acceptance(members), first_step=scenario.first_step,
-            advisable=scenario.advisable, **scenario.limits,
-        )  # fmt: skip
+        batch = make_vec(cell.task, batch_size(cell.task, episodes))
+        env = CoachWrapper(batch, model, strategy, delta=delta, p_accept=scenario.acceptance(members), **terms)
         team = make_team(members, cell.task, scenario.p_accept)
         used = env.settings.delta if strategy in ("value", "hedge", "plan", "search", "fitted") else None
         return evaluate(env, team, episodes, cell.seed_for(use)).summary() | {"delta": used}

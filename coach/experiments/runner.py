@@ -12,7 +12,7 @@ import pandas as pd
 from coach.advising.strategies import make_settings, untrained_strategy
 from coach.experiments.cells import Cell, Score, score_cells
 from coach.experiments.entrants import Coach, has_table, list_entrants
-from coach.experiments.scenarios import SCENARIOS, Members, Partners, Scenario, Training, make_team, select
+from coach.experiments.scenarios import SCENARIOS, Members, Partners, Scenario, Training, make_team, select, terms_of
 from coach.experiments.sources import our_digest, search_in
 from coach.experiments.workers import run_all
 from coach.values.interface import LIMITS
@@ -121,11 +121,8 @@ def _list_cells(scenario: Scenario, coaches: Any, seed: int) -> list[Cell]:
     except InputError as error:
         raise type(error)(f"scenario {scenario.name}: {error}") from error
     teams = scenario.training.members, scenario.coached
-    is_own = not (
-        is_built_in(task)
-        and is_built_in(scenario.limits.get("sensor") or task)
-        and all(type(team) in _SCRIPTED for team in teams)
-    )
+    is_scripted = all(type(team) in _SCRIPTED for team in teams)
+    is_own = not (is_scripted and is_built_in(task) and is_built_in(scenario.limits.get("sensor") or task))
     trainers, coached = (team if type(team) in _SCRIPTED else type(team) for team in teams)
     described = {"task": _world(task), "training": vars(scenario.training) | {"members": trainers}, "coached": coached}
     settings = digest((our_digest(), vars(scenario) | described | {"seeds": ()}))
@@ -159,15 +156,7 @@ def _checked_task(scenario: Scenario) -> Task:
         check_size(task)
     for name in scenario.limits:
         check_choice("limit", name, LIMITS)
-    make_settings(
-        task,
-        "none",
-        scenario.cost,
-        scenario.p_accept,
-        first_step=scenario.first_step,
-        advisable=scenario.advisable,
-        **scenario.limits,
-    )
+    make_settings(task, "none", p_accept=scenario.p_accept, **terms_of(scenario))
     if not isinstance(scenario.training, Training):
         raise InputError(f"training must be a Training, such as Training(team), not {scenario.training!r}")
     for members in scenario.coached, scenario.training.members:

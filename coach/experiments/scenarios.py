@@ -120,6 +120,11 @@ class Scenario:
         return 1.0 if self.p_accept is None and isinstance(members, Members | Partners) else self.p_accept
 
 
+def terms_of(scenario: Scenario) -> dict[str, Any]:
+    """The settings that a scenario gives every coach, whoever plays."""
+    return dict(cost=scenario.cost, first_step=scenario.first_step, advisable=scenario.advisable, **scenario.limits)
+
+
 def _variations(task: str, cost: float, papers_cost: float) -> list[Scenario]:
     standard, distracted = Scenario(f"{task}/standard", task, cost), Members(distraction=0.05)
     return [
