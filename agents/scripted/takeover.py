@@ -40,7 +40,8 @@ class HeedingTeam(FixedSettings):
         self.rng, self._is_fresh = CounterRNG(), True
         self.rng.reset(None)
         self._script: ScriptedTeam | None = None
-        self._orders = self._counts = self._actions = np.zeros((0, task.num_agents), np.int64)
+        nothing: np.ndarray = np.zeros((0, task.num_agents), np.int64)
+        self._orders = self._counts = self._actions = nothing
         self._shown: Any = None
         self.taken_over = self._orders != NONE
 
@@ -81,7 +82,7 @@ class HeedingTeam(FixedSettings):
             return self._choose(obs, infos, seat_actions(proposed, obs))
         if not isinstance(proposed, Mapping):
             raise InputError(f"a team must answer with an action for each of {list(obs)}, not {proposed!r}")
-        rows = [infos.get(agent, {}) if agent in obs else {} for agent in self._agents]
+        rows: list[Any] = [infos.get(agent, {}) if agent in obs else {} for agent in self._agents]
         others = () if isinstance(self.task, ExternalTask) else ("intent", "first")
         keys = {key for row in rows for key in (*self._coachs_keys(row), *others) if key in row}
         columns = {key: np.array([[row.get(key, NONE) for row in rows]]) for key in keys}

@@ -33,6 +33,7 @@ class Coach(Recomputes):
 
     Attributes:
         filter: the beliefs about intents, or None for a coach that advises actions.
+        sensing: what it takes the states to be, if it has a sensor.
         view: all that the coach knows now. `see` updates its arrays in place.
         latest: the last decision: `advice[N, A]`, and the `gain[N]` that the best advice promised.
     """
@@ -55,10 +56,11 @@ class Coach(Recomputes):
         if model.advises == "intents":
             self.filter = BatchFilter(model, world.size, acceptance_prior(model, p_accept))
             known = {name: getattr(self.filter, name) for name in ("belief", "acceptance", "belief_if_ignored")}
+            # With a table of all states, the filter and the values look each one up by its row.
             known["row"] = np.zeros(world.size, np.int64) if not settings.sensor and uses_table(model) else None
-        self._sensing = settings.sensor and Sensing(settings.sensor, world, model, self.filter)
+        self.sensing = settings.sensor and Sensing(settings.sensor, world, model, self.filter)
         self.view = View(
-            (self._sensing or world).states, steps_left=world.steps_left, interventions=np.zeros(world.size, np.int64),
+            (self.sensing or world).states, steps_left=world.steps_left, interventions=np.zeros(world.size, np.int64),
             first=world.first, task=model.task, is_live=True, **known,
         )  # fmt: skip
 
@@ -67,11 +69,12 @@ class Coach(Recomputes):
         world = self.world
         if world.begun:
             np.putmask(self.view.interventions, world.first, 0)
+            # Episodes past the last that `record` wants only keep the batch going, so values may skip them.
             self.view.is_spare[:] = world.wanted is not None and world.rng.clock[:, EPISODE] >= world.wanted
             if self.settings.delay:
                 self._on_the_way[:, world.first] = NONE
-        if self._sensing:
-            self._sensing.observe()
+        if self.sensing:
+            self.sensing.observe()
         elif self.filter:
             self._observe()
 

@@ -33,10 +33,12 @@ def forecast(model: Model, beliefs: BatchFilter | None, view: View, on_the_way: 
                 else:
                     dynamics = checked_dynamics(model, before, actions, states)
                 belief = (belief[:, :, None] @ dynamics)[:, :, 0]
-    return View(
+    outlook = View(
         states, np.ascontiguousarray(belief), (view.steps_left - len(on_the_way)).clip(1), view.interventions,
         first=view.first, task=task, acceptance=view.acceptance,
     )  # fmt: skip
+    outlook.is_spare = view.is_spare
+    return outlook
 
 
 def likeliest_actions(model: Model, states: np.ndarray, belief: np.ndarray) -> np.ndarray:

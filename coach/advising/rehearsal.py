@@ -24,7 +24,8 @@ Candidate = Callable[[Model, Settings], Decide]
 
 def best_rehearsed(model: Model, settings: Settings, candidates: Sequence[Candidate]) -> Candidate:
     """Return the candidate with the highest J, or silence if none beats that."""
-    return max((Silence, *candidates), key=lambda candidate: _objective(model, settings, candidate))
+    entered: list[Candidate] = [Silence, *candidates]
+    return max(entered, key=lambda candidate: _objective(model, settings, candidate))
 
 
 def _objective(model: Model, settings: Settings, candidate: Candidate) -> float:

@@ -154,6 +154,8 @@ def settings_for(model: Model, strategy: Strategy, p_accept: PAccept = None, **o
     """Check a coach's settings. What is None comes from the model, where it has learned that, or else from the task."""
     given = {name: value for name, value in options.items() if value is not None}
     trained_at = model.trained_critic.trained_at if model.trained_critic else {}
+    if "advisable" in (training := model.settings.get("training", {})):
+        trained_at = trained_at | {"advisable": training["advisable"]}
     if model.advises == "intents":
         p_accept = acceptance_prior(model, p_accept).likeliest.tolist()
     else:

@@ -108,7 +108,10 @@ def train(
             trained = practise_intents(model, settings, p_accept, play, budget - 2 * trials, rng)
         else:
             trained = practise_actions(task, settings, p_accept, play, budget - 2 * trials, rng)
-        report = {"episodes": budget, "seed": int(seed), **prices} | {name: repr(each) for name, each in limits.items()}
+        report: dict[str, Any] = {"episodes": budget, "seed": int(seed), **prices} | {
+            name: repr(each) for name, each in limits.items()
+        }
+        report |= {} if settings.advisable.all() else {"advisable": np.flatnonzero(settings.advisable).tolist()}
         trained.settings["training"] = report
         gain, margin = _trial(trained, partial(play, **limits), rounds(trials, episodes_at_once(task)), rng)
     report |= {"gain": gain, "gain_ci95": margin, "is_silent": not gain > margin}

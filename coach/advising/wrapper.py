@@ -148,7 +148,7 @@ class CoachWrapper(Wrapper):
         is_ours = all(map(is_built_in, (type(self), self.model, settings.sensor or Sensor)))
         if not (is_ours and type(self.env) is VecEnv and isinstance(strategy, str | None)):
             return None
-        as_given = {"p_accept": self._p_accept, "advisable": np.flatnonzero(settings.advisable)}
+        as_given: dict[str, Any] = {"p_accept": self._p_accept, "advisable": np.flatnonzero(settings.advisable)}
         return partial(CoachWrapper, model=self.model, strategy=strategy, **vars(settings) | as_given)
 
     def _copy(self, values: np.ndarray) -> np.ndarray:

@@ -58,6 +58,7 @@ def frontier(
     Raises:
         InputError: before any work, unless just one of `costs` and `budgets` is a list of valid, different values.
     """
+    points: Any
     name, points = ("cost", costs) if budgets is None else ("budget", budgets)
     if (costs is None) == (budgets is None) or name in coaching:
         raise InputError("frontier varies either costs or budgets: give one of those lists, and no other value for it")

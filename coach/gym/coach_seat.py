@@ -16,6 +16,7 @@ from teamenvs import InputError, Team
 from teamenvs.catalog import TaskLike
 from teamenvs.common.errors import check_choice, check_count
 from teamenvs.common.files import PathLike
+from teamenvs.common.rng import STEP
 from teamenvs.envs.task_world import TaskWorld
 from teamenvs.single_agent import SingleAgentEnv, SingleAgentVectorEnv
 from teamenvs.task import with_rules
@@ -41,6 +42,8 @@ class CoachSeat(OneSeat):
         for name in settings:
             check_choice("setting of the coach's seat", name, _SETTINGS)
         self._coach = make_coach(self.world, team_model(model, task, team), "none", **settings)
+        if not self._coach.filter:
+            raise InputError("the coach's seat advises intents, and needs a model from coach.fit, not one of actions")
         self.model, self.cost = self._coach.model, self._coach.settings.cost
         actions, self.advice_of = advice_actions(task)
         size = self.world.state_size + task.num_agents * len(task.intents) + (self._coach.settings.budget is not None)
@@ -64,7 +67,7 @@ class CoachSeat(OneSeat):
         obs, _, terminated, truncated, infos = self._step_all(self.team.act(*self._team_view))
         self._team_view = obs, infos
         obs, infos = self._watch()
-        ending = last.rewards - last.advice.cost, terminated, truncated
+        ending: tuple[Any, ...] = last.rewards - last.advice.cost, terminated, truncated
         if not self.batched:
             ending = tuple({LEARNER: each.item()} for each in (ending[0], last.terminated, last.truncated))
         return obs, *ending, infos
@@ -78,14 +81,15 @@ class CoachSeat(OneSeat):
             obs[:, world.state_size :] = 0
         if not self.batched:
             return {LEARNER: obs[0]}, {LEARNER: {"task_reward": world.rewards.item(), "advice_cost": costs.item()}}
+        final = self._team_view[1]["final_state"]
+        if sensing := self._coach.sensing:
+            final = world.encode(sensing.next_states, world.last.clock[:, STEP] + 1) * final.any(axis=1, keepdims=True)
         return obs[:, None], {
             "action_mask": np.ones((world.size, 1, self._choices), np.int8),
             "first": world.first.copy(),
             "task_reward": world.rewards.copy(),
             "advice_cost": costs,
-            "final_obs": np.pad(self._team_view[1]["final_state"], ((0, 0), (0, obs.shape[1] - world.state_size)))[
-                :, None
-            ],
+            "final_obs": np.pad(final, ((0, 0), (0, obs.shape[1] - world.state_size)))[:, None],
         }
 
 

@@ -113,7 +113,7 @@ class BatchFilter(Recomputes):
     ) -> Trace:
         """Take a filter of one episode through N consecutive rows: `observe`, `advise`, and reveal `labels[N, A]`."""
         size, (members, types, intents) = len(states), self.joint.shape[1:]
-        tails = [intents], [intents], [intents], [], [], [types]
+        tails: tuple[list[int], ...] = [intents], [intents], [intents], [], [], [types]
         trace = Trace(*(np.empty((size, members, *tail)) for tail in tails))
         now = self.belief[0], self.belief_before_advice[0], self.belief_if_ignored[0], self.acceptance[0]
         _trace(

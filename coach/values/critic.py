@@ -191,6 +191,8 @@ class CriticValues(Values):
                 )
             if given and not isinstance(model.task, Task) and tried.get(name) != repr(given):  # There is no rehearsal.
                 raise InputError(f"the critic was not tried with this {name}: use coach.train(..., {name}={given!r})")
+        if not set(np.flatnonzero(settings.advisable)) <= set(tried.get("advisable", range(len(settings.advisable)))):
+            raise InputError(f"the critic was trained with advisable={tried['advisable']}, and knows no other member")
         self.price += settings.member_cost * is_of_actions  # It addresses one member. The other's gain is net.
         for name, trained in critic.trained_at.items():
             if (given := getattr(settings, name)) != trained:

@@ -56,8 +56,8 @@ def layers_by_budget(model: Behaviour, prospects: Prospects, budget: int | None)
         found = [_solve(model, prospects._replace(notice=0.0), None)]
         while len(found) <= budget:
             found.append(_solve(model, prospects, found[-1], sum(each.nbytes for held in found for each in held)))
-            fewer, more = (each.at(model.task.horizon, slice(None)) for each in found[-2:])
-            if np.abs(more - fewer).max() < 2 * _SETTLED:
+            fewer, more, steps = *found[-2:], range(model.task.horizon, 0, -1)
+            if all(np.abs(more.at(k, slice(None)) - fewer.at(k, slice(None))).max() < 2 * _SETTLED for k in steps):
                 break
         return found
 

@@ -15,7 +15,8 @@ class Sensor:
 
     In a step in which its action is not read rightly, a member is hidden: the coach sees neither that action nor the
     member's own part of the state, such as its position and load. It reckons where the member has gone, until it next
-    reads it rightly. The rest of the state, such as which sites are done, is always seen, and so is the first state.
+    reads it rightly. The rest of the state, such as which sites are done, is seen, and so is the first state.
+    But where that contradicts its reckoning, as when a lost member lifts a box, it keeps to the reckoning meanwhile.
 
     For a sensor of your own, subclass this and write `read`. The filter allows for the `noise` that you declare.
 

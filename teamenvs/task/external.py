@@ -143,7 +143,7 @@ class ExternalTask(FloatFeatures):
                 f"{self._source} changed shape, from {list(self._shape_seen)} to {list(features.shape)}. "
                 + (advice if self._intent_count else "Give the ExternalTask features of one shape")
             )
-        available = np.True_
+        available: Any = np.True_
         if self.intents and self._available:
             available = self.checked_flags("available(env)", self._available(env))
         if self._intent_count and len(playing) < len(self.agents):
@@ -187,7 +187,9 @@ class ExternalTask(FloatFeatures):
         for row, (agent, space) in zip(masks, self.action_spaces.items(), strict=True):
             if agent in playing:
                 given = mask_in(observations.get(agent), infos.get(agent))
-                row[: space.n] = given is None or checked_array(f"the action mask of {agent}", given, (space.n,)) != 0
+                row[: space.n] = (
+                    given is None or checked_array(f"the action mask of {agent}", given, (int(space.n),)) != 0
+                )
         return masks
 
     def _sure_start(self, starts: set[tuple[str, str]], deadline: float) -> dict[str, str]:

@@ -42,7 +42,7 @@ def view_of(task: Features, states: np.ndarray) -> View:
         hints.append(checked_numbers("member_features", task.member_features(states), (*shape[:2], "C"), np.float32))
     with suppress(UnsupportedError):
         distances = checked_numbers("distances", task.distances(states), shape, np.float32)
-        hints.append((distances >= 0) / (1 + abs(distances)))
+        hints.append(np.asarray((distances >= 0) / (1 + abs(distances)), np.float32))
     return View(features, np.concatenate(hints, axis=2), _progress(task, states), available)
 
 

@@ -65,7 +65,7 @@ class Rules:
         outcomes = self._task.empty_outcomes(size * count)
         self._task.write_checked_outcomes(states.repeat(count, axis=0), actions.reshape(-1, members), outcomes)
         chances = outcomes.chances.cumsum(axis=1)
-        drawn = (chances <= rng.random(size).repeat(count)[:, None] * chances[:, -1:]).sum(axis=1)
+        drawn = (chances <= np.repeat(rng.random(size), count)[:, None] * chances[:, -1:]).sum(axis=1)
         which = np.arange(size * count).reshape(size, count), drawn.reshape(size, count)
         return Branches(outcomes.successors[which], outcomes.rewards[which], outcomes.finished[which])
 

@@ -121,6 +121,6 @@ def _backdrop(floor: Floor) -> tuple[Shape, ...]:
         spot = row, column
         shapes += [tile(*spot, GROUT, 0), tile(*spot)] if station == FLOOR else [tile(*spot, _WORKTOP)]
         shapes += placed(_FIXTURES.get(int(station), []), *centre(spot))
-    for pot, spot in enumerate(floor.pots.tolist() if len(floor.pots) > 1 else ()):
-        shapes += placed([label(-0.34, -0.33, str(pot + 1), 0.2, WHITE)], *centre(spot))
+    for pot, place in enumerate(floor.pots.tolist() if len(floor.pots) > 1 else ()):
+        shapes += placed([label(-0.34, -0.33, str(pot + 1), 0.2, WHITE)], *centre(place))
     return tuple(shapes)

@@ -243,3 +243,25 @@ def test_the_seat_is_held_to_the_limits():
         obs, reward, *_, info = env.step(1)
         seen.append((left, info["task_reward"] - reward, env.team_env.world.last.advice.intents[0, 0]))
     assert seen == [(1, 2, -1), (0.5, 2, 0), (0, 0, 0), (0, 0, -1)]
+
+
+def test_a_batched_seat_ends_on_what_the_sensor_showed():
+    from coach.gym import CoachEnv, CoachVectorEnv
+
+    def last(env, action):
+        env.reset(seed=0)
+        return np.ravel([env.step(action)[0] for _ in range(3)][-1])
+
+    settings = {"max_cycles": 3, "model": fitted(SHED), "sensor": Sensor(dropout=1)}
+    single, batch = last(CoachEnv(SHED, **settings), 0), last(CoachVectorEnv(SHED, 1, **settings), np.array([0]))
+    assert np.array_equal(single, batch)
+    assert not np.array_equal(single, last(CoachEnv(SHED, **settings | {"sensor": None}), 0))
+
+
+@pytest.mark.filterwarnings("ignore:the trained coach")
+def test_a_critic_keeps_to_the_members_and_the_episodes_that_it_tried():
+    model = coach.train(fitted(SHED), agents.scripted_team(SHED), 40, advisable=[1], delay=1, progress=False)
+    assert model.settings["critic_gains"]["episodes"] == 2
+    assert coach.CoachWrapper(teamenvs.TeamEnv(SHED), model).settings.advisable.tolist() == [False, True]
+    with pytest.raises(InputError, match="advisable"):
+        coach.CoachWrapper(teamenvs.TeamEnv(SHED), model, advisable=[0])
