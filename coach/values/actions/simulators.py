@@ -52,7 +52,7 @@ def batches(steps: Steps, size: int, count: int, rng: np.random.Generator) -> It
 class Rules:
     """The task's own. The branches of a state meet the same luck."""
 
-    usual_steps, margin = 1_600_000, 0.0  # How many to imagine, and see `ActionFitter`.
+    margin = 0.0
 
     def __init__(self, task: Task) -> None:
         self._task = task
@@ -76,7 +76,7 @@ class LearnedRules:
     Apart, the two keep a rare jump from blurring into a steady drift. Actions enter late, so branches share the work.
     """
 
-    usual_steps, margin = 800_000, 0.3
+    margin = 0.3  # Of the usual difference between actions: what may be error, in a gain.
 
     def __init__(self, inputs: Inputs, first: Steps, rng: np.random.Generator) -> None:
         self._torch, self._inputs, columns = import_extra("torch", "neural"), inputs, inputs.columns
