@@ -1,7 +1,7 @@
 """Advice about actions, for frozen teams: published Overcooked agents, a clone of people, PPO pairs and a script.
 
-Every coach has `coach.train`'s defaults. It takes about an hour of one core. The kitchen's parts need the published
-agents and people's games.
+Every coach has `coach.train`'s defaults. It takes about half an hour of one core for each seed. The kitchen's
+parts need the published agents and people's games.
 """
 
 import copy
@@ -25,18 +25,8 @@ from teamenvs import kitchen_v0
 from teamenvs.data.episodes import COLUMNS
 
 KITCHEN = SHARED / "reference" / "kitchen"
-SCORING_SEED = 1000
-HEADER = (
-    "Cost",
-    "Seeds",
-    "Alone",
-    "Coached J",
-    "Gain",
-    "Messages",
-    "Replaced",
-    "Random team, coached",
-    "Training, CPU s",
-)
+SEEDS, SCORING_SEED = 1, 1000  # Of training; and that of the first coach's scoring.
+HEADER = "Cost", "Alone", "Coached J", "Gain", "Messages", "Replaced", "Random team", "Training, CPU s"
 
 
 class Row(NamedTuple):
@@ -47,7 +37,6 @@ class Row(NamedTuple):
     team: Callable[[Any], teamenvs.Team]
     cost: float
     episodes: int = 1000
-    seeds: int = 3
 
 
 class RandomTeam:
@@ -63,6 +52,7 @@ class RandomTeam:
         return (self._rng.random(infos["action_mask"].shape) + infos["action_mask"]).argmax(axis=2)
 
 
+@cache
 def train(row: Row, seed: int) -> tuple[coach.Model, float]:
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # A silent coach shows in the table.
         env = teamenvs.make_vec(row.task, sized(80, 2)) if isinstance(row.task, teamenvs.Task) else None
@@ -70,32 +60,34 @@ def train(row: Row, seed: int) -> tuple[coach.Model, float]:
         return timed(coach.train, row.task, team, sized(None, 10), seed, cost=0, member_cost=row.cost, progress=False)
 
 
+def new_env(row: Row, count: int) -> Any:
+    return row.task.make_env() if isinstance(row.task, teamenvs.ExternalTask) else teamenvs.make_vec(row.task, count)
+
+
 def measure(row: Row, seed: int) -> dict[str, Any]:
     """Train a coach, and score the team with it and without, on the same new episodes."""
     (model, seconds), count = train(row, seed), sized(row.episodes, 2)
-    is_external = isinstance(row.task, teamenvs.ExternalTask)
-    env = row.task.make_env() if is_external else teamenvs.make_vec(row.task, count)
-    team = agents.heeding(row.team(env), row.task)
+    team = agents.heeding(row.team(env := new_env(row, count)), row.task)
     coached = coach.evaluate(coach.CoachWrapper(env, model), team, count, SCORING_SEED + seed)
-    alone = coach.evaluate(row.task if is_external else env, team, count, SCORING_SEED + seed)
+    bare = row.task if isinstance(row.task, teamenvs.ExternalTask) else env
+    alone = coach.evaluate(bare, team, count, SCORING_SEED + seed)
     gain = coach.compare(coached, alone)
     figures = {"alone": alone.reward.mean(), "gain": gain["objective"], "gain_ci95": gain["objective_ci95"]}
     return coached.summary() | figures | {"seconds": seconds}
 
 
-@cache
-def control(task: Any, cost: float) -> dict[str, Any]:
-    """What the coach alone can make of the task, at this price."""
-    return measure(Row(task, "random", lambda _: RandomTeam(task), cost, 200), 0)
+def control(row: Row) -> dict[str, float]:
+    """What the same coach makes of a random team."""
+    count, team = sized(row.episodes // 5, 2), agents.heeding(RandomTeam(row.task), row.task)
+    return coach.evaluate(coach.CoachWrapper(new_env(row, count), train(row, 0)[0]), team, count).summary()
 
 
 def cells(row: Row, digits: int) -> list[str]:
     """Means over the seeds of training. The gain's interval is that of the scoring episodes, pooled."""
-    runs, random = [measure(row, seed) for seed in range(sized(row.seeds, 1))], control(row.task, row.cost)
+    runs, random = [measure(row, seed) for seed in range(SEEDS)], control(row)
     mean = {name: statistics.fmean(run[name] for run in runs) for name in runs[0]}
     return [
         f"{row.cost:g}",
-        str(len(runs)),
         f"{mean['alone']:z.{digits}f}",
         f"{mean['objective']:z.{digits}f}",
         f"{mean['gain']:z.{digits}f} ± {mean['gain_ci95'] / len(runs) ** 0.5:.{digits}f}",
@@ -114,6 +106,7 @@ def published(kind: str, layout: str) -> teamenvs.Team:
     return agents.overcooked_team(KITCHEN / f"{kind}_{layout}_agent", load_task(layout))
 
 
+@cache
 def pair(layout: str, first: str, second: str, cost: float = 0.5) -> Row:
     team = teamenvs.mixed_team([published(first, layout), published(second, layout)])
     return Row(load_task(layout), f"{first}, {second}", lambda _: team, cost, 200)
@@ -261,18 +254,20 @@ def others() -> Rows:
 
 
 def speed() -> Rows:
-    """Each side has agents and a coach that have not played before, so that no cache of answers is warm."""
-    yield "Layout", "Seats 0 and 1", "Episodes", "CPU s alone", "Coached", "Ratio"
-    count, each = sized(2000, 2), PAIRS[2]
-    model = train(row := pair(*each), 0)[0]
-    seconds = np.zeros(2)
-    for is_coached in (False, True) * sized(3, 1):
-        env, team = teamenvs.make_vec(row.task, min(count, 1000)), pair(*each).team(None)
+    """The agents and the coach both cache their answers, so each side plays twice, with new ones at first."""
+    yield "Caches", "CPU s alone", "Coached", "Ratio"
+    count, model = sized(2000, 2), train(row := pair(*PAIRS[2]), 0)[0]
+    seconds = np.zeros((2, 2))
+    small = coach.CoachWrapper(teamenvs.make_vec(row.task, 2), model)
+    coach.evaluate(small, agents.heeding(row.team(None), row.task), 2)  # Loads the kernels.
+    for is_coached in False, True:
+        env, team = teamenvs.make_vec(row.task, min(count, 1000)), pair.__wrapped__(*PAIRS[2]).team(None)
         if is_coached:
             env, team = coach.CoachWrapper(env, copy.deepcopy(model)), agents.heeding(team, row.task)
         with on_cores(1):
-            seconds[int(is_coached)] += timed(coach.evaluate, env, team, count)[1] / sized(3, 1)
-    yield row.task.name, row.name, count, *(f"{each:.2f}" for each in (*seconds, seconds[1] / seconds[0]))
+            seconds[:, int(is_coached)] = [timed(coach.evaluate, env, team, count, seed)[1] for seed in range(2)]
+    for name, (alone, coached) in zip(("Cold", "Warm"), seconds, strict=True):
+        yield name, f"{alone:.2f}", f"{coached:.2f}", f"{coached / alone:.2f}"
 
 
 def replays() -> Rows:
@@ -285,9 +280,7 @@ def replays() -> Rows:
         columns = {name: getattr(whole, name)[: steps + 1] for name in COLUMNS} | {"offsets": np.array([0, steps + 1])}
         columns["rewards"][-1] = 0
         start = dataclasses.replace(whole, **columns)
-        save_replay(
-            start, folder("docs/images") / f"kitchen_{name}.gif", model, "critic" if each is not env else "none"
-        )
+        save_replay(start, folder("docs/images") / f"kitchen_{name}.gif", model)
         yield name, steps, f"{start.returns[0]:g}"
 
 

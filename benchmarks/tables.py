@@ -17,6 +17,8 @@ _TABLE = re.compile(r"^(<!-- table: (\S+) -->)\n(?:\n?(?:\|.*\n)+)?", re.MULTILI
 def rows_of(name: str) -> list[list[str]]:
     if name == "headline":
         return headline()
+    if name == "strangers":
+        return strangers()
     script, _, part = name.partition(".")
     if part not in (parts := saved(script)):
         raise LookupError(f"no table {name} is saved; run `python benchmarks/{script}.py {part}`")
@@ -28,6 +30,15 @@ def figure(name: str, row: str, column: str) -> str:
     header, *rows = rows_of(name)
     cell = {cells[0]: cells for cells in rows}[row][header.index(column)]
     return cell.replace("*", "").split()[0]
+
+
+def strangers() -> list[list[str]]:
+    """The README's first table: a row of the kitchen's, for the pair in its pictures."""
+    header, *rows = rows_of("actions.kitchen")
+    cells = dict(zip(header, next(row for row in rows if row[0] == "coordination_ring"), strict=True))
+    names = {"Alone": "Reward alone", "Coached J": "Coached, less the cost", "Replaced": "Decisions replaced"}
+    names["Random team"] = "A random pair, same coach"
+    return [["Layout", *names.values()], [cells["Layout"], *(cells[name] for name in names)]]
 
 
 def headline() -> list[list[str]]:
