@@ -56,7 +56,8 @@ def save_replay(
     task, rows = with_rules(episode.task, "a replay"), range(len(episode.states))
     is_advised = _is_advised(episode)
     of_actions = bool((episode.advised_actions != NONE).any()) if model is None else model.advises == "actions"
-    durations = np.where(is_advised | (episode.actions[:, 0] == NONE), _PAUSE_MS, _STEP_MS).tolist()
+    pauses = is_advised & (not of_actions)  # Advised actions are too many to stop for.
+    durations = np.where(pauses | (episode.actions[:, 0] == NONE), _PAUSE_MS, _STEP_MS).tolist()
 
     def frame(row: int) -> Image.Image:
         return paint_frame(task, _moment(episode, row, explanation, of_actions), viewer)

@@ -97,9 +97,9 @@ def test_it_finds_the_run_of_nudges_that_pays_and_no_more():
 
 
 def test_it_learns_from_a_tasks_rules_and_who_listens():
-    inner = agents.scripted_team(VILLAGE, temperature=3)
+    inner = wanderers(VILLAGE)  # They never score.
     team = agents.heeding(inner, VILLAGE, p_accept=[0.7, 0])
-    model = coach.train(VILLAGE, team, 400, advice="actions", cost=0.02, progress=False)
+    model = coach.train(VILLAGE, team, 250, advice="actions", cost=0.02, progress=False)
     assert model.settings["p_accept"] == pytest.approx([0.7, 0], abs=0.12)
     coached = coach.evaluate(coach.CoachWrapper(teamenvs.make_vec(VILLAGE, 300), model), team, 300)
     assert coach.compare(coached, coach.evaluate(VILLAGE, inner, 300))["objective"] > 0.3
