@@ -10,7 +10,7 @@ import numpy as np
 from coach.learning.acceptance import PAccept, acceptance_prior
 from coach.learning.behaviour import Behaviour, check_same_world
 from coach.learning.beliefs import TIE
-from coach.learning.following import traces
+from coach.learning.following import rows_at_once, traces
 from coach.learning.smoothing import smooth
 from teamenvs import Episodes
 from teamenvs.common.arrays import checked_numbers
@@ -82,6 +82,7 @@ def infer(model: Behaviour, episodes: Episodes, p_accept: PAccept = None) -> Inf
     check_same_world(model, episodes.task)
     members, intents = model.first_intents.shape
     size = len(episodes.states) * members * (18 * intents + 64)  # Both beliefs, and what scoring them takes.
+    size += min(len(episodes.states), rows_at_once(model)) * members * 16 * (intents**2 + 4 * intents + 5)  # A run.
     check_memory(f"inferring the intents of {len(episodes):,} episodes", size, "Infer a slice of them at a time")
     beliefs, priors = np.empty((2, len(episodes.states), members, intents))
     action_probs, acceptance = np.ones((2, len(episodes.states), members))

@@ -79,7 +79,7 @@ def test_it_leaves_a_team_that_agrees_alone_and_gathers_one_that_does_not():
     assert [decide(model, start, agreed)[0] for agreed in ([0, 0], [1, 1])] == [[-1, -1]] * 2
     apart = state_of(SHED, "a1", "d1", "home", "home")  # Each waits at its own box, so every step is lost.
     advice, gain = decide(model, apart, [0, 1])
-    assert advice in ([0, 0], [1, 1]) and gain > 1
+    assert advice in ([-1, 0], [1, -1]) and gain > 1  # One is sent to the other, who is left alone.
     assert decide(model, apart, [0, 1], cost=100)[0] == decide(model, apart, [0, 1], delta=100)[0] == [-1, -1]
     assert decide(model, apart, [0, 1], p_accept=0) == ([-1, -1], 0)
 

@@ -13,10 +13,17 @@ def test_released_scenarios_do_not_change():
     """If this fails, raise the version of each scenario that changed, and then update the digest."""
     partners, towns, yards = select(["partners"]), select(["village", "city", "county"]), select(["yard"])
     others = [scenario for scenario in SCENARIOS.values() if scenario not in partners + towns + yards]
-    groups = others, partners, towns, yards
+    limited = [each for each in towns if each.limits]
+    groups = others, partners, [each for each in towns if not each.limits], yards, limited
     played = [[replace(each, p_accept=each.acceptance(each.coached)) for each in group] for group in groups]
-    digests = [hashlib.sha256(repr(group).encode()).hexdigest()[:16] for group in played]
-    assert digests == ["a61d7c209d9dfe2d", "d11f9f2cf29e376e", "1688d4d0eac5ff7c", "eb63b00280feb8fe"]
+    digests = [hashlib.sha256(repr(group).replace(", limits={}", "").encode()).hexdigest()[:16] for group in played]
+    assert digests == [
+        "a61d7c209d9dfe2d",
+        "d11f9f2cf29e376e",
+        "1688d4d0eac5ff7c",
+        "eb63b00280feb8fe",
+        "af71adaec6a726bb",
+    ]
 
 
 def test_scenarios_are_frozen():
