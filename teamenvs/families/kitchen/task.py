@@ -85,7 +85,8 @@ class KitchenTask(LayoutTask):
         loads, pots = states[:, LOAD:CONTENTS, None], states[:, None, CONTENTS : CONTENTS + len(self.floor.pots)]
         stages = (pots.clip(max=rules.RECIPE) + (pots == rules.READY)).repeat(2, axis=1)
         values = np.concatenate([loads, loads[:, ::-1], stages, self.needs(states)[0]], axis=2)
-        return np.eye(rules.RECIPE + 2, dtype=np.float32)[values].reshape(len(states), 2, -1)
+        levels = rules.RECIPE + 2
+        return np.eye(levels, dtype=np.float32)[values].reshape(len(states), 2, values.shape[2] * levels)
 
     def attempts(self, states: np.ndarray, actions: np.ndarray) -> np.ndarray:
         """The station that a cook faces as it interacts."""
