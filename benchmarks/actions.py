@@ -1,7 +1,7 @@
 """Advice about actions, for frozen teams: published Overcooked agents, a clone of people, PPO pairs and a script.
 
-Every coach has `coach.train`'s defaults. It takes about half an hour of one core for each seed. The kitchen's
-parts need the published agents and people's games.
+Every coach has `coach.train`'s defaults. It takes about an hour and a half of one core, and keeps each run in
+results/actions; delete that folder to start afresh. The kitchen's parts need the published agents and people's games.
 """
 
 import copy
@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from harness import SHARED, Rows, folder, main, needs, on_cores, sized, timed
+from harness import SHARED, Rows, folder, kept, main, needs, on_cores, sized, timed
 from pettingzoo import ParallelEnv
 
 import agents
@@ -25,8 +25,8 @@ from teamenvs import kitchen_v0
 from teamenvs.data.episodes import COLUMNS
 
 KITCHEN = SHARED / "reference" / "kitchen"
-SEEDS, SCORING_SEED = 1, 1000  # Of training; and that of the first coach's scoring.
-HEADER = "Cost", "Alone", "Coached J", "Gain", "Messages", "Replaced", "Random team", "Training, CPU s"
+SEEDS, SCORING_SEED = sized(3, 1), 1000  # Of training; and that of the first coach's scoring.
+HEADER = "Cost", "Alone", "Coached J", "By seed", "Gain", "Messages", "Replaced", "Random team", "Training, CPU s"
 
 
 class Row(NamedTuple):
@@ -76,25 +76,29 @@ def measure(row: Row, seed: int) -> dict[str, Any]:
     return coached.summary() | figures | {"seconds": seconds}
 
 
-def control(row: Row) -> dict[str, float]:
-    """What the same coach makes of a random team."""
-    count, team = sized(row.episodes // 5, 2), agents.heeding(RandomTeam(row.task), row.task)
-    return coach.evaluate(coach.CoachWrapper(new_env(row, count), train(row, 0)[0]), team, count).summary()
+def result(row: Row, seed: int) -> dict[str, float]:
+    return kept(f"actions/{row.task.name} {row.name} {row.cost} {seed}", lambda: measure(row, seed))
+
+
+def control(row: Row) -> Row:
+    """A random team, which gets a coach of its own at the same price."""
+    return Row(row.task, "Random", lambda _: RandomTeam(row.task), row.cost, row.episodes // 2)
 
 
 def cells(row: Row, digits: int) -> list[str]:
     """Means over the seeds of training. The gain's interval is that of the scoring episodes, pooled."""
-    runs, random = [measure(row, seed) for seed in range(SEEDS)], control(row)
+    runs, random = [result(row, seed) for seed in range(SEEDS)], result(control(row), 0)
     mean = {name: statistics.fmean(run[name] for run in runs) for name in runs[0]}
     return [
         f"{row.cost:g}",
         f"{mean['alone']:z.{digits}f}",
         f"{mean['objective']:z.{digits}f}",
+        ", ".join(f"{run['objective']:z.{digits}f}" for run in runs),
         f"{mean['gain']:z.{digits}f} ± {mean['gain_ci95'] / len(runs) ** 0.5:.{digits}f}",
         f"{mean['messages']:.1f}",
         f"{mean['replaced']:.1%}",
         f"{random['objective']:z.{digits}f} ({random['replaced']:.0%})",
-        f"{mean['seconds']:.0f}",
+        f"{max(run['seconds'] for run in runs):.0f}",
     ]
 
 

@@ -109,6 +109,16 @@ def folder(path: str) -> Path:
     return found
 
 
+def kept(name: str, run: Callable[[], T]) -> T:
+    """Return the plain data of a long run. It is kept as `results/NAME.json`, so that a script can resume."""
+    path = folder("results") / f"{name}.json"
+    if not path.exists():
+        text = json.dumps(run())
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(text, encoding="utf-8")
+    return json.loads(path.read_text(encoding="utf-8"))
+
+
 def entry(summary: dict[str, float], digits: int = 2) -> str:
     """Show an `Evaluation.summary`: J, its 95% interval, and the interventions in brackets."""
     return (

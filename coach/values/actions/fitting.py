@@ -21,7 +21,7 @@ from teamenvs.task import NONE
 
 # In a training of the usual effort:
 IMAGINED_STEPS, MEMBER_UPDATES, RULE_UPDATES = 1_600_000, 2000, 5000
-USUAL_WORK = 16 * 400  # Branches x (inputs + width). A larger task imagines fewer steps, in the same time.
+USUAL_WORK = 16 * 400  # Branches x (inputs + width) x networks. A larger task imagines fewer steps, in the same time.
 SHARES = 2  # Of the imagining, for threads. It is fixed, so that results do not depend on the machine.
 EXPLORATION, TEMPERATURE = 0.04, 0.3  # At first. The temperature is in usual differences between actions.
 # A team that hardly scores needs long runs of advice. So at first messages are cheap, and events pay a bonus.
@@ -93,7 +93,7 @@ class ActionFitter:
         jobs = (self._learn_members, MEMBER_UPDATES), (networks.simulator.learn, RULE_UPDATES)
         _side_by_side(*(partial(job, real, int(due * each) + 10, self._rng.spawn(1)[0]) for job, each in jobs))
         self._estimate_acceptance(real)
-        work = real.legal[0].size * (networks.inputs.size + WIDTH)
+        work = real.legal[0].size * (networks.inputs.size + WIDTH) * (1 if isinstance(self._task, Task) else 2)
         steps = due * IMAGINED_STEPS * min(USUAL_WORK / work, 1)
         for done in np.linspace(start, stop, int(steps / (SHARES * ROLLOUTS * DEPTH)) + 1, endpoint=False):
             self._iterate(real, done)

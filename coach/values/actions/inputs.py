@@ -9,7 +9,7 @@ from teamenvs import ExternalTask, Task
 from teamenvs.task.encoding import StateEncoding
 
 FURTHEST = 100  # Any more steps left look like this many.
-_LEAST_SPAN, _MOST_PAIRS = 4, 256  # Of whole numbers that may be coordinates.
+_LEAST_SPAN, _OVERLAP, _MOST_PAIRS = 4, 0.5, 256  # Of whole numbers that may be coordinates.
 _MOST_LEVELS, _MOST_ONE_HOTS = 20, 256
 
 
@@ -40,8 +40,9 @@ class Inputs:
     """Turns states into `size` numbers each.
 
     The fields of a task with rules are shown one-hot, and as they are. Somebody else's numbers are standardised. Where
-    whole ones share a range, as coordinates do, their distances are added, which a small network is slow to find.
-    Other small whole numbers are also shown one-hot.
+    whole ones share most of a range, as coordinates do, a small network is slow to find what is next to what. So each
+    pair adds its distance, whether the two are level, and on which side they touch. Other small whole numbers are also
+    shown one-hot.
 
     Args:
         task: one with rules, or somebody else's env.
@@ -60,13 +61,14 @@ class Inputs:
         self._scaling, spans = columns[:2, self._distinct], most - least
         whole = self._distinct[self.columns.is_whole[self._distinct] > 0]
         wide = whole[spans[whole] >= _LEAST_SPAN]
-        pairs = wide[np.argwhere(np.triu(most[wide] == most[wide, None], 1))]
+        shared = np.minimum(most[wide], most[wide, None]) - np.maximum(least[wide], least[wide, None])
+        pairs = wide[np.argwhere(np.triu(shared >= _OVERLAP * np.maximum(spans[wide], spans[wide, None]), 1))]
         self._pairs = pairs if len(pairs) <= _MOST_PAIRS else pairs[:0]  # So many are pixels, or the like.
         self._factors = (4 / spans[self._pairs].max(axis=1)).astype(np.float32)
         few = np.setdiff1d(whole[(spans[whole] > 1) & (spans[whole] < _MOST_LEVELS)], self._pairs)
         levels = [(column, least[column] + step) for column in few for step in range(int(spans[column]) + 1)]
         self._levels = np.array(levels[:_MOST_ONE_HOTS], np.int64).reshape(-1, 2)
-        self.size = len(self._distinct) + len(self._pairs) + len(self._levels) + 1
+        self.size = len(self._distinct) + 3 * len(self._pairs) + len(self._levels) + 1
 
     def __call__(self, states: np.ndarray, steps_left: np.ndarray) -> np.ndarray:
         """Return float32 [N, size] for valid `states[N, F]` and `steps_left[N]`."""
@@ -75,9 +77,12 @@ class Inputs:
             self._encoding.write(np.arange(len(states)), states, inputs)
             inputs[:, self._encoding.size : -1] = states * self._factors
         else:
-            plain, distances, one_hots = np.split(inputs[:, :-1], np.cumsum([len(self._distinct), len(self._pairs)]), 1)
+            ends = np.cumsum([len(self._distinct), *[len(self._pairs)] * 3])
+            plain, distances, are_level, sides, one_hots = np.split(inputs[:, :-1], ends, 1)
             plain[:] = scaled(states[:, self._distinct], self._scaling.astype(states.dtype))
-            distances[:] = abs(states[:, self._pairs[:, 0]] - states[:, self._pairs[:, 1]]) * self._factors - 1
+            offsets = states[:, self._pairs[:, 0]] - states[:, self._pairs[:, 1]]
+            distances[:], are_level[:] = abs(offsets) * self._factors - 1, offsets == 0
+            sides[:] = offsets * (abs(offsets) == 1)
             one_hots[:] = states[:, self._levels[:, 0]] == self._levels[:, 1]
         inputs[:, -1] = np.minimum(steps_left, self.furthest) * (2 / self.furthest) - 1
         return inputs
