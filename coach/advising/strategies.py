@@ -69,8 +69,8 @@ def _decider(strategy: Strategy, model: Model, settings: Settings) -> Decide:
 
 def when_it_pays(kind: type[Values], model: Model, settings: Settings) -> Decide:
     """Give the best advice whenever it beats silence by more than cost + delta."""
-    candidates = [partial(_by_values, kind, variant) for variant in range(kind.count_variants(settings))]
-    is_guessing = len(candidates) > 1 or settings.delay or settings.sensor
+    candidates = [partial(_by_values, kind, variant) for variant in range(kind.count_variants(model.task, settings))]
+    is_guessing = kind.is_fitted or len(candidates) > 1 or settings.delay or settings.sensor
     if not (is_guessing and isinstance(model.task, Task) and model.advises == "intents"):
         return candidates[0](model, settings)
     rehearse = partial(best_rehearsed, model, settings, candidates)

@@ -117,16 +117,18 @@ class Values(Recomputes, ABC):
         model: how the team behaves, in the task that is being played.
         price: what an intervention must gain, now or later.
         p_accept: how often each member [A] is expected to take later advice. For advice now, see `acceptance`.
-        variant: which of its `count_variants` ways it takes to guess at what limits will cost.
+        variant: which of its `count_variants` ways it takes to guess at what it cannot work out.
     """
+
+    is_fitted = False  # To simulated play. A fit can fail, so it is always rehearsed beside silence.
 
     def __init__(self, model: Behaviour, settings: Settings, variant: int = 0) -> None:
         self.model, self.settings, self.advisable, self.variant = model, settings, settings.advisable, variant
         self.price, self.p_accept = settings.cost + settings.delta, settings.p_accept * settings.advisable
 
     @classmethod
-    def count_variants(cls, settings: Settings) -> int:
-        """Return how many variants are worth a rehearsal on the learned team, under these settings."""
+    def count_variants(cls, task: Features, settings: Settings) -> int:
+        """Return how many variants are worth a rehearsal on the learned team, in this task and with these settings."""
         return 1
 
     def acceptance(self, view: View) -> np.ndarray:

@@ -9,6 +9,7 @@ from coach.learning.beliefs import TIE
 from coach.values.induction import Layers, Prospects, layers_by_budget
 from coach.values.interface import ON_COURSE, Settings, Values, View
 from coach.values.offers import best_offer
+from teamenvs import Features
 from teamenvs.common.jit import bound, kernel, subkernel, unsigned
 from teamenvs.common.simd import (
     Hint,
@@ -99,7 +100,7 @@ class HedgedValues(ExactValues):
     notice, p_slow, pace = 2 / 3, 0.1, 0.5
 
     @classmethod
-    def count_variants(cls, settings: Settings) -> int:
+    def count_variants(cls, task: Features, settings: Settings) -> int:
         return 1 if settings.budget is None else len(_DOUBTS)
 
 

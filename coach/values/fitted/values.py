@@ -24,8 +24,9 @@ def _fits(model: Behaviour) -> Recent[Fit]:
 
 
 class FittedValues(Values):
-    """They are fitted on first use, once for each model, price and acceptance, and then travel with a copy."""
+    """They are fitted once for each model, price and acceptance, and then travel with a copy."""
 
+    is_fitted = True
     _fit: Fit | None = None
 
     def best_advice(self, margin: float, view: View) -> tuple[np.ndarray, np.ndarray]:

@@ -17,12 +17,13 @@ def objective_of(subtasks: Described, motion: Motion, settings: Settings, horizo
     price, is_late = max(settings.cost + settings.delta, 0.0), settings.delay > 0
     is_free = not (price or settings.member_cost or is_late) and settings.budget is None
     drift = 0.0 if is_free else motion.drift  # Free advice undoes it at once.
+    unrepaired = 0.6 if settings.budget is None and not is_late else 0.8
     return Objective(
         step_reward=subtasks.step_reward,
         price=price,
         member_cost=settings.member_cost,
-        loyalty=settings.member_cost + 0.4 * price * is_late,  # Or every error in the forecast changes the plan.
-        variance=0.01 + 0.4 * motion.variance + 0.8 * drift,
+        loyalty=settings.member_cost + price * (0.4 if is_late else 0.15),  # Or every small error changes the plan.
+        variance=0.01 + 0.4 * motion.variance + unrepaired * drift,
         drift=drift,
         haste=min(0.1 + 12 * drift, 0.36) / horizon,
         ends_apart=subtasks.needs.shape[1] * (subtasks.onward.shape[1] > 1),
@@ -68,7 +69,7 @@ def pose(
 
 def _waiting_cost(subtasks: Described, objective: Objective, budgets: np.ndarray) -> np.ndarray:
     """A member who waits draws others off their way. That costs advice or, if there is little left, their work."""
-    cost = np.full(len(budgets), objective.price * min(3 * objective.drift, 0.15))
+    cost = np.full(len(budgets), objective.price * min(2.3 * objective.drift, 0.115))
     if budgets[0] == NONE:
         return cost
     pay_each = (subtasks.pays * (subtasks.needs > 0)).sum(axis=1) / subtasks.needs.sum(axis=1).clip(1)
