@@ -8,13 +8,16 @@ from teamenvs.data.recording import record
 from teamenvs.drawing import Point, Scene, Shape
 from teamenvs.envs.aec import TeamAECEnv
 from teamenvs.envs.constructors import register_environments
+from teamenvs.envs.dense import DenseWrapper, agent_rewards
 from teamenvs.envs.parallel import TeamEnv
 from teamenvs.envs.shaping import ShapingWrapper
 from teamenvs.envs.vector import VecEnv, make_vec
 from teamenvs.envs.world import Advice, Step, World
 from teamenvs.envs.wrapper import Wrapper
+from teamenvs.epymarl import register_teams
 from teamenvs.mixing import mixed_team
 from teamenvs.policies import policy_team
+from teamenvs.rungs import Rung, ladder, rung
 from teamenvs.tabular import Table, tabulate
 from teamenvs.task import Context, Features, Fingerprint, Outcomes, Subtasks, Task, TeamSpec
 from teamenvs.task.external import ExternalTask
@@ -23,6 +26,7 @@ from teamenvs.teams import Team
 __all__ = [
     "Advice",
     "Context",
+    "DenseWrapper",
     "Episodes",
     "ExternalTask",
     "Features",
@@ -30,6 +34,7 @@ __all__ = [
     "InputError",
     "Outcomes",
     "Point",
+    "Rung",
     "Scene",
     "Shape",
     "ShapingWrapper",
@@ -46,13 +51,16 @@ __all__ = [
     "VecEnv",
     "World",
     "Wrapper",
+    "agent_rewards",
     "generate_layout",
+    "ladder",
     "load_task",
     "make_vec",
     "mixed_team",
     "policy_team",
     "read_episodes",
     "record",
+    "rung",
     "tabulate",
     "task_names",
     "write_episodes",
@@ -60,3 +68,4 @@ __all__ = [
 __version__ = "0.3.0"
 
 register_environments()
+register_teams()

@@ -11,6 +11,7 @@ import numpy as np
 from teamenvs.common.arrays import as_array
 from teamenvs.common.errors import InputError, check_choice, check_count, import_extra
 from teamenvs.common.rng import STEP, Purpose
+from teamenvs.envs.dense import agent_rewards
 from teamenvs.envs.renderer import Renderer
 from teamenvs.envs.vector import VecEnv
 from teamenvs.seating import is_ours
@@ -35,8 +36,8 @@ _MOST_PICTURES = 16
 class SB3VecEnv(vec_env.VecEnv):
     """A batch of N envs, bare or wrapped, as N x A envs for one shared policy. Row `n * A + a` is agent a of env n.
 
-    Every agent gets the team's reward, but with its own `intent_reward` in place of the team's mean. Each row's
-    info holds `task_reward`; at an episode's end also `terminal_observation` and `TimeLimit.truncated`.
+    Every agent gets the team's reward, but with its own `dense_reward` and `intent_reward` in place of their means.
+    Each row's info holds `task_reward`; at an episode's end also `terminal_observation` and `TimeLimit.truncated`.
     `batch_infos` holds all of the batch's latest infos, as arrays. The suite's Gymnasium vector envs are taken too,
     with A = 1.
 
@@ -94,11 +95,8 @@ class SB3VecEnv(vec_env.VecEnv):
             raise InputError("call step_async() before step_wait()")
         obs, team_rewards, terminated, truncated, infos = self.env.step(actions)
         self.batch_infos = infos
-        rewards = team_rewards.repeat(self._members)
-        if (own := infos.get("intent_reward")) is not None:
-            rewards += (own - own.mean(axis=1, keepdims=True)).ravel()
-        dones = (terminated | truncated).repeat(self._members)
-        return obs.reshape(self.num_envs, -1), rewards.astype(np.float32), dones, self._row_infos(truncated, infos)
+        rewards, dones = agent_rewards(team_rewards, infos).ravel(), (terminated | truncated).repeat(self._members)
+        return obs.reshape(self.num_envs, -1), rewards, dones, self._row_infos(truncated, infos)
 
     def action_masks(self) -> np.ndarray:
         """The actions [N x A, K] that exist now, as sb3-contrib's MaskablePPO asks for them."""

@@ -36,7 +36,7 @@ class Adapter(ABC):
 
     @abstractmethod
     def pay(self, extra: np.ndarray, rewards: Any) -> Any:
-        """Return rewards by which the team gains `extra[N]`."""
+        """Return rewards by which the team gains `extra[N]`; or, in our envs, each agent its own of `extra[N, A]`."""
 
     def _tell(self, key: str, advice: np.ndarray, obs: Any, infos: Any) -> None:
         if key == "advice":
@@ -73,7 +73,7 @@ class BatchAdapter(Adapter):
         return infos.get(key)
 
     def pay(self, extra: np.ndarray, rewards: Any) -> Any:
-        rewards += extra
+        rewards += extra if extra.ndim == 1 else extra.mean(axis=1)
         return rewards
 
 
@@ -111,7 +111,7 @@ class DictAdapter(Adapter):
         return stacked(infos, key, self._agents)
 
     def pay(self, extra: np.ndarray, rewards: Any) -> Any:
-        return add_to_each(extra.item(), rewards)
+        return {agent: rewards[agent] + extra.item(seat if extra.ndim == 2 else 0) for seat, agent in self._seats}
 
 
 def add_to_each(amount: float, rewards: dict[Any, Any]) -> dict[Any, Any]:

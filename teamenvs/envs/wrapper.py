@@ -131,7 +131,7 @@ class Wrapper(FixedSettings, BaseParallelWrapper):
         """Add to the first `obs` and `infos`, in place. `seed` is the one that `reset` was given."""
 
     def after_step(self, obs: Any, infos: Any) -> np.ndarray | None:
-        """Add to a step's `obs` and `infos`, in place. Return any extra team reward [N]."""
+        """Add to a step's `obs` and `infos`, in place. Return any extra reward: the team's [N] or each's [N, A]."""
         return None
 
     def show(self, block: str, intents: np.ndarray, obs: Any, infos: Any) -> None:

@@ -33,12 +33,14 @@ class Features(TeamSpec):
     Attributes:
         fields: each of the F fields of a state, and the names of its values.
         event_names: the E things that a member can bring about in a step, such as a delivery.
+        milestones: those of the events that cannot be undone, and what `DenseWrapper` pays a member for each.
         member_fields: the fields of which each member has its own, named NAME_0, NAME_1, ..., such as `pos`. A
             coach's `Sensor` hides them with the member's action. If none are listed, it hides the whole state.
     """
 
     fields: Mapping[str, tuple[str, ...]]
     event_names: tuple[str, ...] = ()
+    milestones: Mapping[str, float] = {}
     member_fields: tuple[str, ...] = ()
 
     def policy_contexts(self, states: np.ndarray) -> list[Context]:
@@ -97,6 +99,14 @@ class Features(TeamSpec):
     def describe_subtasks(self, states: np.ndarray) -> Subtasks:
         """Return what is left to do in `states[N, F]`: where, by how many members, and for what reward."""
         raise self._lacks("description of its sub-tasks, which the search strategy needs")
+
+    def potentials(self, states: np.ndarray) -> np.ndarray:
+        """Return how near each member [N, A] is to a milestone in `states[N, F]`, for `DenseWrapper`.
+
+        By default each step that is left of its nearest sub-task counts as -0.1, or as the cost of a step if more.
+        """
+        subtasks = self.describe_subtasks(states)
+        return min(subtasks.step_reward, -0.1) * subtasks.steps_to_go(len(states), self.num_agents, len(self.intents))
 
     def compatible(self, states: np.ndarray) -> np.ndarray:
         """Return which joint intents [N, X, ..., X] fit together in `states[N, F]`."""

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from teamenvs.task.team import NONE
@@ -40,3 +41,21 @@ class Subtasks(NamedTuple):
     same_as: ArrayLike = NONE
     is_blocked: ArrayLike = False
     step_reward: float = 0.0
+
+    def steps_to_go(self, size: int, members: int, intents: int) -> np.ndarray:
+        """Return the steps [N, A] to the end of the sub-task that each member holds, or else of its nearest.
+
+        Those of the nearest teammates that it needs count too. No single step changes the total by much.
+        """
+        needs = np.broadcast_to(self.needs * np.logical_not(self.is_blocked), (size, intents))
+        approach = np.broadcast_to(self.approach, (size, members, intents))
+        rest = np.broadcast_to(np.add(self.work, self.carry), (size, intents))[:, None]
+        holding = np.broadcast_to(self.holds, (size, members))[..., None] == np.arange(intents)
+        busy = (holding * rest).sum(axis=2)
+        arrivals = np.where(approach < 0, np.inf, approach + busy[..., None])
+        ordered, last = np.sort(arrivals, axis=1), needs.clip(1, members)[:, None] - 1
+        crew, latest = (np.take_along_axis(each, last, 1) for each in (ordered.cumsum(axis=1), ordered))
+        is_open = ((needs > 0) & (needs <= members) & ~holding.any(axis=1))[:, None] & np.isfinite(crew)
+        # A member who is not of the nearest crew would take the place of its latest.
+        totals = np.where(is_open, crew + rest + (arrivals - np.where(is_open, latest, 0)).clip(0), np.inf)
+        return np.where(holding.any(axis=2), busy, np.nan_to_num(totals.min(axis=2), posinf=0))

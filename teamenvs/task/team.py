@@ -37,7 +37,7 @@ class TeamSpec(ABC):
     # Attributes that have no bearing on what happens in a step.
     not_rules = frozenset({
         "name", "agent_names", "event_names", "member_fields", "horizon", "advice_cost", "default_deltas", "is_trusted",
-        "clears_obs",
+        "clears_obs", "milestones",
     })  # fmt: skip
 
     @property

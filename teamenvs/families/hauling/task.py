@@ -1,5 +1,6 @@
 """The hauling family as a `Task`."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,7 @@ class HaulingTask(LayoutTask):
     keys = ("map", "agents", "item", "carriers", "planning")
     actions = ("up", "down", "left", "right", "stay", "handle")
     event_names = ("lifted", "dropped", "delivered")
+    milestones: Mapping[str, float] = {"delivered": 10.0}
     member_fields = ("pos",)
     max_outcomes = 2
     horizon = 150

@@ -1,5 +1,6 @@
 """The kitchen family as a `Task`."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
@@ -31,6 +32,7 @@ class KitchenTask(LayoutTask):
     agent_names = ("Cook 1", "Cook 2")
     actions = rules.ACTIONS
     event_names = rules.EVENTS
+    milestones: Mapping[str, float] = {"onion_potted": 3.0, "soup_taken": 5.0}
     clears_obs = True
     member_fields = ("pos", "facing", "load")
     horizon = 400
@@ -69,6 +71,11 @@ class KitchenTask(LayoutTask):
         events = np.zeros((len(before), 2, len(self.event_names)), bool)
         rules.write_events(self.floor.ahead, before, after, events)
         return events
+
+    def potentials(self, states: np.ndarray) -> np.ndarray:
+        """A dish in hand counts as 3, so long as the cooks hold no more of them than there are pots with onions."""
+        has_dish, pots = states[:, LOAD:CONTENTS] == rules.DISH, states[:, CONTENTS : CONTENTS + len(self.floor.pots)]
+        return 3 * has_dish * np.minimum((pots > 0).sum(axis=1) / has_dish.sum(axis=1).clip(1), 1)[:, None]
 
     def policy_contexts(self, states: np.ndarray) -> list[Context]:
         urgencies, counters = self.needs(states)

@@ -29,6 +29,7 @@ class RescueTask(LayoutTask):
     keys = ("agents", "places", "roads", "sites", "join_chance", "planning")
     actions = ("exit_0", "exit_1", "exit_2", "exit_3", "stay", "rescue")
     event_names = ("rescued",)
+    milestones: Mapping[str, float] = {"rescued": 0.5}
     member_fields = ("pos",)
     horizon = 30
     advice_cost = 0.0

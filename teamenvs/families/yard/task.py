@@ -1,5 +1,6 @@
 """The yard family as a `Task`."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -41,6 +42,7 @@ class YardTask(LayoutTask, GeneratedTask):
     keys = ("map", "view", *maps.GENERATOR_KEYS)
     actions = rules.ACTIONS
     event_names = ("lifted", "delivered")
+    milestones: Mapping[str, float] = {"lifted": 0.5, "delivered": 0.1}
     member_fields = ("row", "column", "load")
     max_outcomes = 2
     advice_cost = 0.2
