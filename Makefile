@@ -3,7 +3,7 @@ IS_RECENT := -c 'import sys; sys.exit(sys.version_info < (3, 11))'
 PYTHON ?= $(shell for p in python3 python3.13 python3.12 python3.11; do $$p $(IS_RECENT) 2>/dev/null && echo $$p && break; done)
 BIN := .venv/bin
 
-.PHONY: demo docs test test-bounds test-install test-proxy lint
+.PHONY: demo docs test test-benchmarl test-bounds test-install test-proxy lint
 
 demo: .venv/core-installed
 	$(BIN)/teamcoach demo
@@ -14,6 +14,10 @@ test: .venv/dev-installed
 # Compiles the kernels again, with a check of every index, which takes minutes the first time.
 test-bounds: .venv/dev-installed
 	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest tests/test_sweep.py
+
+# BenchMARL needs an older TorchRL, and so an environment of its own.
+test-benchmarl: .venv/benchmarl/installed
+	.venv/benchmarl/bin/pytest -m benchmarl tests/test_benchmarl.py
 
 test-install: .venv/dev-installed
 	$(BIN)/pytest -n 2 -m install tests/test_install.py
@@ -41,4 +45,9 @@ $(BIN)/python:
 
 .venv/dev-installed: pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/pip install --quiet -c constraints.txt -e '.[dev]'
+	touch $@
+
+.venv/benchmarl/installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python -m venv .venv/benchmarl
+	.venv/benchmarl/bin/pip install --quiet -c constraints.txt -e '.[benchmarl]' pytest
 	touch $@

@@ -36,6 +36,7 @@ nav:
       - guides/policy.md
       - guides/limits.md
       - guides/environments.md
+      - guides/ladder.md
       - guides/training.md
       - guides/gymnasium.md
       - guides/partners.md
@@ -66,6 +67,7 @@ nav:
       - results/partners.md
       - results/kitchen.md
       - results/outside.md
+      - results/ladder.md
       - results/baselines.md
       - results/speed.md
       - results/tic.md

@@ -4,20 +4,17 @@ It tries four settings for each task and variant, and trains three seeds with th
 results/baselines as it ends, so the script resumes; delete that folder to start afresh.
 """
 
-import json
-import sys
 from collections.abc import Callable
 from functools import cache
 from itertools import product
 from typing import Any
 
 import numpy as np
-from harness import TEAM_TASKS, Rows, folder, main, sized
+from harness import TEAM_TASKS, Rows, folder, kept, main, sized
 from ppo_runs import Settings, coaching, measure_yardsticks, train
 
 import teamenvs
 from coach.experiments import plots
-from teamenvs.common.files import replacing
 
 GRIDS = {
     "plain": [Settings(gamma, entropy) for gamma, entropy in product((0.95, 0.99), (0.01, 0.05))],
@@ -35,17 +32,12 @@ Run = dict[str, Any]
 
 def run(task: str, variant: str, settings: Settings, rollouts: int, seed: int) -> Run:
     name = "-".join(map(str, (task, variant, *settings, rollouts, seed)))
-    path = folder("results/baselines") / f"{name}.json"
-    if not path.exists():
+
+    def trained() -> Run:
         model, results = train(task, variant, settings, rollouts, seed)
-        if variant == "intent":
-            results |= coaching(model, teamenvs.load_task(task))
-        with replacing(path.with_suffix(".zip")) as draft:
-            model.save(draft)
-        with replacing(path) as draft:
-            draft.write_text(json.dumps(results))
-        print(f"{name}: {results['rewards'][-1]:.2f} after {results['seconds']:.0f} s", file=sys.stderr)
-    return json.loads(path.read_text())
+        return results | (coaching(model, teamenvs.load_task(task)) if variant == "intent" else {})
+
+    return kept(f"baselines/{name}", trained)
 
 
 def merit(results: Run) -> tuple[float, float]:
@@ -100,16 +92,6 @@ def rewards() -> Rows:
     draw_curves(yardsticks)
 
 
-def coached() -> Rows:
-    def cell(task: str, side: str, measure: str, digits: int) -> str:
-        return ", ".join(f"{each[side][measure]:.{digits}f}" for each in finals(task, "intent"))
-
-    yield "Task", "J uncoached", "J coached", "Interventions"
-    columns = ("uncoached", "objective", 2), ("coached", "objective", 2), ("coached", "interventions", 1)
-    for task in TEAM_TASKS:
-        yield task.capitalize(), *(cell(task, *column) for column in columns)
-
-
 def times() -> Rows:
     def cell(task: str, variant: str) -> str:
         total, env = (np.mean([each[key] for each in finals(task, variant)]) for key in ("seconds", "env_seconds"))
@@ -127,4 +109,4 @@ def tuning() -> Rows:
 
 
 if __name__ == "__main__":
-    main(rewards, coached, times, tuning)
+    main(rewards, times, tuning)

@@ -37,7 +37,7 @@ def strangers() -> list[list[str]]:
     header, *rows = rows_of("actions.kitchen")
     cells = dict(zip(header, next(row for row in rows if row[0] == "coordination_ring"), strict=True))
     names = {"Alone": "Reward alone", "Coached J": "Coached, less the cost", "Replaced": "Decisions replaced"}
-    names["Random team"] = "A random pair, same coach"
+    names["Random team"] = "A random pair, coached"
     return [["Layout", *names.values()], [cells["Layout"], *(cells[name] for name in names)]]
 
 

@@ -59,6 +59,8 @@ def _reference(package):
     inner = pkgutil.walk_packages(importlib.import_module(package).__path__, f"{package}.")
     sections = [f"# {package}\n"]
     for name in package, *(each.name for each in inner if "._" not in each.name):
-        if public := getattr(importlib.import_module(name), "__all__", None):
+        if name == "teamenvs.benchmarl":  # It cannot be imported beside the TorchRL that we develop with.
+            sections.append(f"::: {name}\n")
+        elif public := getattr(importlib.import_module(name), "__all__", None):
             sections.append(f"::: {name}\n    options:\n      members: {[*public]}\n      inherited_members: false\n")
     return "\n".join(sections)

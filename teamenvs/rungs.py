@@ -60,16 +60,16 @@ class Rung:
 
 # The two rewards define the scale, so they stay as they are. benchmarks/ladder.py measures them again.
 _RUNGS = (
-    Rung("small_yard", 400_000, -1.97, 1.37),
-    Rung("cramped_room", 400_000, 0.0, 210.0, episodes=100),
-    Rung("coordination_ring", 1_500_000, 0.0, 240.0, episodes=100),
-    Rung("medium_yard", 1_500_000, -3.96, 3.66),
-    Rung("cleanup", 5_000_000, -150.0, -23.0),
-    Rung("forced_coordination", 10_000_000, 0.0, 260.0, episodes=100),
-    Rung("village", 10_000_000, 0.0, 20.0),
-    Rung("yard", 20_000_000, -6.55, 5.0),
-    Rung("counter_circuit", 20_000_000, 0.0, 150.0, episodes=100),
-    Rung("city", 50_000_000, 0.0, 44.0),
+    Rung("small_yard", 400_000, -1.97, 1.40),
+    Rung("cramped_room", 400_000, 0.8, 234.2, episodes=100),
+    Rung("coordination_ring", 1_000_000, 0.0, 225.4, episodes=100),
+    Rung("medium_yard", 1_500_000, -3.95, 3.60),
+    Rung("cleanup", 5_000_000, -150.0, -23.83),
+    Rung("forced_coordination", 10_000_000, 0.0, 294.8, episodes=100),
+    Rung("village", 10_000_000, 0.94, 26.0),
+    Rung("yard", 20_000_000, -6.56, 6.14),
+    Rung("counter_circuit", 20_000_000, 0.0, 150.8, episodes=100),
+    Rung("city", 50_000_000, 1.1, 44.18),
 )
 
 

@@ -13,7 +13,8 @@ def public_values():
     """Yield the name and value of everything in an `__all__`, and of each method and property that we wrote for it."""
     for package in PACKAGES:
         inner = pkgutil.walk_packages(importlib.import_module(package).__path__, f"{package}.")
-        for module in map(importlib.import_module, [package, *(each.name for each in inner if "._" not in each.name)]):
+        names = [each.name for each in inner if "._" not in each.name and each.name != "teamenvs.benchmarl"]
+        for module in map(importlib.import_module, [package, *names]):
             for name in getattr(module, "__all__", ()):
                 yield name, (value := getattr(module, name))
                 for member, found in inspect.getmembers(value) if inspect.isclass(value) else ():

@@ -19,20 +19,20 @@ EXPECTED = {
     "coach_foraging": (["15"], rf"no labels: 0\.\d\d\nuncoached: J 0\.\d\d\ncoached: J {NUMBER}"),
     "coach_sb3": (["1", "20"], rf"alone: J {NUMBER} .* 0% replaced\ncoached: J {NUMBER}"),
     "coach_spread": (["10"], rf"no labels: 0\.\d\d\nuncoached: J {NUMBER}\ncoached: J {NUMBER}"),
-    "mappo": (["--steps", "60000"], rf"MAPPO, coached: J ({NUMBER})"),
     "sb3_self_play": (["--steps", "100000", "--task", "flood"], rf"PPO: ({NUMBER})\noptimal: 7\.00"),
     "scripted_teammate": (
         ["--steps", "100000"],
         rf"two scripted members: 4\.\d\d\nPPO beside a scripted member: ({NUMBER})",
     ),
-    "torchrl_ippo": (["--steps", "600"], rf"IPPO: J \d.*\ncoached: J .*\nafter an update: J ({NUMBER}), with \d+%"),
     "yard_cnn": (["--steps", "1", "--episodes", "8"], rf"uncoached: J {NUMBER} .*\ncoached: J {NUMBER}"),
     "with_supersuit": ([], r"observations: \(16, 172\)\nreward in 200 steps: -200"),
-    "with_torchrl": ([], r"steps: 30\npeople saved: \d"),
+    "with_torchrl": (["--steps", "60000"], rf"score ({NUMBER}) ± "),
+    "ippo": (["--steps", "100000"], rf"(?s).*steps: score ({NUMBER}) ± "),
 }
-# The least that the number in a pattern's brackets may be. After one update they are 4.47, 0.28, 0.10 and 1.09.
-LEARNED = {"learned_coach": 5.0, "mappo": 1.3, "sb3_self_play": 0.8, "scripted_teammate": 2.0, "torchrl_ippo": 2.0}
-TESTED_ELSEWHERE = {"custom_task", "own_coach"}
+# The least that the number in a pattern's brackets may be. After one update the first three are 4.47, 0.10 and 1.09.
+LEARNED = {"learned_coach": 5.0, "sb3_self_play": 0.8, "scripted_teammate": 2.0}
+LEARNED |= {"ippo": 0.4, "with_torchrl": 0.15}  # Random play scores 0.
+TESTED_ELSEWHERE = {"custom_task", "own_coach", "with_benchmarl"}
 
 
 def run(name, arguments, monkeypatch, capsys):
@@ -47,7 +47,6 @@ def test_no_example_is_left_out():
 
 
 @pytest.mark.parametrize("name", EXPECTED)
-@pytest.mark.filterwarnings("ignore:PettingZoo in TorchRL is tested using version")
 @pytest.mark.filterwarnings("ignore:the trained coach is no better than silence")
 def test_it_runs(name, monkeypatch, capsys):
     arguments, pattern = EXPECTED[name]

@@ -14,6 +14,7 @@ import coach
 import teamenvs
 from coach.cli import options
 from coach.cli.output import print_json, print_scores, progress_bar
+from coach.cli.strangers import coach_strangers
 from coach.experiments.replay import save_replay
 from teamenvs.common.files import check_writable
 from teamenvs.data.sharing import batch_size
@@ -27,15 +28,20 @@ def demo(
     output: Annotated[Path | None, Option("--output", "-o", help="The replay to write. [default: TASK.gif]")] = None,
     episodes: Annotated[
         int | None,
-        Option("--episodes", "-n", min=1, help="How many episodes to play. [default: 2000, or 500 with no table]"),
+        Option("--episodes", "-n", min=1, help="How many episodes to play. [default: from 100 to 2000, by the task]"),
     ] = None,
     seed: options.Seed = 0,
     json: options.Json = False,
 ) -> None:
-    """Record a scripted team, learn its habits and coach it. Print the comparison and save a replay."""
-    world = teamenvs.load_task(task)
+    """Record a scripted team, learn its habits and coach it. Print the comparison and save a replay.
+
+    With `strangers` for TASK, coach two frozen networks that were trained apart.
+    """
     output = output or Path(f"{Path(task).stem}.gif")
     check_writable(output, task)
+    if task == "strangers":
+        return coach_strangers(output, episodes, seed, json)
+    world = teamenvs.load_task(task)
     episodes = episodes or (2000 if is_small(world) else 500)
     team = agents.scripted_team(world)
     with progress_bar("Recording the scripted team", TRAINING_EPISODES) as advance:

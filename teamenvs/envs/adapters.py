@@ -130,7 +130,9 @@ def write_intents(task: Task, block: str, states: np.ndarray, intents: np.ndarra
 
 @kernel
 def _mark(intents: np.ndarray, start: int, obs: np.ndarray) -> None:
+    """Members with no intent all write to one cell, which spares both a branch and a walk through the memory."""
     for env in range(len(intents)):
         for agent in range(intents.shape[1]):
-            intent = intents[env, agent]  # Adding 0 is quicker than a branch that cannot be predicted.
-            obs[env, agent, unsigned(start + max(intent, 0))] += intent != NONE
+            is_shown = intents[env, agent] != NONE
+            obs[unsigned(env * is_shown), unsigned(agent * is_shown), unsigned(start + max(intents[env, agent], 0))] = 1
+    obs[0, 0, start] = intents[0, 0] == 0
