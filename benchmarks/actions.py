@@ -6,7 +6,6 @@ results/actions; delete that folder to start afresh. The kitchen's parts need th
 
 import copy
 import dataclasses
-import statistics
 import warnings
 from collections.abc import Callable
 from functools import cache
@@ -88,7 +87,7 @@ def control(row: Row) -> Row:
 def cells(row: Row, digits: int) -> list[str]:
     """Means over the seeds of training. The gain's interval is that of the scoring episodes, pooled."""
     runs, random = [result(row, seed) for seed in range(SEEDS)], result(control(row), 0)
-    mean = {name: statistics.fmean(run[name] for run in runs) for name in runs[0]}
+    mean = pd.DataFrame(runs).mean()
     return [
         f"{row.cost:g}",
         f"{mean['alone']:z.{digits}f}",

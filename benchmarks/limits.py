@@ -1,5 +1,6 @@
 """The default coach under a budget, a price for each member, a delay and a sensor."""
 
+from collections import deque
 from dataclasses import replace
 from functools import cache
 
@@ -46,6 +47,29 @@ class Late(teamenvs.Wrapper):
         self.show("advice", heard, obs, infos)
 
 
+def foreseeing(delay: int):
+    """Knows the very state in which its advice arrives, but of intents only what it had seen `delay` steps before."""
+
+    def strategy(model: coach.Model, settings: coach.Settings):
+        inner, past = coach.strategy("search")(model, settings), deque(maxlen=delay)
+
+        def decide(view: coach.View):
+            seen = view.belief
+            for age, (belief, state, advice, acceptance) in enumerate(past if len(past) == delay else ()):
+                taken = (acceptance * (advice >= 0))[..., None]
+                belief = (1 - taken) * (view.belief if age else belief) + taken * np.eye(seen.shape[2])[advice]
+                after = past[age + 1][1] if age + 1 < delay else view.state
+                view.belief = (belief[:, :, None] @ model.dynamics(state, advice.clip(0, 0), after))[:, :, 0]
+            advice, gain = inner(view)
+            advice[view.steps_left > model.task.horizon - delay] = -1
+            past.append((seen, view.state, advice, view.acceptance))
+            return advice, gain
+
+        return decide
+
+    return strategy
+
+
 def best_briefing() -> coach.Evaluation:
     """Start from the coach's advice, and send each member or pair to each of its nearest sites while that helps."""
     task, env = teamenvs.load_task(TOWN), coach.CoachWrapper(teamenvs.TeamEnv(TOWN), model_of(TOWN), budget=1)
@@ -81,7 +105,7 @@ def city() -> Rows:
         yield row(f"Member cost {price:g}", *(score(TOWN, each, member_cost=price) for each in (None, unaware)), None)
     for delay in sized((1, 2, 4), (1,)):
         late = score(TOWN, wrap=lambda env, delay=delay: Late(env, delay))
-        yield row(f"Delay {delay}", score(TOWN, delay=delay), late, score(TOWN, first_step=delay))
+        yield row(f"Delay {delay}", score(TOWN, delay=delay), late, score(TOWN, foreseeing(delay)))
     for name, sensor in {"Dropout 0.5": Sensor(dropout=0.5), "Noise 0.3": Sensor(noise=0.3)}.items():
         yield row(name, score(TOWN, sensor=sensor), None, None)
 
@@ -95,11 +119,15 @@ def safety() -> Rows:
     hard |= {"All four": {"budget": 2, "member_cost": 0.3, "delay": 2, "sensor": Sensor(0.2, 0.5)}}
     hard = dict([*hard.items()][: sized(None, 1)])
     yield "Task", "Budget 1", *hard
-    tasks = {"movers": 1000, "cleanup": 1000, "flood": 1000, "blackout": 1000, "village": 200, "city": 100, "yard": 100}
+    tasks = {"movers": 500, "cleanup": 500, "flood": 500, "blackout": 500, "village": 200, "city": 100, "yard": 100}
     for name, episodes in sized(tasks, {"flood": 2}).items():
         silent, once = (score(name, strategy, episodes) for strategy in ("none", "once"))
         gains = (gain(score(name, None, episodes, **limits), silent) for limits in hard.values())
         yield name.capitalize(), gain(score(name, None, episodes, budget=1), once), *gains
+    others = {"warehouse": 200, "wildfire": 500, "county": 40, "medium_yard": 200, "coordination_ring": 100}
+    for name, episodes in sized(others, {}).items():
+        once = score(name, "once", episodes)
+        yield name.capitalize().replace("_", " "), gain(score(name, None, episodes, budget=1), once), *[""] * len(hard)
 
 
 if __name__ == "__main__":
