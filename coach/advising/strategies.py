@@ -1,28 +1,25 @@
-"""Choosing a strategy, and checking its settings."""
+"""The strategies by name, and the default for each task."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from coach.advising.coach import Coach
 from coach.advising.dispatcher import Dispatcher
 from coach.advising.published import Always, Once, Rule, Silence, Value
 from coach.advising.rehearsal import Candidate, best_rehearsed
-from coach.learning.acceptance import PAccept, acceptance_prior, told_rates
-from coach.model import Model, model_for
+from coach.model import Model
 from coach.values.critic import CriticValues
 from coach.values.fitted.values import MOST_OFFERS, FittedValues, has_few_offers
-from coach.values.interface import CERTAINTIES, Decide, Settings, Values, View
+from coach.values.interface import Decide, Settings, Values, View
 from coach.values.plan import ExactValues, HedgedValues
 from coach.values.search.subtasks import described, describes_subtasks
 from coach.values.search.values import SearchValues
 from coach.values.sensor import Sensor
-from teamenvs import ExternalTask, Features, InputError, Task, TeamSpec, World
+from teamenvs import Features, InputError, Task, TeamSpec
 from teamenvs.common.cache import Recent, per_object
-from teamenvs.common.errors import check_choice, check_count, check_number
+from teamenvs.common.errors import check_choice
 from teamenvs.common.limits import DEFAULT_GIGABYTES
 from teamenvs.common.threads import is_built_in
 from teamenvs.tabular import check_size, is_small, table_bytes
@@ -53,20 +50,6 @@ def is_searched(task: Features) -> bool:
     return describes_subtasks(task) and not is_cheap
 
 
-def make_coach(
-    world: World, model: Model, strategy: Strategy | None, p_accept: PAccept = None, **options: Any
-) -> Coach:
-    """Return a coach for a world, from the arguments of `CoachWrapper`."""
-    model = model_for(model, world.task, world.max_cycles)
-    strategy = default_strategy(model) if strategy is None else strategy
-    settings = settings_for(model, strategy, p_accept, **options)
-    return Coach(world, model, partial(_decider, strategy), settings, p_accept)
-
-
-def _decider(strategy: Strategy, model: Model, settings: Settings) -> Decide:
-    return make_decider(model, strategy, settings)
-
-
 def when_it_pays(kind: type[Values], model: Model, settings: Settings) -> Decide:
     """Give the best advice whenever it beats silence by more than cost + delta."""
     candidates = [partial(_by_values, kind, variant) for variant in range(kind.count_variants(model.task, settings))]
@@ -93,9 +76,8 @@ def _always(model: Model, settings: Settings) -> Decide:
         return Always(model, settings)
     if not is_searched(model.task):
         return partial(FittedValues(model, replace(settings, budget=None)).best_advice, -np.inf)
-    return partial(
-        SearchValues(model, replace(settings, cost=0.0, delta=0.0, member_cost=0.0, budget=None)).best_advice, -np.inf
-    )
+    free = replace(settings, cost=0.0, delta=0.0, member_cost=0.0, budget=None)
+    return partial(SearchValues(model, free).best_advice, -np.inf)
 
 
 def _once(model: Model, settings: Settings) -> Decide:
@@ -132,70 +114,22 @@ def strategy(name: str) -> Callable[[Model, Settings], Decide]:
     Raises:
         InputError: for an unknown name.
     """
-    return partial(_named, check_choice("strategy", name, STRATEGIES))
+    return partial(as_function, check_choice("strategy", name, STRATEGIES))
 
 
-def _named(name: str, model: Model, settings: Settings) -> Decide:
+def as_function(strategy: Strategy, model: Model, settings: Settings) -> Decide:
     if isinstance(settings.delta, _NotGiven):
-        settings = replace(settings, delta=_default_delta(model.task, name))
-    return make_decider(model, name, settings)
+        settings = replace(settings, delta=default_delta(model.task, strategy))
+    return make_decider(model, strategy, settings)
 
 
 class _NotGiven(float):
     """The delta of a user's strategy, for which no task has a default. A built-in one inside it finds its own."""
 
 
-def _default_delta(task: TeamSpec, strategy: Strategy) -> float:
+def default_delta(task: TeamSpec, strategy: Strategy) -> float:
     deltas = {"hedge": task.default_deltas.get("plan", 0.0), **task.default_deltas}
     return deltas.get(strategy, 0.0) if isinstance(strategy, str) else _NotGiven(0)
-
-
-def settings_for(model: Model, strategy: Strategy, p_accept: PAccept = None, **options: Any) -> Settings:
-    """Check a coach's settings. What is None comes from the model, where it has learned that, or else from the task."""
-    given = {name: value for name, value in options.items() if value is not None}
-    trained_at = model.trained_critic.trained_at if model.trained_critic else {}
-    if "advisable" in (training := model.settings.get("training", {})):
-        trained_at = trained_at | {"advisable": training["advisable"]}
-    if model.advises == "intents":
-        p_accept = acceptance_prior(model, p_accept).likeliest.tolist()
-    else:
-        told = told_rates(p_accept, model.task.num_agents)
-        p_accept = np.where(np.isnan(told), model.settings.get("p_accept", 1.0), told).tolist()
-    return make_settings(model.task, strategy, p_accept=p_accept, **trained_at | given)
-
-
-def make_settings(
-    task: TeamSpec,
-    strategy: Strategy,
-    cost: float | None = None,
-    p_accept: PAccept = 1.0,
-    delta: float | None = None,
-    theta: float = 0.5,
-    certainty: str = "mode",
-    first_step: int = 0,
-    advisable: Iterable[int | str] | None = None,
-    member_cost: float = 0.0,
-    budget: int | None = None,
-    delay: int = 0,
-    sensor: Sensor | None = None,
-) -> Settings:
-    if not callable(strategy):
-        check_choice("strategy", strategy, STRATEGIES)
-    if not isinstance(sensor, Sensor | None):
-        raise InputError(f"sensor must be a coach.Sensor, or of a subclass of it, not {sensor!r}")
-    return Settings(
-        cost=check_number("cost", task.advice_cost if cost is None else cost, least=0),
-        delta=_default_delta(task, strategy) if delta is None else check_number("delta", delta),
-        theta=check_number("theta", theta, 0, 1),
-        certainty=check_choice("certainty", certainty, CERTAINTIES),
-        first_step=check_count("first_step", first_step, least=0),
-        p_accept=np.nan_to_num(told_rates(p_accept, task.num_agents), nan=1.0),
-        advisable=_advisable_flags(task, advisable),
-        member_cost=check_number("member_cost", member_cost, least=0),
-        budget=None if budget is None else check_count("budget", budget, least=0),
-        delay=check_count("delay", delay, 0, task.horizon - 1),
-        sensor=sensor,
-    )
 
 
 def make_decider(model: Model, strategy: Strategy, settings: Settings) -> Decide:
@@ -242,15 +176,3 @@ class _Guarded:
                 f"advice must be integers: -1 for none, or one of the {self._kind} from 0 to {self._count - 1}"
             )
         return np.where(self._advisable, advice.astype(np.int64, "C"), NONE), gain
-
-
-def _advisable_flags(task: TeamSpec, advisable: Iterable[int | str] | None) -> np.ndarray:
-    agents = task.agent_names if isinstance(task, ExternalTask) else [f"agent_{a}" for a in range(task.num_agents)]
-    by_index = dict(enumerate(agents))
-    if advisable is None:
-        return np.ones(len(agents), bool)
-    members: Any = [advisable] if isinstance(advisable, str) or not np.iterable(advisable) else advisable
-    names = [member if isinstance(member, str) else by_index.get(member, f"agent_{member}") for member in members]
-    if not names:
-        raise InputError("advisable lists no member; for a coach that never advises, use the strategy 'none'")
-    return np.isin(agents, [check_choice("advisable member", name, agents) for name in names])

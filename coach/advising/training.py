@@ -11,7 +11,8 @@ import numpy as np
 from coach.advising.arena import Play, arena, episodes_at_once, new_seed, rounds
 from coach.advising.practice_actions import practise_actions, usual_episodes
 from coach.advising.practice_intents import practise_intents
-from coach.advising.strategies import make_settings, strategy
+from coach.advising.settings import make_settings
+from coach.advising.strategies import strategy
 from coach.learning.acceptance import PAccept
 from coach.learning.networks import torch_on_one_thread
 from coach.model import Model

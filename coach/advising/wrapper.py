@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from coach.advising.strategies import Strategy, make_coach
+from coach.advising.settings import make_coach
+from coach.advising.strategies import Strategy
 from coach.learning.acceptance import PAccept
 from coach.learning.behaviour import task_of
 from coach.model import Model

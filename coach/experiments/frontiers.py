@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from coach import CoachWrapper, Evaluation, Model, evaluate, fit, train
-from coach.advising.strategies import make_settings
+from coach.advising.settings import make_settings
 from coach.experiments.plots import COLOURS, MARKERS, new_figure
 from teamenvs import ExternalTask, InputError, Team, load_task, make_vec, record
 from teamenvs.catalog import TaskLike

@@ -6,7 +6,8 @@ import numpy as np
 from PIL import Image
 
 import coach
-from coach.advising.strategies import Strategy, default_strategy, make_decider, settings_for
+from coach.advising.settings import settings_for
+from coach.advising.strategies import Strategy, default_strategy, make_decider
 from coach.experiments.gif import write_gif
 from coach.experiments.replay_frames import Moment, paint_frame
 from coach.learning.acceptance import PAccept, acceptance_prior

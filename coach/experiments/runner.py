@@ -9,7 +9,8 @@ from typing import Any
 
 import pandas as pd
 
-from coach.advising.strategies import make_settings, untrained_strategy
+from coach.advising.settings import make_settings
+from coach.advising.strategies import untrained_strategy
 from coach.experiments.cells import Cell, Score, score_cells
 from coach.experiments.entrants import Coach, has_table, list_entrants
 from coach.experiments.scenarios import SCENARIOS, Members, Partners, Scenario, Training, make_team, select, terms_of

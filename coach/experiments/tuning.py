@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from coach import CoachWrapper, Evaluation, LearnedTeam, Model, evaluate
-from coach.advising.strategies import default_strategy, make_decider, settings_for
+from coach.advising.settings import settings_for
+from coach.advising.strategies import default_strategy, make_decider
 from coach.experiments.workers import run_all
 from teamenvs import InputError, make_vec
 from teamenvs.common.errors import check_choice, check_count

@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import spaces
 
 from coach import Model, Settings, View
-from coach.advising.strategies import make_coach
+from coach.advising.settings import make_coach
 from coach.gym.advice_actions import advice_actions
 from coach.gym.one_seat import OneSeat, are_actions, bare_env, count_choices, describe_action, team_model
 from coach.values.interface import LIMITS, Decide

@@ -8,7 +8,8 @@ import numpy as np
 import agents
 import coach
 import teamenvs
-from coach.advising.strategies import default_strategy, make_decider, make_settings
+from coach.advising.settings import make_settings
+from coach.advising.strategies import default_strategy, make_decider
 from coach.values.interface import Decide, Settings, View
 from coach.web.presenters import presenter_for
 from teamenvs.common.errors import check_count, check_number

@@ -8,7 +8,8 @@ import pytest
 import agents
 import coach
 import teamenvs
-from coach.advising.strategies import default_strategy, make_decider, make_settings
+from coach.advising.settings import make_settings
+from coach.advising.strategies import default_strategy, make_decider
 from coach.values.fitted import training
 from tests.support import fitted, kitchen_layout, scripted_episodes
 

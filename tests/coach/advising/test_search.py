@@ -9,7 +9,8 @@ import pytest
 import agents
 import coach
 import teamenvs
-from coach.advising.strategies import default_strategy, make_decider, make_settings
+from coach.advising.settings import make_settings
+from coach.advising.strategies import default_strategy, make_decider
 from coach.values.search.motion import motion_of
 from teamenvs import InputError, UnsupportedError
 from tests.support import BARN, SHED, VILLAGE, fitted, hauling_layout, rescue_layout, same_episodes, state_of

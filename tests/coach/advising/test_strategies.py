@@ -4,7 +4,8 @@ import pytest
 import agents
 import coach
 import teamenvs
-from coach.advising.strategies import make_decider, make_settings
+from coach.advising.settings import make_settings
+from coach.advising.strategies import make_decider
 from teamenvs import UnsupportedError
 from tests.support import SHED, TEAM_TASKS, fitted, grouped, reference
 
