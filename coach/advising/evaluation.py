@@ -66,7 +66,7 @@ class Evaluation:
 
     def summary(self) -> dict[str, float]:
         """Each mean and, as `NAME_ci95`, the half-width of its 95% interval (NaN for one episode)."""
-        return _summary({name: getattr(self, name) for name in _SCORES})
+        return summary_of({name: getattr(self, name) for name in _SCORES})
 
     def to_frame(self) -> "pd.DataFrame":
         """Return a row for each episode: its `episode` id, its `steps` and its scores."""
@@ -104,10 +104,10 @@ def compare(evaluation: Evaluation, baseline: Evaluation) -> dict[str, float]:
     tasks = [each.task.without_intents() if isinstance(each.task, ExternalTask) else each.task for each in (one, other)]
     if len(one) != len(other) or not tasks[0].is_same_world(tasks[1]):
         raise InputError(f"compare pairs the episodes of one task, and cannot pair {one!r} with {other!r}")
-    return _summary({name: getattr(evaluation, name) - getattr(baseline, name) for name in _SCORES})
+    return summary_of({name: getattr(evaluation, name) - getattr(baseline, name) for name in _SCORES})
 
 
-def _summary(scores: dict[str, np.ndarray]) -> dict[str, float]:
+def summary_of(scores: dict[str, np.ndarray]) -> dict[str, float]:
     figures: dict[str, float] = {}
     for name, values in scores.items():
         figures |= {name: float(values.mean()), f"{name}_ci95": half_width(values)}

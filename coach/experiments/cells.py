@@ -43,14 +43,21 @@ class Cell(NamedTuple):
         """The same for every coach and scenario, so that all meet the same luck."""
         return int(np.random.SeedSequence([self.seed, self.training_set, use]).generate_state(1, np.uint64)[0])
 
+    def labels(self) -> dict[str, Any]:
+        """The columns of `results.csv` that come before the score."""
+        scenario, draw = self.scenario, {"seed": self.seed, "training_set": self.training_set}
+        test = {"scenario": scenario.name, "version": scenario.version, "task": self.task.name}
+        return {**test, "coach": self.entrant.name, **draw, "episodes": scenario.episodes}
+
 
 def score_cells(cells: list[Cell]) -> list[Score]:
     """Score cells that share a model."""
-    cell = cells[0]
+    cell, training = cells[0], cells[0].scenario.training
     if cell.entrant.learner is None:
-        return [_score_flawless(cell) if cell.entrant.name == FLAWLESS else _score_uncoached(cell) for cell in cells]
+        return [_score_baseline(cell) for cell in cells]
     try:
-        episodes = _training_episodes(cell)
+        team = make_team(training.members, cell.task)
+        episodes = record(cell.task, team, training.episodes, cell.seed_for(TRAINING), training.labelled)
         if cell.entrant.learner == "btil" and not episodes.labelled.any():
             raise UnsupportedError("btil needs labels")
         model = fit(episodes, cell.entrant.learner)
@@ -66,25 +73,17 @@ def score_cells(cells: list[Cell]) -> list[Score]:
         raise InputError(f"{cell.entrant.name} failed in {cell.scenario.name}: {_explain(error)}") from error
 
 
-def _training_episodes(cell: Cell) -> Episodes:
-    training = cell.scenario.training
-    team = make_team(training.members, cell.task)
-    return record(cell.task, team, training.episodes, cell.seed_for(TRAINING), training.labelled)
-
-
-def _score_uncoached(cell: Cell) -> Score:
-    scenario = cell.scenario
-    env = make_vec(cell.task, batch_size(cell.task, scenario.episodes))
-    team = agents.CentralizedTeam(env) if cell.entrant.name == CENTRALIZED else make_team(scenario.coached, cell.task)
-    return _means(evaluate(env, team, scenario.episodes, cell.seed_for(SCORING)).summary())
-
-
-def _score_flawless(cell: Cell) -> Score:
-    """Members who never stray from the shortest way are told the schedule at every step, for nothing."""
-    task, episodes, team = cell.task, cell.scenario.episodes, _FLAWLESS.team(cell.task)
+def _score_baseline(cell: Cell) -> Score:
+    """Score the uncoached team, or one of the references."""
+    task, episodes, seed = cell.task, cell.scenario.episodes, cell.seed_for(SCORING)
+    env, name = make_vec(task, batch_size(task, episodes)), cell.entrant.name
+    if name != FLAWLESS:
+        team = agents.CentralizedTeam(env) if name == CENTRALIZED else make_team(cell.scenario.coached, task)
+        return _means(evaluate(env, team, episodes, seed).summary())
+    # Members who never stray from the shortest way are told the schedule at every step, for nothing.
+    team = _FLAWLESS.team(task)
     model = fit(record(task, team, _FLAWLESS_EPISODES, cell.seed_for(TRAINING)))
-    env = CoachWrapper(make_vec(task, batch_size(task, episodes)), model, "always", p_accept=1.0)
-    reward = evaluate(env, team, episodes, cell.seed_for(SCORING)).summary()["reward"]
+    reward = evaluate(CoachWrapper(env, model, "always", p_accept=1.0), team, episodes, seed).summary()["reward"]
     return Score(reward, 0.0, reward)
 
 

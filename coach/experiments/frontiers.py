@@ -64,38 +64,33 @@ def frontier(
         raise InputError("frontier varies either costs or budgets: give one of those lists, and no other value for it")
     if np.ndim(points) != 1 or not 0 < len(set(points := np.asarray(points).tolist())) == len(points):
         raise InputError(f"{name}s must be a list of one or more different values, not {points!r}")
-    task, strategy = task if isinstance(task, ExternalTask) else load_task(task), coaching.pop("strategy", None)
+    world: Any = task if isinstance(task, ExternalTask) else load_task(task)
+    strategy = coaching.pop("strategy", None)
     for point in points:
-        make_settings(task, strategy or SILENCE, **coaching, **{name: point})
+        make_settings(world, strategy or SILENCE, **coaching, **{name: point})
     check_count("episodes", episodes)
+
+    def coached(model: Model, point: float, seed: int) -> Iterator[tuple[str, Evaluation]]:
+        settings, coaches = coaching | {name: point}, {COACH: strategy, BRIEFING: BRIEFING}
+        if is_external := isinstance(world, ExternalTask):
+            terms = {key: settings[key] for key in settings.keys() & inspect.signature(train).parameters}
+            model, coaches = train(model, team, training_episodes, seed, progress=False, **terms), {COACH: strategy}
+        for coach, each in coaches.items():
+            with world.opened() if is_external else nullcontext(make_vec(world, batch_size(world, episodes))) as env:
+                yield coach, evaluate(CoachWrapper(env, model, each, **settings), team, episodes, 2 * seed + 1)
 
     rows = []
     for seed in range(check_count("seeds", seeds)):
-        model = fit(record(task, team, training_episodes, 2 * seed, labelled))
-        silent = evaluate(task, team, episodes, 2 * seed + 1)
+        model = fit(record(world, team, training_episodes, 2 * seed, labelled))
+        silent = evaluate(world, team, episodes, 2 * seed + 1)
         for point in points:
-            settings = coaching | {name: point}
-            found = _coached(model, team, strategy, settings, episodes, training_episodes, seed)
-            for coach, scores in *found, (SILENCE, silent):
+            for coach, scores in *coached(model, point, seed), (SILENCE, silent):
                 means = {key: value for key, value in scores.summary().items() if not key.endswith("_ci95")}
                 rows.append({"coach": coach, name: point, **means, "gain": np.mean(scores.objective - silent.reward)})
             if progress:
                 progress(1)
     by_point = pd.DataFrame(rows).groupby(["coach", name], sort=False)
     return by_point.mean().join(by_point.agg(half_width).add_suffix("_ci95")).reset_index()
-
-
-def _coached(
-    model: Model, team: Team, strategy: Any, settings: dict[str, Any], episodes: int, training: int, seed: int
-) -> Iterator[tuple[str, Evaluation]]:
-    task: Any = model.task
-    coaches = {COACH: strategy, BRIEFING: BRIEFING}
-    if is_external := isinstance(task, ExternalTask):
-        terms = {key: settings[key] for key in settings.keys() & inspect.signature(train).parameters}
-        model, coaches = train(model, team, training, seed, progress=False, **terms), {COACH: strategy}
-    for name, each in coaches.items():
-        with task.opened() if is_external else nullcontext(make_vec(task, batch_size(task, episodes))) as env:
-            yield name, evaluate(CoachWrapper(env, model, each, **settings), team, episodes, 2 * seed + 1)
 
 
 def plot_frontier(table: pd.DataFrame) -> Any:

@@ -7,10 +7,10 @@ from typing import Any
 import pandas as pd
 
 from coach import CoachWrapper, Model, evaluate
+from coach.advising.evaluation import summary_of
 from teamenvs import InputError, Team, load_task, make_vec, mixed_team
 from teamenvs.catalog import TaskLike
 from teamenvs.common.errors import check_count
-from teamenvs.common.statistics import half_width
 from teamenvs.data.sharing import batch_size
 
 
@@ -60,10 +60,7 @@ def cross_play(
             played = evaluate(coached, team, episodes, seed)
             samples |= {"coached": played.objective, "interventions": played.interventions}
             samples["gain"] = played.objective - samples["uncoached"]
-        row: dict[str, Any] = {"team_0": pair[0], "team_1": pair[1]}
-        for name, values in samples.items():
-            row |= {name: float(values.mean()), f"{name}_ci95": half_width(values)}
-        rows.append(row)
+        rows.append({"team_0": pair[0], "team_1": pair[1], **summary_of(samples)})
         if progress:
             progress(1)
     return pd.DataFrame(rows)

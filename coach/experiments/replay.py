@@ -53,9 +53,9 @@ def save_replay(
     check_one_episode("save_replay", episode)
     if viewer is not None:
         check_count("viewer", viewer, 0, episode.task.num_agents - 1)
-    explanation = None if model is None else _explain(episode, model, strategy, p_accept)
+    is_advised = ((episode.advice != NONE) | (episode.advised_actions != NONE)).any(axis=1)
+    explanation = None if model is None else _explain(episode, is_advised, model, strategy, p_accept)
     task, rows = with_rules(episode.task, "a replay"), range(len(episode.states))
-    is_advised = _is_advised(episode)
     of_actions = bool((episode.advised_actions != NONE).any()) if model is None else model.advises == "actions"
     pauses = is_advised & (not of_actions)  # Advised actions are too many to stop for.
     durations = np.where(pauses | (episode.actions[:, 0] == NONE), _PAUSE_MS, _STEP_MS).tolist()
@@ -67,14 +67,11 @@ def save_replay(
     write_gif(path, map(frame, rows), durations, samples)
 
 
-def _is_advised(episode: Episodes) -> np.ndarray:
-    return ((episode.advice != NONE) | (episode.advised_actions != NONE)).any(axis=1)
-
-
-def _explain(episode: Episodes, model: coach.Model, strategy: Strategy | None, p_accept: PAccept) -> _Explanation:
+def _explain(
+    episode: Episodes, is_advised: np.ndarray, model: coach.Model, strategy: Strategy | None, p_accept: PAccept
+) -> _Explanation:
     strategy = default_strategy(model) if strategy is None else strategy
-    task, is_advised = episode.task, _is_advised(episode)
-    steps_in_all = max(task.horizon, int(episode.lengths[0]))
+    task, steps_in_all = episode.task, max(episode.task.horizon, int(episode.lengths[0]))
     decide = make_decider(model_for(model, task, steps_in_all), strategy, settings_for(model, strategy, p_accept))
     live = BatchFilter(model, 1, acceptance_prior(model, p_accept)) if model.advises == "intents" else None
     steps, known = [], dict[str, Any](belief=np.zeros((1, task.num_agents, 0)))

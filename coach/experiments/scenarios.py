@@ -187,8 +187,6 @@ def select(patterns: Sequence[str] = (), quick: bool = False) -> list[Scenario]:
             raise InputError(unknown("scenario", pattern, SCENARIOS))
         chosen.update(found)
     scenarios = [scenario for name, scenario in SCENARIOS.items() if name in chosen] + list(own.values())
-    return (
-        [replace(each, episodes=min(each.episodes, 500), seeds=each.seeds[:3]) for each in scenarios]
-        if quick
-        else scenarios
-    )
+    if quick:
+        return [replace(each, episodes=min(each.episodes, 500), seeds=each.seeds[:3]) for each in scenarios]
+    return scenarios

@@ -5,7 +5,6 @@ import sys
 from importlib.machinery import ModuleSpec
 from pathlib import Path
 
-from teamenvs import InputError
 from teamenvs.common.cache import per_object
 from teamenvs.task.fingerprint import digest
 
@@ -32,15 +31,6 @@ def loaded_sources(folder: str) -> dict[str, str]:
         if top not in _OURS and str(getattr(module, "__file__", "")).startswith(str(Path(folder, top))):
             found[name] = _digest_of_module(module.__spec__)
     return found
-
-
-def check_sources(folder: str, expected: dict[str, str]) -> None:
-    """Refuse to work for a process whose `loaded_sources` contradict ours."""
-    if changed := [name for name, own in loaded_sources(folder).items() if expected.get(name, own) != own]:
-        raise InputError(
-            f"a worker runs other code than this command does: {' and '.join(changed)} changed. Reload an edited "
-            "module, or restart the workers with the same version on each"
-        )
 
 
 @per_object

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from functools import partial
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -92,20 +91,25 @@ def tune(
     for delta, theta in product(deltas if len(deltas) else [0.0], thetas):
         make_decider(model, strategy, settings_for(model, strategy, delta=delta, theta=theta, **settings))
 
-    uncoached = _simulate(model, "none", settings, episodes, seed + 1, Candidate())
+    def simulate(name: str, seed: int, candidate: Candidate) -> Evaluation:
+        batch = make_vec(model.task, batch_size(model.task, episodes))
+        env = CoachWrapper(batch, model, name, **settings, **candidate._asdict())
+        return evaluate(env, LearnedTeam(model, batch, settings.get("p_accept")), episodes, seed)
+
+    uncoached = simulate("none", seed + 1, Candidate())
     candidates = _candidates(strategy, deltas if len(deltas) else delta_ladder(uncoached.reward), thetas)
-    score = partial(_score, model, strategy, settings, episodes)
     scores = {}
     if progress:
         progress(0, len(candidates))
-    with closing(run_all(partial(score, seed), candidates, jobs, scheduler)) as finished:
-        for index, summary in finished:
+    # Only the summary travels back from a worker.
+    with closing(run_all(lambda each: simulate(strategy, seed, each).summary(), candidates, jobs, scheduler)) as done:
+        for index, summary in done:
             scores[candidates[index]] = summary
             if progress:
                 progress(len(scores), len(candidates))
     tried = {candidate: scores[candidate] for candidate in candidates}
     best = max(tried, key=lambda candidate: merit(tried[candidate]))
-    return Tuning(best, score(seed + 1, best), uncoached.summary(), tried)
+    return Tuning(best, simulate(strategy, seed + 1, best).summary(), uncoached.summary(), tried)
 
 
 def strategy_to_tune(model: Model, strategy: str | None) -> str:
@@ -133,16 +137,3 @@ def _candidates(strategy: str, deltas: Sequence[float], thetas: Sequence[float])
         doubts += [("expectation", 0.5), *(("confidence", theta) for theta in thetas)]
     pairs = product(doubts, [0.0] if strategy == "rule" else deltas)
     return list(dict.fromkeys(Candidate(certainty, float(delta), float(theta)) for (certainty, theta), delta in pairs))
-
-
-def _score(*simulation: Any) -> dict[str, float]:
-    """Only the summary travels back from a worker."""
-    return _simulate(*simulation).summary()
-
-
-def _simulate(
-    model: Model, strategy: str, settings: dict[str, Any], episodes: int, seed: int, candidate: Candidate
-) -> Evaluation:
-    batch = make_vec(model.task, batch_size(model.task, episodes))
-    env = CoachWrapper(batch, model, strategy, **settings, **candidate._asdict())
-    return evaluate(env, LearnedTeam(model, batch, settings.get("p_accept")), episodes, seed)

@@ -15,7 +15,7 @@ from typing import Any
 
 import cloudpickle
 
-from coach.experiments.sources import check_sources, loaded_sources, search_in
+from coach.experiments.sources import loaded_sources, search_in
 from teamenvs import InputError
 from teamenvs.common.errors import check_count, import_extra
 
@@ -57,7 +57,11 @@ def _call(folder: str, sources: dict[str, str], function: bytes, item: bytes) ->
     search_in(folder)
     with _one_at_a_time:
         job = partial(_unpack(function), pickle.loads(item))
-        check_sources(folder, sources)
+        if changed := [name for name, own in loaded_sources(folder).items() if sources.get(name, own) != own]:
+            raise InputError(
+                f"a worker runs other code than this command does: {' and '.join(changed)} changed. Reload an edited "
+                "module, or restart the workers with the same version on each"
+            )
         return job()
 
 
