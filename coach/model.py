@@ -9,7 +9,7 @@ import numpy as np
 from coach.learning import model_files
 from coach.learning.acceptance import PAccept
 from coach.learning.behaviour import Behaviour, Learned, Reader, check_same_world
-from coach.learning.fitting import learn
+from coach.learning.fitting import LEARNERS, learn
 from coach.learning.relative.model import Relative
 from coach.learning.updating import updated
 from coach.values.actions.critic import ActionCritic
@@ -178,14 +178,6 @@ def _critic_entries(model: Model) -> dict[str, Any]:
     return model.trained_critic.entries() if model.trained_critic else {}
 
 
-def _from_file(task: Any, settings: dict[str, Any], entries: dict[str, np.ndarray]) -> Model:
-    if str(entries["learner"]) == ActionModel.learner:
-        return ActionModel(task, settings, ActionCritic.from_entries(task, entries))
-    model = FittedModel(model_files.behaviour_in(task, settings, entries))
-    model.trained_critic = Critic.from_entries(task, entries)
-    return model
-
-
 def fit(
     episodes: Episodes,
     learner: str | Callable[[Episodes], Model] | None = None,
@@ -231,7 +223,14 @@ def load(path: PathLike, task: TaskLike | None = None) -> Model:
     Raises:
         InputError: if the file is damaged or too new, or the task is missing or another.
     """
-    return model_files.read(path, task, _from_file)
+    with model_files.opened(path, task) as (world, settings, entries):
+        if (learner := str(entries["learner"])) == ActionModel.learner:
+            return ActionModel(world, settings, ActionCritic.from_entries(world, entries))
+        kind = LEARNERS[learner]
+        arrays = {name: entries[name] for name in (*kind.array_names, *entries.keys() & kind.optional_names)}
+        model = FittedModel(kind(world, entries["first_intents"], settings, **arrays))
+        model.trained_critic = Critic.from_entries(world, entries)
+        return model
 
 
 def transfer(models: Model | Sequence[Model], task: TaskLike) -> Model:

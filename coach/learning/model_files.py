@@ -1,13 +1,13 @@
 """Model files: one .npz with no pickles."""
 
 import json
-from collections.abc import Callable
-from typing import Any, TypeVar
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 
-from coach.learning.behaviour import Learned, wrong_task
-from coach.learning.fitting import LEARNERS
+from coach.learning.behaviour import wrong_task
 from teamenvs import ExternalTask, Features, InputError, Task, load_task
 from teamenvs.catalog import TaskLike, parse_layout
 from teamenvs.common.files import PathLike, read_arrays, replacing
@@ -18,7 +18,6 @@ from teamenvs.task.floats import FloatFeatures
 FORMAT_VERSION = 3
 
 Entries = dict[str, np.ndarray]
-Result = TypeVar("Result")
 
 
 def write(task: Features, path: PathLike, settings: dict[str, Any], learned: dict[str, Any]) -> None:
@@ -39,10 +38,9 @@ def write(task: Features, path: PathLike, settings: dict[str, Any], learned: dic
         np.savez_compressed(file, **entries)
 
 
-def read(
-    path: PathLike, task: TaskLike | None, finish: Callable[[Features, dict[str, Any], Entries], Result]
-) -> Result:
-    """Return what `finish` makes of the task, the settings and all the file's entries."""
+@contextmanager
+def opened(path: PathLike, task: TaskLike | None) -> Iterator[tuple[Any, dict[str, Any], Entries]]:
+    """Yield the task, the settings and all the file's entries. What the block finds wrong is reported as damage."""
     entries = read_arrays(path, "a teamcoach model")
     try:
         version = int(entries["format_version"])
@@ -56,17 +54,11 @@ def read(
     try:
         if isinstance(task, ExternalTask) and str(entries["learner"]) == "actions":
             task = task.without_intents()
-        return finish(_task_of(entries, task), json.loads(str(entries["settings"])), entries)
+        yield _task_of(entries, task), json.loads(str(entries["settings"])), entries
     except KeyError as error:
         raise InputError(f"{path}: the model is damaged: it has no valid {error}") from error
     except (RecursionError, TypeError, ValueError) as error:
         raise InputError(f"{path}: {error}") from error
-
-
-def behaviour_in(task: Features, settings: dict[str, Any], entries: Entries) -> Learned:
-    kind = LEARNERS[str(entries["learner"])]
-    arrays = {name: entries[name] for name in (*kind.array_names, *entries.keys() & kind.optional_names)}
-    return kind(task, entries["first_intents"], settings, **arrays)
 
 
 def _task_of(entries: Entries, given: TaskLike | None) -> Features:
