@@ -73,8 +73,7 @@ def _expected_tallies(chunks: list[_Chunk], weights: Tables, tallies: Tables) ->
 def _tally_chunk(chunk: _Chunk, member: int, weights: Tables, tallies: Tables) -> None:
     actions, effects, statuses, changes, crowds = (array[member] for array in chunk[3:])
     own = Tables(*weights[:SHARED], *(factors[member] for factors in weights[SHARED:]))
-    opening = statuses[chunk.evidence.offsets[:-1]]
-    counts = _expected_counts(chunk, member, _parameters(own, actions, effects, statuses, opening, changes, crowds))
+    opening, counts = statuses[chunk.evidence.offsets[:-1]], _expected_counts(chunk, member, weights)
     posteriors, moves = counts.policy[0, ..., 0], counts.dynamics[0]
     probs.tally_actions(
         effects, statuses, actions, posteriors, own.policy, own.policy_factors, tallies.policy, tallies.policy_factors
@@ -85,20 +84,14 @@ def _tally_chunk(chunk: _Chunk, member: int, weights: Tables, tallies: Tables) -
     probs.tally_changes(changes, crowds, chunk.is_followed, posteriors, moves, own.join, tallies.leave, tallies.join)
 
 
-def _parameters(own: Tables, *arrays: np.ndarray) -> Parameters:
-    """Return the parameters of each row for a team of this one member."""
-    actions, effects, statuses, opening, changes, crowds = (array[:, None] for array in arrays)
-    first, likelihoods = np.empty(opening.shape), np.empty(statuses.shape)
-    transitions = np.empty((len(changes), 1, 2, probs.REASONS, changes.shape[2]))
-    probs.write_choices(opening, own.first, own.first_factors[None], first)
-    probs.write_likelihoods(effects, statuses, actions, own.policy, own.policy_factors[None], likelihoods)
-    probs.write_transitions(
-        changes, crowds, statuses[1:], own.leave, own.enter, own.join, own.enter_factors[None], transitions
-    )
-    return Parameters(*(each.swapaxes(0, 1) for each in (first, likelihoods[..., None], transitions)))
-
-
-def _expected_counts(chunk: _Chunk, member: int, parameters: Parameters) -> Parameters:
+def _expected_counts(chunk: _Chunk, member: int, weights: Tables) -> Parameters:
+    """Run forward-backward for a team of this one member."""
+    actions, effects, statuses, changes, crowds = (array[member][:, None] for array in chunk[3:])
+    own = Tables(*weights[:SHARED], *(factors[member][None] for factors in weights[SHARED:]))
+    first = probs.first_intents(own, statuses[chunk.evidence.offsets[:-1]])
+    policy = probs.action_likelihoods(own, statuses, effects, actions)[..., None]
+    dynamics = probs.intent_transitions(own, statuses[1:], changes, crowds)
+    parameters = Parameters(*(each.swapaxes(0, 1) for each in (first, policy, dynamics)))
     alone = {name: getattr(chunk.evidence, name)[member, None] for name in ("actions", "labels", "advice", "p_accept")}
     counts = Parameters(*(np.empty(each.shape) for each in parameters))
     try:

@@ -31,19 +31,22 @@ class Relative(Situated):
     def policy(self, states: np.ndarray) -> np.ndarray:
         seen, shape = TargetFeatures.of(self.task, states), (len(states), self.task.num_agents)
         effects, actions = action_effects(self.task, states, seen.distances), range(len(self.task.actions))
-        return np.stack([_likelihoods(self.weights, seen, effects, np.full(shape, k)) for k in actions], axis=3)
+        each = [probs.action_likelihoods(self.weights, seen.statuses, effects, np.full(shape, k)) for k in actions]
+        return np.stack(each, axis=3)
 
     def initial_beliefs(self, states: np.ndarray) -> np.ndarray:
-        return _first_intents(self.weights, TargetFeatures.of(self.task, states))
+        return probs.first_intents(self.weights, TargetFeatures.of(self.task, states).statuses)
 
     def action_likelihoods(self, states: np.ndarray, actions: np.ndarray) -> np.ndarray:
         seen = TargetFeatures.of(self.task, states)
-        return _likelihoods(self.weights, seen, action_effects(self.task, states, seen.distances), actions)
+        effects = action_effects(self.task, states, seen.distances)
+        return probs.action_likelihoods(self.weights, seen.statuses, effects, actions)
 
     def intent_transitions(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray) -> np.ndarray:
         """A lone step has no history, so this guesses where members have been. The filter remembers it."""
         earlier, later = TargetFeatures.of(self.task, before), TargetFeatures.of(self.task, after)
-        return _transitions(self.weights, earlier._replace(visits=guessed_visits(earlier, later)), later)
+        steps = changes_and_crowds(earlier._replace(visits=guessed_visits(earlier, later)), later)
+        return probs.intent_transitions(self.weights, later.statuses, *steps)
 
     def filter_reader(self) -> Reader:
         return _RelativeReader(self)
@@ -95,26 +98,7 @@ class _RelativeReader:
     ) -> FilterInputs:
         weights = self._model.weights
         after.remember(before, first)
-        likelihoods = _likelihoods(weights, before, effects, actions)
-        initial = _first_intents(weights, after) if first.any() else likelihoods
-        return initial, *indexed(likelihoods), _transitions(weights, before, after), np.arange(len(first))
-
-
-def _first_intents(weights: Tables, seen: TargetFeatures) -> np.ndarray:
-    beliefs = np.empty(seen.statuses.shape)
-    probs.write_choices(seen.statuses, weights.first, weights.first_factors, beliefs)
-    return beliefs
-
-
-def _likelihoods(weights: Tables, seen: TargetFeatures, effects: np.ndarray, actions: np.ndarray) -> np.ndarray:
-    likelihoods, actions = np.empty(seen.statuses.shape), np.ascontiguousarray(actions, np.int64)
-    probs.write_likelihoods(effects, seen.statuses, actions, weights.policy, weights.policy_factors, likelihoods)
-    return likelihoods
-
-
-def _transitions(weights: Tables, before: TargetFeatures, after: TargetFeatures) -> np.ndarray:
-    size, members, intents = after.statuses.shape
-    transitions = np.empty((size, members, 2, probs.REASONS, intents))
-    tables = weights.leave, weights.enter, weights.join, weights.enter_factors
-    probs.write_transitions(*changes_and_crowds(before, after), after.statuses, *tables, transitions)
-    return transitions
+        likelihoods = probs.action_likelihoods(weights, before.statuses, effects, actions)
+        initial = probs.first_intents(weights, after.statuses) if first.any() else likelihoods
+        transitions = probs.intent_transitions(weights, after.statuses, *changes_and_crowds(before, after))
+        return initial, *indexed(likelihoods), transitions, np.arange(len(first))

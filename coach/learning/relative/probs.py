@@ -7,7 +7,7 @@ import numpy as np
 
 from coach.learning.beliefs import ENTER, LEAVE
 from coach.learning.relative.features import EFFECTS
-from coach.learning.relative.tables import EVENTS, EXPOSURE
+from coach.learning.relative.tables import EVENTS, EXPOSURE, Tables
 from teamenvs.common.jit import kernel, subkernel, unsigned
 from teamenvs.task import NONE
 
@@ -15,8 +15,28 @@ GIVING_UP, JOINING = range(REASONS := 2)
 _NEGLIGIBLE = 1e-6  # Most intents are ruled out at any step, and tallying them would take most of the time.
 
 
+def first_intents(weights: Tables, statuses: np.ndarray) -> np.ndarray:
+    _write_choices(statuses, weights.first, weights.first_factors, beliefs := np.empty(statuses.shape))
+    return beliefs
+
+
+def action_likelihoods(weights: Tables, statuses: np.ndarray, effects: np.ndarray, actions: np.ndarray) -> np.ndarray:
+    likelihoods, actions = np.empty(statuses.shape), np.ascontiguousarray(actions, np.int64)
+    _write_likelihoods(effects, statuses, actions, weights.policy, weights.policy_factors, likelihoods)
+    return likelihoods
+
+
+def intent_transitions(weights: Tables, statuses: np.ndarray, changes: np.ndarray, crowds: np.ndarray) -> np.ndarray:
+    """`statuses[N, A, X]` are those after the steps."""
+    size, members, intents = statuses.shape
+    transitions = np.empty((size, members, 2, REASONS, intents))
+    tables = weights.leave, weights.enter, weights.join, weights.enter_factors
+    _write_transitions(changes, crowds, statuses, *tables, transitions)
+    return transitions
+
+
 @kernel
-def write_likelihoods(
+def _write_likelihoods(
     effects: np.ndarray, statuses: np.ndarray, actions: np.ndarray, weights: np.ndarray, factors: np.ndarray,
     likelihoods: np.ndarray,
 ) -> None:  # fmt: skip
@@ -47,7 +67,7 @@ def _write_choice(statuses: np.ndarray, weights: np.ndarray, factors: np.ndarray
 
 
 @kernel
-def write_choices(statuses: np.ndarray, weights: np.ndarray, factors: np.ndarray, probs: np.ndarray) -> None:
+def _write_choices(statuses: np.ndarray, weights: np.ndarray, factors: np.ndarray, probs: np.ndarray) -> None:
     """Fill `probs[N, A, X]` with the distribution of a freshly chosen intent."""
     for row in range(len(probs)):
         for member in range(probs.shape[1]):
@@ -55,7 +75,7 @@ def write_choices(statuses: np.ndarray, weights: np.ndarray, factors: np.ndarray
 
 
 @kernel
-def write_transitions(
+def _write_transitions(
     changes: np.ndarray, crowds: np.ndarray, statuses_after: np.ndarray,
     leave: np.ndarray, enter: np.ndarray, join: np.ndarray, factors: np.ndarray, transitions: np.ndarray,
 ) -> None:  # fmt: skip
