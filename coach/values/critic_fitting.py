@@ -32,9 +32,8 @@ class _Steps(NamedTuple):
     rewards: np.ndarray  # [T], in the critic's unit, and less the trend.
     is_last: np.ndarray  # [T]
 
-    @property
-    def seen(self) -> CriticInputs:
-        return CriticInputs(self.pairs, self.shared, self.available)
+    def seen(self, rows: np.ndarray | slice) -> CriticInputs:
+        return CriticInputs(self.pairs[rows], self.shared[rows], self.available[rows])
 
 
 class CriticFitter:
@@ -91,7 +90,7 @@ class CriticFitter:
         targets, weights = self._targets(steps, trace), self._optimizer.weights
         tensor = library(weights["members"]).from_numpy
         for rows in np.array_split(self._rng.permutation(len(targets)), max(len(targets) // BATCH_STEPS, 1)):
-            encoding = encode(weights, CriticInputs(*(tensor(each[rows]) for each in steps.seen)))
+            encoding = encode(weights, CriticInputs(*map(tensor, steps.seen(rows))))
             errors = value(weights, encoding, tensor(steps.belief[rows])) - tensor(targets[rows])
             self._optimizer.step((errors**2).mean())
 
@@ -106,14 +105,8 @@ class CriticFitter:
         is_last = np.isin(np.arange(len(rows)), ends - 1)
         rewards = (episodes.rewards[rows] - self._slope * np.where(is_last, steps_left, 1)) / self._unit
         pairs, shared, available = standardised(raw, self._scalings)  # Only now is float32 enough.
-        columns = (
-            pairs.astype(np.float32),
-            shared.astype(np.float32),
-            available,
-            *(each[rows].astype(np.float32) for each in beliefs),
-            rewards,
-            is_last,
-        )
+        pairs, shared, *known = (each.astype(np.float32) for each in (pairs, shared, *(b[rows] for b in beliefs)))
+        columns = pairs, shared, available, *known, rewards, is_last
         for pieces in zip(*(np.split(column, ends[:-1]) for column in columns), strict=True):
             self._memory.append(_Steps(*pieces))
             self._bytes += sum(piece.nbytes for piece in pieces)
@@ -129,7 +122,7 @@ class CriticFitter:
         taken, best = np.empty((2, len(steps.rewards)))
         for start in range(0, len(taken), 64):  # Small enough for the processor's cache.
             rows = slice(start, start + 64)
-            seen, prior = steps.seen.rows(rows), steps.prior[rows]
+            seen, prior = steps.seen(rows), steps.prior[rows]
             encoding = encode(weights, seen)
             listeners = Listeners(prior, steps.acceptance[rows], steps.belief_if_ignored[rows])
             advised = worth_telling(weights, encoding, seen.available, listeners, message_price)[1]

@@ -16,9 +16,6 @@ class CriticInputs(NamedTuple):
     shared: Array  # [N, G]: what concerns them all.
     available: Array  # [N, A, X]
 
-    def rows(self, which: slice) -> "CriticInputs":
-        return CriticInputs(*(each[which] for each in self))
-
 
 def critic_inputs(task: Features, states: np.ndarray, steps_left: np.ndarray) -> CriticInputs:
     """Return raw features. A task with rules gives what it can: its sub-tasks, or else its distances and its state."""

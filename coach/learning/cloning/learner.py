@@ -7,15 +7,15 @@ network does, while an intent that was sampled or advised is kept for as long as
 """
 
 from contextlib import suppress
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from coach.learning.behaviour import FilterInputs, Situated, indexed
-from coach.learning.cloning.inputs import History, completed, of_actions, view_of
-from coach.learning.cloning.network import BATCH_ACTIONS, Network
+from coach.learning.cloning.inputs import History, View, completed, of_actions, view_of
+from coach.learning.cloning.network import WIDTH, Network
 from coach.learning.forward_backward import NoLabelsError
-from coach.learning.networks import flattened, scaling_of, unflattened
+from coach.learning.networks import Optimizer, flattened, initial_weights, scaling_of, torch_on_one_thread, unflattened
 from teamenvs import Episodes, Features, UnsupportedError
 from teamenvs.common.errors import check_count
 from teamenvs.common.limits import check_memory
@@ -24,6 +24,10 @@ from teamenvs.task import NONE
 from teamenvs.task.floats import has_continuous_actions
 
 EPOCHS, LEAST_UPDATES = 20, 200
+RATE, DECAY, AVERAGING, DROPOUT = 5e-3, 0.25, 0.003, 0.35
+BATCH_ACTIONS = 256
+AMNESIA = 0.25  # The share of a batch that has no history, so that the network also serves for a lone state.
+BLINDNESS = 0.5  # The share that has only hints of the state, if there are any. Observations invite learning by heart.
 _SCALING_ROWS = 4000
 
 
@@ -63,9 +67,6 @@ class Cloning(Situated):
     def initial_beliefs(self, states: np.ndarray) -> np.ndarray:
         return self.predict(states).intents
 
-    def action_likelihoods(self, states: np.ndarray, actions: np.ndarray) -> np.ndarray:
-        return self.predict(states).likelihoods(actions)
-
     def intent_transitions(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray) -> np.ndarray:
         earlier, is_done = self.predict(before), completed(self.task, before, actions, after) != NONE
         return _coupling(earlier.intents * earlier.likelihoods(actions), self.predict(after).intents, is_done)
@@ -85,7 +86,7 @@ class Cloning(Situated):
         scaling = scaling_of(features.reshape(-1, features.shape[2]))
         batches = EPOCHS * len(rows) * task.num_agents // BATCH_ACTIONS
         settings["updates"] = min(max(batches, LEAST_UPDATES), max_updates)
-        weights = Network(task, scaling).trained(episodes, _labels(episodes), settings["updates"], rng)
+        weights = _trained(Network(task, scaling), episodes, _labels(episodes), settings["updates"], rng)
         starts = episodes.states[episodes.offsets[:-1][:1000]]
         return cls.starting_in(starts, task, settings, weights=flattened(weights), scaling=scaling)
 
@@ -154,3 +155,29 @@ def _labels(episodes: Episodes) -> np.ndarray:
             f"the cloning learner needs labels, or sub-tasks of {episodes.task.name!r} that get completed"
         )
     return labels
+
+
+def _trained(
+    network: Network, episodes: Episodes, labels: np.ndarray, updates: int, rng: np.random.Generator
+) -> dict[str, np.ndarray]:
+    """Return weights that make the actions and `labels[R, A]` likely. An intent with no label is summed over."""
+    task, rows, size = network.task, episodes.action_rows, -(-BATCH_ACTIONS // network.task.num_agents)
+    histories = network.history.along(task, episodes.states, episodes.actions[:-1], episodes.row_steps[1:] == 0, 0)[0]
+    with torch_on_one_thread() as torch:
+
+        def tensor(array: np.ndarray) -> Any:
+            return torch.from_numpy(array).float()
+
+        optimizer = Optimizer(initial_weights(network.shapes(), rng), RATE, DECAY, AVERAGING)
+        for _ in range(updates):
+            batch = rng.choice(rows, size)
+            view, past = network.view(episodes.states[batch]), histories[batch]
+            view.features[rng.random(size) < BLINDNESS * (network.num_hints > 0)] = 0
+            past[rng.random(size) < AMNESIA] = 0
+            kept = (rng.random((*past.shape[:2], WIDTH), np.float32) >= DROPOUT) / np.float32(1 - DROPOUT)
+            intents, policy = network.log_probs(optimizer.weights, View(*map(tensor, view)), tensor(past), tensor(kept))
+            taken = episodes.actions[batch, :, None, None] == np.arange(len(task.actions))
+            is_wrong = (labels[batch, :, None] != NONE) & (labels[batch, :, None] != np.arange(len(task.intents)))
+            joint = intents + (policy * tensor(taken)).sum(-1)
+            optimizer.step(-joint.masked_fill(torch.from_numpy(is_wrong), -np.inf).logsumexp(-1).mean())
+    return optimizer.arrays()

@@ -38,20 +38,21 @@ class Neural(Situated):
         return np.exp(self._network.log_first(*self._outputs(states)))
 
     def action_likelihoods(self, states: np.ndarray, actions: np.ndarray) -> np.ndarray:
-        standardised = self._network.log_likelihoods(self._outputs(states)[0], self._encoded(actions))
+        encoded = self._network.encoded(actions, self._weights)
+        standardised = self._network.log_likelihoods(self._outputs(states)[0], encoded)
         if not self._network.is_continuous:
             return np.exp(standardised)
         to_own_units = np.log(self._weights["action_scaling"][1]).sum() * ~np.isnan(actions[..., :1])
         return np.exp(standardised + to_own_units)
 
     def intent_transitions(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray) -> np.ndarray:
-        sides = *self._outputs(before), self._encoded(actions), *self._outputs(after)
+        sides = *self._outputs(before), self._network.encoded(actions, self._weights), *self._outputs(after)
         return transitions(*self._network.log_changes(self._weights, *sides))
 
     def _outputs(self, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         def run() -> tuple[np.ndarray, np.ndarray]:
-            inputs = self._network.inputs(states, self._weights["scaling"])
-            return self._network.outputs(self._weights, inputs), inputs.available
+            features, available = self._network.inputs(states, self._weights)
+            return self._network.outputs(self._weights, features), available
 
         return self._recent.get(states.tobytes(), run)
 
@@ -59,9 +60,6 @@ class Neural(Situated):
     def _recent(self) -> Recent[tuple[np.ndarray, np.ndarray]]:
         """The filter asks about a state three times: on arriving there, for the action, and on leaving."""
         return Recent(3)
-
-    def _encoded(self, actions: np.ndarray) -> np.ndarray:
-        return self._network.encoded(actions, self._weights["action_scaling"])
 
     @classmethod
     def learn(cls, episodes: Episodes, p_accept: np.ndarray, max_updates: int = 3000, seed: int = 0) -> Self:

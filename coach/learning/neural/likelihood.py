@@ -11,7 +11,7 @@ import numpy as np
 from coach.learning.beliefs import ENTER, LEAVE
 from coach.learning.forward_backward import Contradiction, Evidence, Parameters, add_expected_counts
 from coach.learning.networks import Array, Weights, library
-from coach.learning.neural.network import WIDTH, Inputs, Network, transitions
+from coach.learning.neural.network import WIDTH, Network, transitions
 from teamenvs import Episodes
 from teamenvs.task import NONE
 
@@ -28,12 +28,8 @@ class Likelihood:
         labelled: which segments [S] have any label.
     """
 
-    def __init__(
-        self, network: Network, episodes: Episodes, p_accept: np.ndarray, scalings: dict[str, np.ndarray]
-    ) -> None:
-        self._network, self._episodes, self._p_accept = network, episodes, p_accept
-        self._scaling = scalings["scaling"]
-        self._action_scaling = scalings["action_scaling"]
+    def __init__(self, network: Network, episodes: Episodes, p_accept: np.ndarray, scalings: Weights) -> None:
+        self._network, self._episodes, self._p_accept, self._scalings = network, episodes, p_accept, scalings
         longest = np.clip(episodes.lengths.sum() // ENOUGH_SEGMENTS, SHORTEST_CUT, LONGEST_SEGMENT)
         cuts = [
             np.linspace(start, start + length, math.ceil(length / longest) + 1).astype(np.int64)
@@ -49,14 +45,14 @@ class Likelihood:
         network, torch = self._network, library(weights["members"])
         offsets = np.cumsum([0, *self.lengths[segments] + 1])
         rows = np.arange(offsets[-1]) + np.repeat(self._starts[segments] - offsets[:-1], np.diff(offsets))
-        inputs = network.inputs(self._episodes.states[rows], self._scaling)
+        inputs = network.inputs(self._episodes.states[rows], self._scalings)
         features, available = (torch.from_numpy(each).float() for each in inputs)
-        actions = torch.from_numpy(network.encoded(self._episodes.actions[rows], self._action_scaling)).float()
+        actions = torch.from_numpy(network.encoded(self._episodes.actions[rows], self._scalings)).float()
         kept = None
         if noise is not None:
             draws = noise.random((*features.shape[:2], *[1] * network.is_paired, WIDTH), np.float32)
             kept = torch.from_numpy((draws >= DROPOUT) / np.float32(1 - DROPOUT))
-        outputs = network.outputs(weights, Inputs(features, available), kept)
+        outputs = network.outputs(weights, features, kept)
         terms = (
             network.log_first(outputs[offsets[:-1]], available[offsets[:-1]]),
             network.log_likelihoods(outputs, actions),

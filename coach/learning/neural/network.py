@@ -1,7 +1,6 @@
 """The network of the neural learner: from features to the probabilities of an input-output hidden Markov model."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
@@ -29,11 +28,6 @@ _STICKINESS = 2.5  # At first, an intent lasts a dozen steps.
 _LEAST_LOG_DEVIATION = -4.0  # Of a continuous action, in standard deviations of all of them.
 _FURTHEST_ACTION = 1e6  # Likewise. Its square must not overflow in float32.
 _OUTLIERS = 1e-3  # The share of continuous actions that say nothing of the intent.
-
-
-class Inputs(NamedTuple):
-    features: Array  # Standardised: [N, A, D], or [N, A, X, P].
-    available: Array  # [N, A, X], as 0 or 1.
 
 
 class Network:
@@ -64,20 +58,23 @@ class Network:
         features, available = self._read(states)
         return scaling_of(features[available if self.is_paired else available.any(axis=2)])
 
-    def inputs(self, states: np.ndarray, scaling: np.ndarray) -> Inputs:
+    def inputs(self, states: np.ndarray, weights: Weights) -> tuple[np.ndarray, np.ndarray]:
+        """Return the standardised features, [N, A, D] or [N, A, X, P], and what is available [N, A, X], as 0 or 1."""
         features, available = self._read(states)
-        features = scaled(features, scaling)
-        return Inputs(features * available[..., None] if self.is_paired else features, available.astype(np.float64))
+        features = scaled(features, weights["scaling"])
+        return features * available[..., None] if self.is_paired else features, available.astype(np.float64)
 
-    def outputs(self, weights: Weights, inputs: Inputs, kept: Array = None) -> Array:
+    def outputs(self, weights: Weights, features: Array, kept: Array = None) -> Array:
         """Return [N, A, X, outputs]. `kept` is a dropout mask for the first layer."""
         identity = weights["members"][:, None] + weights["intents"] if self.is_paired else weights["members"]
-        hidden = relu(linear(weights, "input", inputs.features) + identity)
+        hidden = relu(linear(weights, "input", features) + identity)
         hidden = relu(linear(weights, "hidden", hidden if kept is None else hidden * kept))
         shared = linear(weights, "output", hidden)
         if self.is_paired:
             return shared
-        by_intent = linear(weights, "intents", hidden).reshape(*inputs.available.shape, shared.shape[-1])
+        by_intent = linear(weights, "intents", hidden).reshape(
+            *shared.shape[:2], len(self.task.intents), shared.shape[-1]
+        )
         return shared[:, :, None] + by_intent
 
     def log_first(self, outputs: Array, available: Array) -> Array:
@@ -119,10 +116,11 @@ class Network:
         entry = log_softmax(entry if self.is_paired else entry + weights["successions"])
         return log_sigmoid(-leave), log_sigmoid(leave), entry
 
-    def encoded(self, actions: np.ndarray, scaling: np.ndarray) -> np.ndarray:
+    def encoded(self, actions: np.ndarray, weights: Weights) -> np.ndarray:
         """Return `actions[N, A]`, or continuous ones, as [N, A, K]: one-hot or all 0, or standardised or NaN."""
         if self.is_continuous:
-            return ((actions - scaling[0]) * scaling[1]).clip(-_FURTHEST_ACTION, _FURTHEST_ACTION)
+            centre, factor = weights["action_scaling"]
+            return ((actions - centre) * factor).clip(-_FURTHEST_ACTION, _FURTHEST_ACTION)
         return (actions[..., None] == np.arange(self.num_actions)).astype(np.float64)
 
     def _read(self, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

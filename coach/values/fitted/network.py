@@ -29,9 +29,8 @@ class ValueNetwork:
         self._size = self._encoding.size + members * intents * self._has_distances
         own = np.eye(intents)[joint_choices(intents, members)].reshape(intents**members, -1)
         terms = np.ones((len(own), 1)), _OWN_SCALE * own, _JOINT_SCALE * np.eye(len(own))
-        self._terms = np.hstack(
-            terms, dtype=np.float32
-        )  # [Y, T]: which of the outputs add up to each joint intent's V.
+        # [Y, T]: which of the outputs add up to each joint intent's V.
+        self._terms = np.hstack(terms, dtype=np.float32)
 
         sizes = self._size, *_WIDTHS, self._terms.shape[1]
         shapes: Shapes = {}
