@@ -8,7 +8,8 @@ import numpy as np
 from coach.advising.arena import Play, deaf_team_error, new_seed, rounds
 from coach.learning.acceptance import PAccept, acceptance_prior
 from coach.learning.acceptance_fitting import learned_acceptance
-from coach.learning.following import whole_trace
+from coach.learning.filtering import Trace
+from coach.learning.following import traces
 from coach.model import Model
 from coach.values.critic import Critic, Listeners
 from coach.values.critic_fitting import CriticFitter
@@ -69,5 +70,6 @@ def _explore(
 
 def _beliefs(model: Model, played: Episodes, p_accept: PAccept, advisable: np.ndarray) -> tuple[Listeners, np.ndarray]:
     """Return what the coach knew of the members at each row, before its advice and after."""
-    trace = whole_trace(model, played, acceptance_prior(model, p_accept))
+    parts = (part for _, part in traces(model, played, acceptance_prior(model, p_accept)))
+    trace = Trace(*map(np.concatenate, zip(*parts, strict=True)))
     return Listeners(trace.belief_before_advice, trace.acceptance * advisable, trace.belief_if_ignored), trace.belief

@@ -37,11 +37,6 @@ def traces(
         yield rows, live.trace(states, actions, first, advice, labels if with_labels else np.full_like(labels, NONE))
 
 
-def whole_trace(model: Behaviour, episodes: Episodes, prior: AcceptancePrior) -> Trace:
-    """Return the filter at all R rows."""
-    return Trace(*map(np.concatenate, zip(*(trace for _, trace in traces(model, episodes, prior)), strict=True)))
-
-
 def final_types(model: Behaviour, episodes: Episodes, prior: AcceptancePrior, with_labels: bool = False) -> np.ndarray:
     """Return the `Trace.types` [E, A, H] at the end of each episode."""
     is_last = np.roll(episodes.row_steps == 0, -1)

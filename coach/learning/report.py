@@ -12,7 +12,7 @@ from coach.learning.forward_backward import NoLabelsError
 from coach.learning.inference import infer
 from coach.learning.relative.model import Relative
 from coach.learning.relative.tables import team_habits
-from coach.learning.simulation import action_probs
+from coach.learning.simulation import own_policy
 from teamenvs import Episodes, InputError, UnsupportedError
 from teamenvs.common.rng import CounterRNG, Purpose
 from teamenvs.data.episodes import check_episodes
@@ -120,7 +120,7 @@ def _simulate(model: Behaviour, states: np.ndarray, intent: int, rng: CounterRNG
     is_open, intended = np.ones(len(states), bool), 0
     for step in range(STEPS):
         rng.tick(np.full(len(states), step == 0))
-        actions = rng.choose(Purpose.ACTION, action_probs(model, states, intents, task.observations(states)[1]))
+        actions = rng.choose(Purpose.ACTION, own_policy(model.policy(states), intents, task.observations(states)[1]))
         outcomes = task.outcomes(states, actions)
         after = outcomes.successors[runs, rng.choose(Purpose.OUTCOME, outcomes.chances[:, None])[:, 0]]
         completed = task.completions(states, actions, after)

@@ -47,16 +47,15 @@ class LearnedTeam(AllSeeingTeam):
         model, states, rng = self._model, self.world.states, self.rng
         self._rates[first] = self._prior.draw(rng.uniforms(Purpose.LISTENER, model.task.num_agents + 1)[first])
         initial, dynamics, policy = self._ask(states, self.world.actions.clip(0), first)
-        self.intents = rng.choose(
-            Purpose.INTENT, np.where(first[:, None, None], initial, own_rows(dynamics, self.intents))
-        )
+        probs = np.where(first[:, None, None], initial, own_rows(dynamics, self.intents))
+        self.intents = rng.choose(Purpose.INTENT, probs)
         if (advice := infos.get("advice")) is not None:
             advice = checked_advice(advice, model.task, len(states))
             accepts = rng.uniforms(Purpose.ACCEPTANCE, model.task.num_agents) < self._rates
             self.intents = np.where(accepts & (advice != NONE), advice, self.intents)
         shape = (*self.intents.shape, len(model.task.actions))
         masks = checked_array("action_mask", infos.get("action_mask"), shape) > 0
-        return rng.choose(Purpose.ACTION, playable(own_rows(policy, self.intents)[:, :, None], masks)[:, :, 0])
+        return rng.choose(Purpose.ACTION, own_policy(policy, self.intents, masks))
 
     def _ask(self, states: np.ndarray, actions: np.ndarray, first: np.ndarray) -> tuple[np.ndarray, ...]:
         """Return the first intents [N, A, X], the last step's dynamics [N, A, X, X], and the policy [N, A, X, K]."""
@@ -80,6 +79,6 @@ def own_rows(tables: np.ndarray, intents: np.ndarray) -> np.ndarray:
     return tables[np.arange(len(tables))[:, None], np.arange(tables.shape[1]), intents]
 
 
-def action_probs(model: Behaviour, states: np.ndarray, intents: np.ndarray, masks: np.ndarray) -> np.ndarray:
-    """Return each member's policy [N, A, K] over the actions that exist."""
-    return playable(own_rows(model.policy(states), intents)[:, :, None], masks)[:, :, 0]
+def own_policy(policy: np.ndarray, intents: np.ndarray, masks: np.ndarray) -> np.ndarray:
+    """Return each member's distribution [N, A, K] over the actions that exist, under `intents[N, A]`."""
+    return playable(own_rows(policy, intents)[:, :, None], masks)[:, :, 0]

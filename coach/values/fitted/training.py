@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from coach.learning.behaviour import Behaviour, checked_dynamics, checked_policy, playable
-from coach.learning.simulation import own_rows
+from coach.learning.behaviour import Behaviour, checked_dynamics, checked_policy
+from coach.learning.simulation import own_policy, own_rows
 from coach.values.fitted.network import ValueNetwork
 from coach.values.interface import Settings, View
 from coach.values.offers import best_offer
@@ -95,8 +95,7 @@ def _simulate(model: Behaviour, settings: Settings, network: ValueNetwork) -> It
         intents = rng.choose(Purpose.INTENT, np.where(is_random[..., None], kept + 0.02, belief))
         is_taken = (gains > price)[:, None] & (rng.uniforms(Purpose.ACCEPTANCE, members) < acceptance)
         intents = np.where(is_taken & (advice != NONE) & ~is_random, advice, intents)
-        policy = playable(own_rows(checked_policy(model, states), intents)[:, :, None], masks)[:, :, 0]
-        world.actions[:] = rng.choose(Purpose.ACTION, policy)
+        world.actions[:] = rng.choose(Purpose.ACTION, own_policy(checked_policy(model, states), intents, masks))
         _, masks, _ = world.step()
 
         joints = np.ravel_multi_index(tuple(intents.T), (len(task.intents),) * members)

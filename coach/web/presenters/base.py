@@ -79,9 +79,9 @@ class Presenter(ABC):
         place = self.place(intent)
         return place if self.truck == NONE else "the truck" if intent == self.truck else place[0].lower() + place[1:]
 
-    @abstractmethod
     def work_label(self, state: np.ndarray) -> str:
         """The name of the button for work."""
+        return title(self.work_name)
 
     def workable(self, state: np.ndarray) -> int:
         """The intent that the seat could work on where it stands, or -1."""

@@ -33,9 +33,6 @@ class RescuePresenter(Presenter):
         cells = descend(state[self.seat], self._town.cells[:, :MAX_EXITS], self._town.distances[:, intent])
         return [self._spots[cell] for cell in cells]
 
-    def work_label(self, state: np.ndarray) -> str:
-        return "Rescue"
-
     def workable(self, state: np.ndarray) -> int:
         site = super().workable(state)
         return site if site != NONE and state[self.task.num_agents + site] == OPEN else NONE
