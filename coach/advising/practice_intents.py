@@ -39,19 +39,15 @@ def practise_intents(
         explorer = partial(_explore, model, settings, fitter.critic if fitter else None, rate, rng)
         played = play(model, lambda *_, decide=explorer: decide, size, seed).episodes
         if fitter is None:
-            _check_listens(played[:probes], play(model, "none", probes, seed).episodes)
+            advised, silent = played[:probes], play(model, "none", probes, seed).episodes  # On the same seeds.
+            if (advised.advice != NONE).sum() >= _TELLING_MESSAGES and np.array_equal(advised.actions, silent.actions):
+                raise deaf_team_error("intents", "advice")
             fitter = CriticFitter(played, settings, rng)
             model.settings |= learned_acceptance(model, played)  # Random advice shows well who listens.
         fitter.learn(played, *_beliefs(model, played, p_accept, settings.advisable), done)
     assert fitter is not None
     model.trained_critic = fitter.critic
     return model
-
-
-def _check_listens(advised: Episodes, silent: Episodes) -> None:
-    """The two had the same seeds."""
-    if (advised.advice != NONE).sum() >= _TELLING_MESSAGES and np.array_equal(advised.actions, silent.actions):
-        raise deaf_team_error("intents", "advice")
 
 
 def _explore(

@@ -118,6 +118,7 @@ def strategy(name: str) -> Callable[[Model, Settings], Decide]:
 
 
 def as_function(strategy: Strategy, model: Model, settings: Settings) -> Decide:
+    """Given its `strategy`, this is a `(model, settings) -> decide`."""
     if isinstance(settings.delta, _NotGiven):
         settings = replace(settings, delta=default_delta(model.task, strategy))
     return make_decider(model, strategy, settings)

@@ -1,7 +1,7 @@
 """`teamcoach cross-play`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
@@ -46,15 +46,10 @@ def cross_play(
         print_json({"task": world.name, "episodes": episodes, **summary, "pairings": table.to_dict("records")})
         return
     for column, suffix in ("uncoached", ""), ("coached", "_coached"):
-        _print_matrix(table, column)
+        texts = table[column].map("{:.2f}".format) + table[f"{column}_ci95"].map(" +- {:.2f}".format)
+        rows = [[name, *own] for name, own in texts.groupby(table["team_0"], sort=False)]  # By agent_0's team.
+        print_table([f"{column} J +- 95%", *teams], rows)
         print(f"Self-play {summary['self_play' + suffix]:.2f}, cross-play {summary['cross_play' + suffix]:.2f}\n")
     if summary["recovered"] is not None:
         share = "all" if summary["recovered"] >= 1 else f"{summary['recovered']:.0%}"
         print(f"Net of its cost, the coach recovers {share} of what cross-play loses.")
-
-
-def _print_matrix(table: Any, column: str) -> None:
-    """agent_0's team names a row."""
-    cells = table.assign(text=table[column].map("{:.2f}".format) + table[f"{column}_ci95"].map(" +- {:.2f}".format))
-    rows = [[name, *own["text"]] for name, own in cells.groupby("team_0", sort=False)]
-    print_table([f"{column} J +- 95%", *(row[0] for row in rows)], rows)

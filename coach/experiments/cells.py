@@ -43,12 +43,6 @@ class Cell(NamedTuple):
         """The same for every coach and scenario, so that all meet the same luck."""
         return int(np.random.SeedSequence([self.seed, self.training_set, use]).generate_state(1, np.uint64)[0])
 
-    def labels(self) -> dict[str, Any]:
-        """The columns of `results.csv` that come before the score."""
-        scenario, draw = self.scenario, {"seed": self.seed, "training_set": self.training_set}
-        test = {"scenario": scenario.name, "version": scenario.version, "task": self.task.name}
-        return {**test, "coach": self.entrant.name, **draw, "episodes": scenario.episodes}
-
 
 def score_cells(cells: list[Cell]) -> list[Score]:
     """Score cells that share a model."""

@@ -97,8 +97,7 @@ def run_benchmark(
             if progress:
                 progress(sum(cell.key in scores for cell in cells), len(cells))
 
-    results = pd.DataFrame([cell.labels() | scores[cell.key]._asdict() for cell in cells])
-    results = results.astype(dict.fromkeys(("reward", "interventions", "objective", "delta"), float))
+    results = _tabulate(cells, scores)
     with replacing(Path(folder) / "results.csv") as draft:
         quoted = {column: results[column].map(quote) for column in ("scenario", "task", "coach", "note")}
         results.assign(**quoted).to_csv(draft, index=False, float_format="%.10g", lineterminator="\n")
@@ -186,3 +185,20 @@ def _saved(store: Path, cell: Cell) -> Score | None:
         if digest(score := Score(*(entries[name] for name in Score._fields))) == entries["checksum"]:
             return score
     return None
+
+
+def _tabulate(cells: list[Cell], scores: dict[str, Score]) -> pd.DataFrame:
+    rows = [
+        {
+            "scenario": cell.scenario.name,
+            "version": cell.scenario.version,
+            "task": cell.task.name,
+            "coach": cell.entrant.name,
+            "seed": cell.seed,
+            "training_set": cell.training_set,
+            "episodes": cell.scenario.episodes,
+            **scores[cell.key]._asdict(),
+        }
+        for cell in cells
+    ]
+    return pd.DataFrame(rows).astype(dict.fromkeys(("reward", "interventions", "objective", "delta"), float))

@@ -9,20 +9,21 @@ from gymnasium import spaces
 
 from coach import Model, Settings, View
 from coach.advising.settings import make_coach
-from coach.gym.advice_actions import advice_actions
 from coach.gym.one_seat import OneSeat, are_actions, bare_env, count_choices, describe_action, team_model
 from coach.values.interface import LIMITS, Decide
-from teamenvs import InputError, Team
+from teamenvs import Features, InputError, Team
 from teamenvs.catalog import TaskLike
 from teamenvs.common.errors import check_choice, check_count
 from teamenvs.common.files import PathLike
 from teamenvs.common.rng import STEP
 from teamenvs.envs.task_world import TaskWorld
 from teamenvs.single_agent import SingleAgentEnv, SingleAgentVectorEnv
-from teamenvs.task import with_rules
+from teamenvs.tabular import is_small, joint_choices
+from teamenvs.task import NONE, with_rules
 
 LEARNER = "coach"
 _SETTINGS = ("cost", "p_accept", *LIMITS)
+_MOST_LISTED = 1024  # Joint intents.
 
 
 class CoachSeat(OneSeat):
@@ -180,3 +181,20 @@ def _observation(world: TaskWorld, settings: Settings, view: View) -> np.ndarray
     if settings.budget is not None:
         parts.append((settings.budget - view.interventions[:, None]) / max(settings.budget, 1))
     return np.hstack(parts, dtype=np.float32)
+
+
+class FactoredAdvice:
+    """Stands in for a table of advice. An action [..., 1 + A] says whether to speak, and then each member's intent."""
+
+    def __getitem__(self, actions: Any) -> np.ndarray:
+        actions = np.asarray(actions)
+        return np.where(actions[..., :1] == 1, actions[..., 1:], NONE)
+
+
+def advice_actions(task: Features) -> tuple[spaces.Discrete | spaces.MultiDiscrete, np.ndarray | FactoredAdvice]:
+    """Return the action space, and what gives the advice [A] of an action that indexes it."""
+    members, intents = task.num_agents, len(task.intents)
+    if intents**members > _MOST_LISTED and not is_small(task):
+        return spaces.MultiDiscrete([2, *[intents] * members]), FactoredAdvice()
+    table = np.vstack([[NONE] * members, joint_choices(intents, members)])
+    return spaces.Discrete(len(table)), table

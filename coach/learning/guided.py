@@ -7,8 +7,7 @@ and so sees no use in asking.
 import numpy as np
 
 from coach.learning.pooled import Pooled
-from coach.learning.relative import features
-from coach.learning.relative.features import ATTEMPT, BUSY, CLOSER, EFFECTS, IDLE, LEVEL, STATUSES, TargetFeatures
+from coach.learning.relative.features import ATTEMPT, BUSY, CLOSER, EFFECTS, IDLE, LEVEL, STATUSES, described
 from teamenvs import Features
 
 # A noisily rational member: each step that an action wastes makes it 20 times less likely.
@@ -22,8 +21,8 @@ class Guided(Pooled):
 
     @staticmethod
     def prior_policy(task: Features, states: np.ndarray) -> np.ndarray:
-        seen = TargetFeatures.of(task, states)
-        weights = _WEIGHTS[features.action_effects(task, states, seen.distances)].swapaxes(2, 3)
+        seen, effects = described(task, states)
+        weights = _WEIGHTS[effects].swapaxes(2, 3)
         # An intent that does not suit a member's load leads it nowhere. A planner would count on it if it did.
         weights[np.isin(np.unravel_index(seen.statuses, STATUSES)[0], (IDLE, BUSY))] = 1
         return weights / weights.sum(axis=3, keepdims=True)

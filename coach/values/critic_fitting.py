@@ -105,8 +105,8 @@ class CriticFitter:
         is_last = np.isin(np.arange(len(rows)), ends - 1)
         rewards = (episodes.rewards[rows] - self._slope * np.where(is_last, steps_left, 1)) / self._unit
         pairs, shared, available = standardised(raw, self._scalings)  # Only now is float32 enough.
-        pairs, shared, *known = (each.astype(np.float32) for each in (pairs, shared, *(b[rows] for b in beliefs)))
-        columns = pairs, shared, available, *known, rewards, is_last
+        known = (each[rows].astype(np.float32) for each in beliefs)
+        columns = pairs.astype(np.float32), shared.astype(np.float32), available, *known, rewards, is_last
         for pieces in zip(*(np.split(column, ends[:-1]) for column in columns), strict=True):
             self._memory.append(_Steps(*pieces))
             self._bytes += sum(piece.nbytes for piece in pieces)

@@ -16,7 +16,6 @@ from teamenvs.common.errors import check_count, check_number
 from teamenvs.task import NONE, Task
 
 INFER = "infer"
-_SCRIPTED_EPISODES = 500
 
 
 class Coaching(NamedTuple):
@@ -80,7 +79,7 @@ class Arena:
         return decide_sensibly
 
     def scripted_model(self) -> coach.Model:
-        return coach.fit(teamenvs.record(self.task, agents.scripted_team(self.task), _SCRIPTED_EPISODES, seed=0))
+        return coach.fit(teamenvs.record(self.task, agents.scripted_team(self.task)))
 
     def warm_up(self, is_coached: bool) -> None:
         """Solve the plans and compile the kernels now, so that nobody waits for them in a game."""

@@ -7,7 +7,7 @@ import numpy as np
 from coach.learning.beliefs import ENTER
 from coach.learning.forward_backward import Contradiction, Evidence, Parameters, add_expected_counts
 from coach.learning.relative import probs
-from coach.learning.relative.features import TargetFeatures, action_effects, changes_and_crowds
+from coach.learning.relative.features import changes_and_crowds, described
 from coach.learning.relative.tables import SHARED, Tables, empty_tallies, estimate
 from teamenvs import Episodes
 from teamenvs.common.limits import check_memory
@@ -46,10 +46,9 @@ def fit_tallies(episodes: Episodes, p_accept: np.ndarray, rounds: int) -> Tables
 
 
 def _read(episodes: Episodes, first_row: int, p_accept: np.ndarray) -> _Chunk:
-    seen, has_action = TargetFeatures.of(episodes.task, episodes.states), np.roll(episodes.row_steps > 0, -1)
+    (seen, effects), has_action = described(episodes.task, episodes.states), np.roll(episodes.row_steps > 0, -1)
     before, after = seen.rows(slice(-1)), seen.rows(slice(1, None))
     after.remember(before, first=~has_action[:-1])
-    effects = action_effects(episodes.task, episodes.states, seen.distances)
     by_member = (
         np.ascontiguousarray(array.swapaxes(0, 1))
         for array in (episodes.actions.astype(np.int64), effects, seen.statuses, *changes_and_crowds(before, after))

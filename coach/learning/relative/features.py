@@ -67,16 +67,17 @@ class TargetFeatures(NamedTuple):
         return type(self)(*[array[chosen] for array in self])
 
 
-def action_effects(task: Features, states: np.ndarray, distances: np.ndarray) -> np.ndarray:
-    """Return what each action [N, A, K, X] would do about each target."""
-    (size, members, intents), actions = distances.shape, len(task.actions)
+def described(task: Features, states: np.ndarray) -> tuple[TargetFeatures, np.ndarray]:
+    """Return the features of `states[N, F]`, and what each action [N, A, K, X] would do about each target."""
+    seen = TargetFeatures.of(task, states)
+    (size, members, intents), actions = seen.distances.shape, len(task.actions)
     after = _shaped(task, "distances_after", task.distances_after(states), (size, members, actions, intents))
     each_action = np.empty((size, actions, members), np.int64)
     each_action[:] = np.arange(actions)[:, None]
     attempts = task.attempts(states.repeat(actions, axis=0), each_action.reshape(-1, members))
     effects = np.empty(after.shape, np.uint8)
-    _write_effects(distances, after, _shaped(task, "attempts", attempts, (size * actions, members)), effects)
-    return effects
+    _write_effects(seen.distances, after, _shaped(task, "attempts", attempts, (size * actions, members)), effects)
+    return seen, effects
 
 
 def changes_and_crowds(before: TargetFeatures, after: TargetFeatures) -> np.ndarray:

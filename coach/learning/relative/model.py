@@ -8,7 +8,7 @@ import numpy as np
 from coach.learning.behaviour import FilterInputs, Reader, Situated, indexed
 from coach.learning.relative import probs
 from coach.learning.relative.em import fit_tallies
-from coach.learning.relative.features import TargetFeatures, action_effects, changes_and_crowds, guessed_visits
+from coach.learning.relative.features import TargetFeatures, changes_and_crowds, described, guessed_visits
 from coach.learning.relative.tables import SHARED, Tables, empty_tallies, estimate
 from teamenvs import Episodes, Features, InputError, Task
 from teamenvs.common.errors import check_count
@@ -29,8 +29,8 @@ class Relative(Situated):
         self.weights = estimate(self.tallies)
 
     def policy(self, states: np.ndarray) -> np.ndarray:
-        seen, shape = TargetFeatures.of(self.task, states), (len(states), self.task.num_agents)
-        effects, actions = action_effects(self.task, states, seen.distances), range(len(self.task.actions))
+        seen, effects = described(self.task, states)
+        shape, actions = (len(states), self.task.num_agents), range(len(self.task.actions))
         each = [probs.action_likelihoods(self.weights, seen.statuses, effects, np.full(shape, k)) for k in actions]
         return np.stack(each, axis=3)
 
@@ -38,8 +38,7 @@ class Relative(Situated):
         return probs.first_intents(self.weights, TargetFeatures.of(self.task, states).statuses)
 
     def action_likelihoods(self, states: np.ndarray, actions: np.ndarray) -> np.ndarray:
-        seen = TargetFeatures.of(self.task, states)
-        effects = action_effects(self.task, states, seen.distances)
+        seen, effects = described(self.task, states)
         return probs.action_likelihoods(self.weights, seen.statuses, effects, actions)
 
     def intent_transitions(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray) -> np.ndarray:
@@ -73,30 +72,26 @@ class _RelativeReader:
     """Describes each state once, and remembers where each member has been."""
 
     def __init__(self, model: Relative) -> None:
-        self._model = model
+        self._task, self._weights = model.task, model.weights
         self._latest: tuple[TargetFeatures, np.ndarray] | None = None
 
     def read(self, states: np.ndarray, actions: np.ndarray, first: np.ndarray) -> FilterInputs:
-        now = self._described(states)
+        now = described(self._task, states)
         before, self._latest = self._latest or now, now  # The filter ignores the inputs of a step into a first state.
         return self._inputs(*before, actions, now[0], first)
 
     def read_rows(self, states: np.ndarray, actions: np.ndarray, first: np.ndarray) -> FilterInputs:
-        seen, effects = self._described(states[np.r_[0, : len(states)]])  # The first row makes room for the last read.
+        seen, effects = described(self._task, states[np.r_[0, : len(states)]])  # Row 0 makes room for the last read.
         if self._latest:
             for array, earlier in zip((*seen, effects), (*self._latest[0], self._latest[1]), strict=True):
                 array[0] = earlier[-1]
         self._latest = seen, effects
         return self._inputs(seen.rows(slice(-1)), effects[:-1], actions, seen.rows(slice(1, None)), first)
 
-    def _described(self, states: np.ndarray) -> tuple[TargetFeatures, np.ndarray]:
-        seen = TargetFeatures.of(self._model.task, states)
-        return seen, action_effects(self._model.task, states, seen.distances)
-
     def _inputs(
         self, before: TargetFeatures, effects: np.ndarray, actions: np.ndarray, after: TargetFeatures, first: np.ndarray
     ) -> FilterInputs:
-        weights = self._model.weights
+        weights = self._weights
         after.remember(before, first)
         likelihoods = probs.action_likelihoods(weights, before.statuses, effects, actions)
         initial = probs.first_intents(weights, after.statuses) if first.any() else likelihoods
