@@ -25,9 +25,7 @@ class Sensing:
         self._noise = check_per_member("noise", sensor.noise, world.task.num_agents)[:, None]
         check_per_member("dropout", sensor.dropout, world.task.num_agents)
         task = world.task  # Strategies that need the table take no state that it lacks.
-        self._may_use_table = isinstance(task, Task) and (
-            is_small(task) or (not describes_subtasks(task) and table_bytes(task) <= DEFAULT_GIGABYTES * 1e9)
-        )
+        self._may_use_table = isinstance(task, Task) and (is_small(task) or _needs_table(task))
         self._owners = world.task.field_owners()
         self.states, self.next_states = world.states.copy(), world.states.copy()  # As a `World` has them.
 
@@ -62,3 +60,7 @@ class Sensing:
         if self._may_use_table:
             is_impossible = tabulate(task).index(merged) < 0
         return np.where(is_impossible[:, None], reckoned, merged)
+
+
+def _needs_table(task: Task) -> bool:
+    return not describes_subtasks(task) and table_bytes(task) <= DEFAULT_GIGABYTES * 1e9
