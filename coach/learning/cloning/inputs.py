@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from coach.learning.networks import Array
-from teamenvs import Features, Task, UnsupportedError
+from teamenvs import Episodes, Features, Task, UnsupportedError
 from teamenvs.common.arrays import checked_indices, checked_numbers
 from teamenvs.task import NONE
 from teamenvs.task.encoding import encoded_states
@@ -96,6 +96,11 @@ class History:
             ~is_done * (idle + _IDLE_RATES * (1 - idle)),
         )
         return np.concatenate(parts, axis=2, dtype=np.float32)
+
+    def of(self, episodes: Episodes) -> np.ndarray:
+        """Return the histories [R, A, size] that led to each row."""
+        first = episodes.row_steps[1:] == 0
+        return self.along(episodes.task, episodes.states, episodes.actions[:-1], first, 0)[0]
 
     def along(
         self, task: Features, states: np.ndarray, actions: np.ndarray, first: np.ndarray, opening: np.ndarray | int

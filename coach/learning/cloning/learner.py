@@ -161,8 +161,8 @@ def _trained(
     network: Network, episodes: Episodes, labels: np.ndarray, updates: int, rng: np.random.Generator
 ) -> dict[str, np.ndarray]:
     """Return weights that make the actions and `labels[R, A]` likely. An intent with no label is summed over."""
-    task, rows, size = network.task, episodes.action_rows, -(-BATCH_ACTIONS // network.task.num_agents)
-    histories = network.history.along(task, episodes.states, episodes.actions[:-1], episodes.row_steps[1:] == 0, 0)[0]
+    task, rows, histories = network.task, episodes.action_rows, network.history.of(episodes)
+    size = -(-BATCH_ACTIONS // task.num_agents)
     with torch_on_one_thread() as torch:
 
         def tensor(array: np.ndarray) -> Any:
