@@ -39,7 +39,7 @@ def test_no_class_uses_a_private_member_of_a_base_in_another_package():
         getattr(importlib.import_module(module), each.name): private_members(each)
         for module, tree in SOURCES.items()
         for each in tree.body
-        if type(each) is ast.ClassDef
+        if type(each) is ast.ClassDef and module != "teamenvs.benchmarl"  # It has an environment of its own.
     }
     pairs = [
         (cls, base)

@@ -8,7 +8,7 @@ import numpy as np
 
 from coach.advising.forecast import forecast
 from coach.advising.sensing import Sensing
-from coach.learning.acceptance import PAccept, acceptance_prior
+from coach.learning.acceptance import acceptance_prior
 from coach.learning.filtering import BatchFilter
 from coach.learning.tabulated import observer_by_table, uses_table
 from coach.model import Model, model_for
@@ -27,9 +27,8 @@ class Coach(Recomputes):
     Args:
         world: the episodes in play.
         model: for the world's task and horizon, as from `model_for`.
-        strategy: makes what values advice and decides. `strategies.make_coach` makes a coach from a strategy's name.
-        settings: the prices and limits.
-        p_accept: what the filter is told of who listens.
+        strategy: makes what values advice and decides. `settings.make_coach` makes a coach from a strategy's name.
+        settings: the prices and limits, and who listens.
 
     Attributes:
         filter: the beliefs about intents, or None for a coach that advises actions.
@@ -39,12 +38,7 @@ class Coach(Recomputes):
     """
 
     def __init__(
-        self,
-        world: World,
-        model: Model,
-        strategy: Callable[[Model, Settings], Decide],
-        settings: Settings,
-        p_accept: PAccept = None,
+        self, world: World, model: Model, strategy: Callable[[Model, Settings], Decide], settings: Settings
     ) -> None:
         self.world, self.model, self.strategy, self.settings = world, model, strategy, settings
         self._decide, self._planned_cycles = strategy(model, settings), world.max_cycles
@@ -54,7 +48,7 @@ class Coach(Recomputes):
 
         self.filter, known = None, dict[str, Any](belief=np.zeros((*world.actions.shape, 0)))
         if model.advises == "intents":
-            self.filter = BatchFilter(model, world.size, acceptance_prior(model, p_accept))
+            self.filter = BatchFilter(model, world.size, acceptance_prior(model, settings.told_p_accept))
             known = {name: getattr(self.filter, name) for name in ("belief", "acceptance", "belief_if_ignored")}
             # With a table of all states, the filter and the values look each one up by its row.
             known["row"] = np.zeros(world.size, np.int64) if not settings.sensor and uses_table(model) else None

@@ -1,6 +1,7 @@
 """Checking the arguments that a coach is made from, and filling in their defaults."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -16,14 +17,11 @@ from teamenvs import ExternalTask, InputError, TeamSpec, World
 from teamenvs.common.errors import check_choice, check_count, check_number
 
 
-def make_coach(
-    world: World, model: Model, strategy: Strategy | None, p_accept: PAccept = None, **options: Any
-) -> Coach:
+def make_coach(world: World, model: Model, strategy: Strategy | None, **options: Any) -> Coach:
     """Return a coach for a world, from the arguments of `CoachWrapper`."""
     model = model_for(model, world.task, world.max_cycles)
     strategy = default_strategy(model) if strategy is None else strategy
-    settings = settings_for(model, strategy, p_accept, **options)
-    return Coach(world, model, partial(as_function, strategy), settings, p_accept)
+    return Coach(world, model, partial(as_function, strategy), settings_for(model, strategy, **options))
 
 
 def settings_for(model: Model, strategy: Strategy, p_accept: PAccept = None, **options: Any) -> Settings:
@@ -32,12 +30,11 @@ def settings_for(model: Model, strategy: Strategy, p_accept: PAccept = None, **o
     trained_at = model.trained_critic.trained_at if model.trained_critic else {}
     if "advisable" in (training := model.settings.get("training", {})):
         trained_at = trained_at | {"advisable": training["advisable"]}
+    settings = make_settings(model.task, strategy, p_accept=p_accept, **trained_at | given)
     if model.advises == "intents":
-        p_accept = acceptance_prior(model, p_accept).likeliest.tolist()
-    else:
-        told = told_rates(p_accept, model.task.num_agents)
-        p_accept = np.where(np.isnan(told), model.settings.get("p_accept", 1.0), told).tolist()
-    return make_settings(model.task, strategy, p_accept=p_accept, **trained_at | given)
+        return replace(settings, p_accept=acceptance_prior(model, p_accept).likeliest)
+    told = told_rates(p_accept, model.task.num_agents)
+    return replace(settings, p_accept=np.where(np.isnan(told), model.settings.get("p_accept", 1.0), told))
 
 
 def make_settings(
@@ -71,6 +68,7 @@ def make_settings(
         budget=None if budget is None else check_count("budget", budget, least=0),
         delay=check_count("delay", delay, 0, task.horizon - 1),
         sensor=sensor,
+        told_p_accept=np.array(p_accept, object).tolist(),
     )
 
 

@@ -9,10 +9,11 @@ import numpy as np
 from coach.advising.dispatcher import Dispatcher
 from coach.advising.published import Always, Once, Rule, Silence, Value
 from coach.advising.rehearsal import Candidate, best_rehearsed
+from coach.learning.simulation import own_rows
 from coach.model import Model
 from coach.values.critic import CriticValues
 from coach.values.fitted.values import MOST_OFFERS, FittedValues, has_few_offers
-from coach.values.interface import Decide, Settings, Values, View
+from coach.values.interface import LIMITS, ON_COURSE, Decide, Settings, Values, View
 from coach.values.plan import ExactValues, HedgedValues
 from coach.values.search.subtasks import described, describes_subtasks
 from coach.values.search.values import SearchValues
@@ -56,6 +57,8 @@ def when_it_pays(kind: type[Values], model: Model, settings: Settings) -> Decide
     is_guessing = kind.is_fitted or len(candidates) > 1 or settings.delay or settings.sensor
     if not (is_guessing and isinstance(model.task, Task) and model.advises == "intents"):
         return candidates[0](model, settings)
+    if kind in (HedgedValues, SearchValues) and any(getattr(settings, limit) for limit in LIMITS):
+        candidates.append(_once_where_needed)
     rehearse = partial(best_rehearsed, model, settings, candidates)
     is_known = is_built_in(settings.sensor or Sensor)  # A user's may differ in ways that its repr does not show.
     return (_rehearsed(model).get((kind, repr(settings)), rehearse) if is_known else rehearse())(model, settings)
@@ -84,6 +87,17 @@ def _once(model: Model, settings: Settings) -> Decide:
     if untrained_strategy(model.task) == "hedge":
         return Once(model, settings)
     return partial(_briefing, _always(model, settings))
+
+
+def _once_where_needed(model: Model, settings: Settings) -> Decide:
+    """Under limits, a plain briefing can beat values that are only guesses."""
+    once = _once(model, settings)
+
+    def decide(view: View) -> tuple[np.ndarray, np.ndarray]:
+        advice, gain = once(view)
+        return np.where(own_rows(view.belief, advice) < ON_COURSE, advice, NONE), gain
+
+    return decide
 
 
 def _briefing(always: Decide, view: View) -> tuple[np.ndarray, np.ndarray]:

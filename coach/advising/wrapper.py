@@ -1,6 +1,5 @@
 """The coach, as a wrapper around an environment."""
 
-import copy
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, NamedTuple
@@ -92,10 +91,11 @@ class CoachWrapper(Wrapper):
             env = ExternalEnv(env, task)
         super().__init__(env)
         self.claim("advice", "intent")
-        self._strategy, self._p_accept = strategy, copy.copy(p_accept)
+        self._strategy = strategy
         self._coach = make_coach(
-            self.world, model, strategy, p_accept, cost=cost, member_cost=member_cost, delta=delta, theta=theta,
-            certainty=certainty, first_step=first_step, advisable=advisable, budget=budget, delay=delay, sensor=sensor,
+            self.world, model, strategy, cost=cost, member_cost=member_cost, budget=budget, delay=delay, sensor=sensor,
+            p_accept=p_accept, delta=delta, theta=theta, certainty=certainty, first_step=first_step,
+            advisable=advisable,
         )  # fmt: skip
 
     @property
@@ -149,8 +149,9 @@ class CoachWrapper(Wrapper):
         is_ours = all(map(is_built_in, (type(self), self.model, settings.sensor or Sensor)))
         if not (is_ours and type(self.env) is VecEnv and isinstance(strategy, str | None)):
             return None
-        as_given: dict[str, Any] = {"p_accept": self._p_accept, "advisable": np.flatnonzero(settings.advisable)}
-        return partial(CoachWrapper, model=self.model, strategy=strategy, **vars(settings) | as_given)
+        given = vars(settings) | {"advisable": np.flatnonzero(settings.advisable)}
+        given["p_accept"] = given.pop("told_p_accept")
+        return partial(CoachWrapper, model=self.model, strategy=strategy, **given)
 
     def _copy(self, values: np.ndarray) -> np.ndarray:
         return (values if self.batched else values[0]).copy()

@@ -29,6 +29,7 @@ class LearnedTeam(AllSeeingTeam):
 
     Attributes:
         intents: those [N, A] behind the latest actions.
+        staying: the probability [N, A, X] with which each member would have kept each intent in that step.
     """
 
     fixed_settings = ("model", "env", "p_accept")
@@ -48,7 +49,7 @@ class LearnedTeam(AllSeeingTeam):
         self._rates[first] = self._prior.draw(rng.uniforms(Purpose.LISTENER, model.task.num_agents + 1)[first])
         initial, dynamics, policy = self._ask(states, self.world.actions.clip(0), first)
         probs = np.where(first[:, None, None], initial, own_rows(dynamics, self.intents))
-        self.intents = rng.choose(Purpose.INTENT, probs)
+        self.intents, self.staying = rng.choose(Purpose.INTENT, probs), dynamics.diagonal(axis1=2, axis2=3)
         if (advice := infos.get("advice")) is not None:
             advice = checked_advice(advice, model.task, len(states))
             accepts = rng.uniforms(Purpose.ACCEPTANCE, model.task.num_agents) < self._rates

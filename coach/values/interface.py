@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from coach.learning.acceptance import PAccept
 from coach.learning.behaviour import Behaviour
 from coach.values.sensor import Sensor
 from teamenvs import Features, InputError, tabulate
@@ -35,6 +36,7 @@ class Settings:
         budget: the most interventions in an episode, or None. The coach drops any more.
         delay: the steps that advice takes to arrive. The `View` is then a forecast for the step in which it would.
         sensor: what the coach sees through, or None. The `View` has only what that shows.
+        told_p_accept: `p_accept` as it was given, with None for what the filter infers.
     """
 
     cost: float
@@ -48,6 +50,7 @@ class Settings:
     budget: int | None = None
     delay: int = 0
     sensor: Sensor | None = None
+    told_p_accept: PAccept = None
 
 
 class View:

@@ -265,3 +265,12 @@ def test_a_critic_keeps_to_the_members_and_the_episodes_that_it_tried():
     assert coach.CoachWrapper(teamenvs.TeamEnv(SHED), model).settings.advisable.tolist() == [False, True]
     with pytest.raises(InputError, match="advisable"):
         coach.CoachWrapper(teamenvs.TeamEnv(SHED), model, advisable=[0])
+
+
+@pytest.mark.parametrize(
+    ("name", "limits"), [("movers", {"sensor": Sensor(dropout=1)}), ("cleanup", LIMITS | {"delay": 2})]
+)
+def test_a_coach_that_guesses_the_state_does_not_strand_members_with_stale_advice(name, limits):
+    model = coach.fit(scripted_episodes(name, 200).keep_labels(0))
+    gain = coach.compare(score(model, episodes=200, **limits), score(model, "none", 200))
+    assert gain["objective"] > gain["objective_ci95"]
