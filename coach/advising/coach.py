@@ -62,7 +62,7 @@ class Coach(Recomputes):
         """Take in the last step, or the beginning of an episode."""
         world = self.world
         if world.begun:
-            np.putmask(self.view.interventions, world.first, 0)
+            self.view.interventions[world.first] = 0
             # Episodes past the last that `record` wants only keep the batch going, so values may skip them.
             self.view.is_spare[:] = world.wanted is not None and world.rng.clock[:, EPISODE] >= world.wanted
             if self.settings.delay:

@@ -13,6 +13,7 @@ from teamenvs import Table, TooBigError, tabulate
 from teamenvs.common.cache import per_object
 from teamenvs.common.jit import bound, kernel, unsigned
 from teamenvs.common.limits import check_memory
+from teamenvs.common.simd import prefetch
 from teamenvs.common.threads import is_built_in
 from teamenvs.envs.world import World
 from teamenvs.tabular import is_small, joint_actions, state_code
@@ -78,7 +79,7 @@ def observer_by_table(beliefs: BatchFilter, model: Behaviour, world: World, rows
     only_context[laid.context_states[alone]] = alone
     update = bound(
         _look_up, world.states, world.actions, world.first, table.strides, table.index_of_code, table.successors,
-        laid.context_of, only_context, actions, rows.copy(), rows, likelihood_of, contexts,
+        laid.context_of, only_context, actions, rows.copy(), rows.copy(), rows, likelihood_of, contexts,
     )  # fmt: skip
     initial, likelihoods = np.tile(model.first_intents, (world.size, 1, 1)), laid.policy.swapaxes(2, 3)
     observe = beliefs.observer(
@@ -160,7 +161,7 @@ def _number_contexts(
 def _look_up(
     states: np.ndarray, actions: np.ndarray, first: np.ndarray, strides: np.ndarray, index_of_code: np.ndarray,
     successors: np.ndarray, context_of: np.ndarray, only_context: np.ndarray, num_actions: int,
-    rows_before: np.ndarray, rows: np.ndarray, likelihood_of: np.ndarray, contexts: np.ndarray,
+    rows_before: np.ndarray, joints: np.ndarray, rows: np.ndarray, likelihood_of: np.ndarray, contexts: np.ndarray,
 ) -> None:  # fmt: skip
     members = likelihood_of.shape[1]
     for env in range(len(states)):
@@ -169,15 +170,18 @@ def _look_up(
         rows[env] = index_of_code[unsigned(rows[env])]
         contexts[env] = only_context[unsigned(rows[env])]
     for env in range(len(states)):
-        if first[env]:
-            contexts[env] = 0
-            continue
-        before, joint = unsigned(rows_before[env]), 0
+        before, joint = rows_before[env], 0
         for member in range(members):
-            joint = joint * num_actions + actions[env, member]
-            likelihood_of[env, member] = (before * members + member) * num_actions + actions[env, member]
+            action = actions[env, member] * (not first[env])  # Nobody has acted before the first reset.
+            joint = joint * num_actions + action
+            likelihood_of[env, member] = (before * members + member) * num_actions + action
+        contexts[env] *= not first[env]
+        joints[env] = joint
+        prefetch(context_of[unsigned(before * (contexts[env] == NONE)), unsigned(joint)])
+    for env in range(len(states)):
         if contexts[env] == NONE:
+            before, joint = unsigned(rows_before[env]), unsigned(joints[env])
             for outcome in range(successors.shape[2]):  # Where there is one outcome, its successor is not read.
-                context = context_of[before, unsigned(joint), outcome]
+                context = context_of[before, joint, outcome]
                 if context != NONE and (contexts[env] == NONE or successors[before, joint, outcome] == rows[env]):
                     contexts[env] = context

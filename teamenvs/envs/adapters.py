@@ -69,6 +69,14 @@ class BatchAdapter(Adapter):
     def report(self, key: str, values: np.ndarray, infos: Any) -> None:
         infos[key] = values.copy()
 
+    def announce(self, key: str, advice: np.ndarray, price: float, obs: Any, infos: Any) -> None:
+        infos["intervention_cost"] = prices = np.empty(len(advice))
+        prices.fill(price)
+        if advice is self.world.silence.intents:
+            infos[key] = advice.copy()
+        else:
+            self._tell(key, advice, obs, infos)
+
     def read(self, key: str, infos: Any) -> np.ndarray | None:
         return infos.get(key)
 
@@ -111,7 +119,10 @@ class DictAdapter(Adapter):
         return stacked(infos, key, self._agents)
 
     def pay(self, extra: np.ndarray, rewards: Any) -> Any:
-        return {agent: rewards[agent] + extra.item(seat if extra.ndim == 2 else 0) for seat, agent in self._seats}
+        rewards, is_by_agent = {**rewards}, extra.ndim == 2
+        for seat, agent in self._seats:  # A comprehension would cost a call.
+            rewards[agent] = rewards[agent] + extra.item(seat * is_by_agent)
+        return rewards
 
 
 def add_to_each(amount: float, rewards: dict[Any, Any]) -> dict[Any, Any]:

@@ -84,16 +84,20 @@ class TaskWorld(World):
     def _observe(self, obs: np.ndarray, masks: np.ndarray) -> np.ndarray:
         """Return `obs`, which is stamped, with the task's blocks. A task that clears its rows must come first."""
         if not self.task.clears_obs:
-            self.task.write_observations(self.states, obs, masks)
+            self._write_observations(obs, masks)
             return obs
         obs = np.empty(self._obs_shape, np.float32)
-        self.task.write_observations(self.states, obs, masks)
+        self._write_observations(obs, masks)
         _stamp_all(obs, *self._columns, self.rng.clock, self.max_cycles)
         return obs
 
     @cached_property
     def _write_outcomes(self) -> Callable[[], None]:
         return self.task.write_outcomes_call(self.states, self.last.actions, self._outcomes)
+
+    @cached_property
+    def _write_observations(self) -> Callable[[np.ndarray, np.ndarray], None]:
+        return self.task.write_observations_call(self.states)
 
     @cached_property
     def _advance(self) -> Callable[..., int]:

@@ -56,3 +56,16 @@ class LayoutTask(Task):
         if not is_built_in(self.write_outcomes):
             return super().write_outcomes_call(states, actions, outcomes)
         return bound(*self._rules_kernel(), states, actions, *outcomes)
+
+    def _sight_kernel(self) -> tuple[Any, ...]:
+        """Return a kernel, and its arguments before the states, obs and masks. Or override `write_observations`."""
+        raise NotImplementedError
+
+    def write_observations(self, states: np.ndarray, obs: np.ndarray, masks: np.ndarray) -> None:
+        sight, *layout = self._sight_kernel()
+        sight(*layout, states, obs, masks)
+
+    def write_observations_call(self, states: np.ndarray) -> Callable[[np.ndarray, np.ndarray], None]:
+        if self.write_observations.__module__ != __name__:
+            return super().write_observations_call(states)
+        return bound(*self._sight_kernel(), states, later=self.observations(states[:0]))

@@ -169,6 +169,10 @@ class Task(Features):
         """Return `write_checked_outcomes` as a call on these arrays, which an env makes at every step."""
         return partial(self.write_checked_outcomes, states, actions, outcomes)
 
+    def write_observations_call(self, states: np.ndarray) -> Callable[[np.ndarray, np.ndarray], None]:
+        """Likewise `write_observations`, as a call that still takes `obs[N, A, D]` and `masks[N, A, K]`."""
+        return partial(self.write_observations, states)
+
     def observations(self, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return `obs[N, A, D]`, with only the `sight` blocks filled, and `masks[N, A, K]` for `states[N, F]`."""
         states = self.checked_states(states)

@@ -159,14 +159,9 @@ def observation_columns(height: int, width: int, items: int) -> tuple[int, int, 
 
 @kernel
 def write_observations(
-    cells: np.ndarray,
-    home_in_view: np.ndarray,
-    height: int,
-    width: int,
-    joint: bool,
-    states: np.ndarray,
-    obs: np.ndarray,
-) -> None:
+    cells: np.ndarray, home_in_view: np.ndarray, height: int, width: int, joint: bool,
+    states: np.ndarray, obs: np.ndarray, masks: np.ndarray,
+) -> None:  # fmt: skip
     column_at, load_at, teammate_at, teammate_load_at, items_at = observation_columns(
         height, width, home_in_view.shape[1]
     )

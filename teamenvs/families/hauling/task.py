@@ -72,8 +72,8 @@ class HaulingTask(LayoutTask):
     def _rules_kernel(self) -> tuple[Any, ...]:
         return rules.write_outcomes, *self._rules
 
-    def write_observations(self, states: np.ndarray, obs: np.ndarray, masks: np.ndarray) -> None:
-        rules.write_observations(*self._observation_data, states, obs)
+    def _sight_kernel(self) -> tuple[Any, ...]:
+        return rules.write_observations, *self._observation_data
 
     def policy_contexts(self, states: np.ndarray) -> list[Context]:
         own_cell, member = states[:, :ITEMS, None], np.arange(2)[:, None]

@@ -57,8 +57,8 @@ class RescueTask(LayoutTask):
     def _rules_kernel(self) -> tuple[Any, ...]:
         return rules.write_outcomes, self.town.cells, self.town.sites
 
-    def write_observations(self, states: np.ndarray, obs: np.ndarray, masks: np.ndarray) -> None:
-        rules.write_observations(self.town.cells, states, obs, masks)
+    def _sight_kernel(self) -> tuple[Any, ...]:
+        return rules.write_observations, self.town.cells
 
     def policy_contexts(self, states: np.ndarray) -> list[Context]:
         agents = self.num_agents
