@@ -53,8 +53,8 @@ class TupleEnv(gymnasium.Env):
         """Play `actions[A]`. Return each agent's `obs[D]`, the reward, `terminated`, `truncated` and infos."""
         if np.shape(actions) != (self.n_agents,):
             raise InputError(f"step() takes an action for each of {self.n_agents} agents, not {actions!r}")
-        obs, rewards, *by_agent = self._env.step(dict(zip(self._agents, actions, strict=True)))
-        terminated, truncated, info = (each[self._agents[0]] for each in by_agent)
+        obs, rewards, *endings, by_agent = self._env.step(dict(zip(self._agents, actions, strict=True)))
+        (terminated, truncated), info = (all(each.values()) for each in endings), by_agent[self._agents[0]]
         self._return += info["task_reward"]
         infos = {"task_return": self._return} if terminated or truncated else {}
         return tuple(obs.values()), sum(rewards.values()) / self.n_agents, terminated, truncated, infos
@@ -69,6 +69,6 @@ class TupleEnv(gymnasium.Env):
 
 
 def register_teams() -> None:
-    gymnasium.register("teamenvs/Team-v0", TupleEnv)
+    gymnasium.register("teamenvs/Team-v0", f"{__name__}:TupleEnv")
     for name in ladder():
-        gymnasium.register(f"teamenvs/{name}-v0", TupleEnv, kwargs={"task": name})
+        gymnasium.register(f"teamenvs/{name}-v0", f"{__name__}:TupleEnv", kwargs={"task": name})

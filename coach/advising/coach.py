@@ -92,27 +92,30 @@ class Coach(Recomputes):
         world, delay = self.world, self.settings.delay
         said = world.silence
         if delay or advice.tobytes() != self._nothing_as_bytes:  # The cheapest test for silence.
-            advice, messages, cost = np.ascontiguousarray(advice, np.int64), said.messages.copy(), said.cost.copy()
-            self._pay(world.rng.clock, advice, messages, cost)
-            heard = advice.copy()
+            said, heard, pay = self._slips[world.last.advice is self._slips[0][0]]
+            pay(world.rng.clock, np.ascontiguousarray(advice, np.int64))
             if delay:
-                heard, self._on_the_way = self._on_the_way[0], np.concatenate([self._on_the_way[1:], [heard]])
+                heard[:], self._on_the_way = self._on_the_way[0], np.concatenate([self._on_the_way[1:], [heard]])
             if self.filter:
                 self.filter.advise(heard)
-                said = Advice(heard, said.actions, messages, cost)
-            else:
-                said = Advice(said.intents, heard, messages, cost)
         world.advice = said
         return said
 
     @cached_property
-    def _pay(self) -> Callable[..., None]:
-        settings, world, budget = self.settings, self.world, self.settings.budget
-        return bound(
-            _pay, unrolled(world.task.num_agents), settings.cost, settings.member_cost,
-            NONE if budget is None else budget, settings.first_step, settings.delay, world.steps_left,
-            self.view.interventions, later=(world.rng.clock, *world.silence[1:]),
-        )  # fmt: skip
+    def _slips(self) -> list[tuple[Advice, np.ndarray, Callable[..., None]]]:
+        """Two records of advice, and the calls that fill them. They take turns, since the last `Step` holds one."""
+        settings, world, slips = self.settings, self.world, []
+        for _ in range(2):
+            said = Advice(*map(np.copy, world.silence))
+            heard = said.intents if self.filter else said.actions
+            pay = bound(
+                _pay, unrolled(world.task.num_agents), settings.cost, settings.member_cost,
+                NONE if settings.budget is None else settings.budget, settings.first_step, settings.delay,
+                world.steps_left, self.view.interventions, heard, said.messages, said.cost,
+                later=(world.rng.clock, heard),
+            )  # fmt: skip
+            slips.append((said, heard, pay))
+        return slips
 
     @cached_property
     def _observe(self) -> Callable[[], None]:
@@ -131,16 +134,18 @@ class Coach(Recomputes):
 @kernel
 def _pay(
     members: Hint, cost: float, member_cost: float, budget: int, first_step: int, delay: int, steps_left: np.ndarray,
-    interventions: np.ndarray, clock: np.ndarray, advice: np.ndarray, messages: np.ndarray, costs: np.ndarray,
+    interventions: np.ndarray, heard: np.ndarray, messages: np.ndarray, costs: np.ndarray,
+    clock: np.ndarray, advice: np.ndarray,
 ) -> None:  # fmt: skip
     """Drop advice that is too early, would arrive too late, or is past a `budget` other than -1. Count the rest."""
     for env in range(len(advice) if first_step or delay or budget != NONE else 0):
         if clock[env, STEP] < first_step or steps_left[env] <= delay or interventions[env] == budget:
             advice[env] = NONE
-    check_shapes((members,), (advice,))
+    check_shapes((members,), (advice, heard))
     for env in range(len(advice)):
         count = 0
         for member in range(advice.shape[1]):
+            heard[env, member] = advice[env, member]
             count += advice[env, member] != NONE
         interventions[env] += count > 0
         messages[env], costs[env] = count, cost * (count > 0) + member_cost * count

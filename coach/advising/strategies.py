@@ -53,7 +53,8 @@ def is_searched(task: Features) -> bool:
 
 def when_it_pays(kind: type[Values], model: Model, settings: Settings) -> Decide:
     """Give the best advice whenever it beats silence by more than cost + delta."""
-    candidates = [partial(_by_values, kind, variant) for variant in range(kind.count_variants(model.task, settings))]
+    variants = range(kind.count_variants(model.task, settings))
+    candidates: list[Candidate] = [partial(_by_values, kind, variant) for variant in variants]
     is_guessing = kind.is_fitted or len(candidates) > 1 or settings.delay or settings.sensor
     if not (is_guessing and isinstance(model.task, Task) and model.advises == "intents"):
         return candidates[0](model, settings)

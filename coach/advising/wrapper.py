@@ -149,7 +149,7 @@ class CoachWrapper(Wrapper):
         is_ours = all(map(is_built_in, (type(self), self.model, settings.sensor or Sensor)))
         if not (is_ours and type(self.env) is VecEnv and isinstance(strategy, str | None)):
             return None
-        given = vars(settings) | {"advisable": np.flatnonzero(settings.advisable)}
+        given: dict[str, Any] = vars(settings) | {"advisable": np.flatnonzero(settings.advisable)}
         given["p_accept"] = given.pop("told_p_accept")
         return partial(CoachWrapper, model=self.model, strategy=strategy, **given)
 
