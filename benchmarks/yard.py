@@ -3,6 +3,7 @@
 import runpy
 from typing import Any
 
+from actions import RandomTeam
 from harness import ROOT, Rows, entry, main, needs, sized, timed
 
 import agents
@@ -48,12 +49,15 @@ def trained(maps: range, steps: int, seed: int = 0) -> Team:
 
 def network() -> Rows:
     team, seconds = timed(trained, SEEN, NETWORK_STEPS)
-    yield "Agents", f"The network, after {seconds:.0f} s of training", "Coached"
+    yield "Agents", f"The network, after {seconds:.0f} s of training", "Coached", "Replaced", "Random team, coached"
     for members in TEAM_SIZES:
         seen, unseen = (yard_v0.make_task(members, maps=maps) for maps in (SEEN, UNSEEN))
         env = agents.IntentWrapper(teamenvs.make_vec(seen, TRAINING))
         model = coach.fit(teamenvs.record(env, team, TRAINING, labelled=0))
-        yield members, *(entry(play(unseen, team, *each, network=True).summary()) for each in ((), (model,)))
+        plays = (team,), (team, model), (RandomTeam(unseen), model)
+        alone, own, control = (play(unseen, *each, network=True).summary() for each in plays)
+        shares = [f"{each['replaced']:.0%}" for each in (own, control)]
+        yield members, entry(alone), entry(own), shares[0], f"{control['objective']:.2f} ({shares[1]})"
 
 
 def maps() -> Rows:

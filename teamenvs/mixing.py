@@ -10,7 +10,7 @@ from teamenvs.common.errors import InputError
 from teamenvs.policies import PolicyTeam
 from teamenvs.seating import Seats, is_ours, numbered_agents
 from teamenvs.task import NONE
-from teamenvs.teams import Team, check_is_team, intents_by_agent, intents_of, seat_actions, seat_team
+from teamenvs.teams import Team, check_infos, check_is_team, intents_by_agent, intents_of, seat_actions, seat_team
 
 
 class MixedTeam:
@@ -47,8 +47,7 @@ class MixedTeam:
             team.reset(seed)
 
     def act(self, obs: Any, infos: Any) -> Any:
-        if not isinstance(infos, Mapping):
-            raise InputError(f"act() takes the infos that came with the observations, not {infos!r}")
+        check_infos(infos)
         if isinstance(obs, Mapping):
             return self._act_by_agent(obs, infos)
         if as_array("obs", obs).ndim < 2:

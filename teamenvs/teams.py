@@ -35,23 +35,33 @@ class Team(Protocol):
         """
 
 
-class ArrayTeam(FixedSettings, ABC):
-    """A team written once, for arrays. A single env reaches it as a batch of one."""
+class SeededTeam(FixedSettings):
+    """A team whose draws from `rng` depend only on the seed, the episode and the step."""
 
     def __init__(self) -> None:
-        self.rng = CounterRNG()
+        self.rng, self._is_fresh = CounterRNG(), True
         self.rng.reset(None)
-        self._is_fresh = True
 
     def reset(self, seed: int | None = None) -> None:
         """Forget any episodes in play. With a `seed`, play that seed's from the first."""
         self.rng.reset(seed)
         self._is_fresh = True
 
+    def _tick(self, infos: Mapping[str, Any], size: int) -> np.ndarray:
+        """Move on by a step, and return which episodes [N] have just begun."""
+        first = np.ones(size, bool) if self._is_fresh else infos.get("first")
+        first = checked_array('infos["first"]', first, (size,), "biu").astype(bool, copy=False)
+        self._is_fresh = False
+        self.rng.tick(first)
+        return first
+
+
+class ArrayTeam(SeededTeam, ABC):
+    """A team written once, for arrays. A single env reaches it as a batch of one."""
+
     def act(self, obs: Any, infos: Any) -> Any:
         """Return actions for `obs` and `infos`: a dict for a parallel env's dicts, or [N, A] for a batch's arrays."""
-        if not isinstance(infos, Mapping):
-            raise InputError(f"act() takes the infos that came with the observations, not {infos!r}")
+        check_infos(infos)
         if not isinstance(obs, Mapping):
             return self._act(_checked_observations(obs), infos)
         agents = in_seat_order(obs)
@@ -66,11 +76,7 @@ class ArrayTeam(FixedSettings, ABC):
     def _act(self, obs: np.ndarray, infos: Mapping[str, Any]) -> np.ndarray:
         if not self._is_fresh and len(obs) != len(self.rng.clock):
             raise InputError(f"the team is playing {len(self.rng.clock)} envs, not {len(obs)}: reset it first")
-        first = np.ones(len(obs), bool) if self._is_fresh else infos.get("first")
-        first = checked_array('infos["first"]', first, (len(obs),), "biu").astype(bool, copy=False)
-        self._is_fresh = False
-        self.rng.tick(first)
-        return self.choose(obs, first, infos)
+        return self.choose(obs, self._tick(infos, len(obs)), infos)
 
     @abstractmethod
     def choose(self, obs: np.ndarray, first: np.ndarray, infos: Mapping[str, Any]) -> np.ndarray:
@@ -86,6 +92,11 @@ def _checked_observations(obs: Any) -> np.ndarray:
     if array.ndim < 2 or not array.size:
         raise InputError(f"act() takes a dict of observations, or a batch's obs[N, A, D], not shape {array.shape}")
     return array
+
+
+def check_infos(infos: Any) -> None:
+    if not isinstance(infos, Mapping):
+        raise InputError(f"act() takes the infos that came with the observations, not {infos!r}")
 
 
 def checked_advice(advice: Any, task: TeamSpec, size: int) -> np.ndarray:

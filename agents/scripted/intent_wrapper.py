@@ -8,7 +8,6 @@ from agents.scripted.intents import IntentKeeper
 from agents.scripted.team import PerMember
 from teamenvs.common.arrays import checked_array, checked_indices
 from teamenvs.common.errors import check_number
-from teamenvs.common.jit import kernel
 from teamenvs.envs.adapters import write_intents
 from teamenvs.envs.wrapper import Wrapper
 from teamenvs.task import NONE
@@ -55,9 +54,9 @@ class IntentWrapper(Wrapper):
 
     def after_step(self, obs: Any, infos: Any) -> np.ndarray | None:
         world, intents = self.world, self._keeper.intents
-        earned, means = np.zeros(intents.shape), None
+        earned = np.zeros(intents.shape)
         if self.progress_reward:
-            earned, means = self._progress(world.last.states, world.actions, world.next_states, intents)
+            earned = self._progress(world.last.states, world.actions, world.next_states, intents)
         self.report("intent_reward", earned, infos)
         if world.begun:
             final_intents = np.where(world.first[:, None], intents, NONE)
@@ -66,7 +65,7 @@ class IntentWrapper(Wrapper):
             self.show("intent", intents, obs, infos)
         else:
             self._update(obs, infos)
-        return means
+        return earned.mean(axis=1) if self.progress_reward else None
 
     def _update(self, obs: Any, infos: Any) -> None:
         world, agents = self.world, self.possible_agents
@@ -74,37 +73,12 @@ class IntentWrapper(Wrapper):
         self._keeper.update(world.rng, arrays, world.actions, world.first, self.read("advice", infos))
         self.show("intent", self._keeper.intents, obs, infos)
 
-    def _progress(
-        self, before: np.ndarray, actions: np.ndarray, after: np.ndarray, intents: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Return what each agent [N, A] earned, and each team's mean [N]."""
-        task, earned, means = self.task, np.empty(intents.shape), np.empty(len(intents))
-        distances = task.distances(before), task.distances(after)
-        events = task.attempts(before, actions), task.completions(before, actions, after)
-        if not task.is_trusted:
-            for found in distances:
-                checked_array("distances", found, (*intents.shape, len(task.intents)))
-            for name, found in zip(("attempts", "completions"), events, strict=True):
-                checked_indices(name, found, intents.shape, len(task.intents), NONE)
-        _pay(self.progress_reward, intents, *distances, *events, earned, means)
-        return earned, means
-
-
-@kernel
-def _pay(
-    unit: float, intents: np.ndarray, distances_before: np.ndarray, distances_after: np.ndarray,
-    attempted: np.ndarray, completed: np.ndarray, earned: np.ndarray, means: np.ndarray,
-) -> None:  # fmt: skip
-    for env in range(len(intents)):
-        total = 0.0
-        for agent in range(intents.shape[1]):
-            intent = intents[env, agent]
-            if attempted[env, agent] == intent or completed[env, agent] == intent:
-                pay = unit
-            elif completed[env, agent] != NONE:  # It may have moved the agent, as a delivery does: that is no step.
-                pay = -unit
-            else:
-                pay = unit * (float(distances_before[env, agent, intent]) - distances_after[env, agent, intent])
-            earned[env, agent] = pay
-            total += pay
-        means[env] = total / intents.shape[1]
+    def _progress(self, before: np.ndarray, actions: np.ndarray, after: np.ndarray, intents: np.ndarray) -> np.ndarray:
+        """Return what each agent [N, A] earned."""
+        task, shape = self.task, (*intents.shape, len(self.task.intents))
+        earlier, later = (checked_array("distances", task.distances(states), shape) for states in (before, after))
+        attempted = checked_indices("attempts", task.attempts(before, actions), shape[:2], shape[2], NONE)
+        completed = checked_indices("completions", task.completions(before, actions, after), shape[:2], shape[2], NONE)
+        steps = np.take_along_axis(np.subtract(earlier, later, dtype=float), intents[..., None], 2)[..., 0]
+        steps[completed != NONE] = -1  # It may have moved the agent, as a delivery does: that is no step.
+        return self.progress_reward * np.where((attempted == intents) | (completed == intents), 1, steps)

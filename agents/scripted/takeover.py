@@ -8,17 +8,17 @@ import numpy as np
 from agents.scripted.team import PerMember, ScriptedTeam
 from teamenvs import ExternalTask, Task, Team, load_task
 from teamenvs.catalog import TaskLike
-from teamenvs.common.arrays import checked_array, checked_indices
-from teamenvs.common.errors import FixedSettings, InputError, check_count, check_per_member
-from teamenvs.common.rng import EPISODE, CounterRNG, Purpose
+from teamenvs.common.arrays import checked_indices
+from teamenvs.common.errors import InputError, check_count, check_per_member
+from teamenvs.common.rng import EPISODE, Purpose
 from teamenvs.seating import numbered_agents
 from teamenvs.task import NONE
-from teamenvs.teams import check_is_team, checked_advice, seat_actions, seat_team
+from teamenvs.teams import SeededTeam, check_infos, check_is_team, checked_advice, seat_actions, seat_team
 
 Controller = Callable[[Any, int], Any]
 
 
-class HeedingTeam(FixedSettings):
+class HeedingTeam(SeededTeam):
     """What `heeding` returns.
 
     Attributes:
@@ -30,6 +30,7 @@ class HeedingTeam(FixedSettings):
     def __init__(
         self, team: Team, task: Task | ExternalTask, p_accept: PerMember, controller: Controller | None
     ) -> None:
+        super().__init__()
         self.task, self.inner_teams, self._controller = task, (check_is_team(team),), controller
         self._p_accept = check_per_member("p_accept", p_accept, task.num_agents)
         if isinstance(task, ExternalTask):
@@ -37,8 +38,6 @@ class HeedingTeam(FixedSettings):
         else:
             self._agents, self._starts = numbered_agents(task.num_agents), [0] * task.num_agents
         seat_team(team, self._agents)
-        self.rng, self._is_fresh = CounterRNG(), True
-        self.rng.reset(None)
         self._script: ScriptedTeam | None = None
         nothing: np.ndarray = np.zeros((0, task.num_agents), np.int64)
         self._orders = self._counts = self._actions = nothing
@@ -68,15 +67,13 @@ class HeedingTeam(FixedSettings):
         return self._counts[: check_count("episodes", episodes, most=self.rng.clock[:, EPISODE].max(initial=-1) + 1)]
 
     def reset(self, seed: int | None = None) -> None:
-        self.rng.reset(seed)
+        super().reset(seed)
         self.inner_teams[0].reset(seed)
-        self._is_fresh = True
         if seed is not None:
             self._counts = self._counts[:0]
 
     def act(self, obs: Any, infos: Any) -> Any:
-        if not isinstance(infos, Mapping):
-            raise InputError(f"act() takes the infos that came with the observations, not {infos!r}")
+        check_infos(infos)
         proposed = self.inner_teams[0].act(*self._without_advice(obs, infos))
         if not isinstance(obs, Mapping):
             return self._choose(obs, infos, seat_actions(proposed, obs))
@@ -94,10 +91,7 @@ class HeedingTeam(FixedSettings):
 
     def _choose(self, obs: Any, infos: Mapping[str, Any], actions: np.ndarray) -> np.ndarray:
         size, members = actions.shape
-        first = np.ones(size, bool) if self._is_fresh else infos.get("first")
-        first = checked_array('infos["first"]', first, (size,), "biu").astype(bool, copy=False)
-        self.rng.tick(first)
-        self._is_fresh, self._shown = False, infos.get("intent")
+        first, self._shown = self._tick(infos, size), infos.get("intent")
         if len(self._orders) != size or "advice" not in infos:
             self._orders = np.full(actions.shape, NONE)
         takes = self._p_accept.min() == 1 or self.rng.uniforms(Purpose.ACCEPTANCE, members) < self._p_accept

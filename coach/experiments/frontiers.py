@@ -71,7 +71,8 @@ def frontier(
     check_count("episodes", episodes)
 
     def coached(model: Model, point: float, seed: int) -> Iterator[tuple[str, Evaluation]]:
-        settings, coaches = coaching | {name: point}, {COACH: strategy, BRIEFING: BRIEFING}
+        settings: dict[str, Any] = coaching | {name: point}
+        coaches = {COACH: strategy, BRIEFING: BRIEFING}
         if is_external := isinstance(world, ExternalTask):
             terms = {key: settings[key] for key in settings.keys() & inspect.signature(train).parameters}
             model, coaches = train(model, team, training_episodes, seed, progress=False, **terms), {COACH: strategy}

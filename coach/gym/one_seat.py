@@ -15,7 +15,7 @@ from teamenvs.common.cache import per_task
 from teamenvs.common.files import PathLike
 from teamenvs.envs.task_world import TaskWorld
 from teamenvs.envs.wrapper import Wrapper
-from teamenvs.teams import ArrayTeam, all_teams, check_team
+from teamenvs.teams import SeededTeam, all_teams, check_team
 
 
 class OneSeat(Wrapper):
@@ -42,7 +42,7 @@ class OneSeat(Wrapper):
         held = self.world.held
         results = self.env.step(actions)
         for team in all_teams(self.team) if len(held) else ():
-            if isinstance(team, ArrayTeam):
+            if isinstance(team, SeededTeam):
                 team.rng.rewind(held)  # It will see these episodes begin again, and must count them once.
         return results
 

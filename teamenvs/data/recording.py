@@ -15,7 +15,7 @@ from teamenvs.data.episodes import Episodes
 from teamenvs.data.rollout import CHOICES, EPISODE_BYTES, Bill, Progress, Rows, skipped_steps_error
 from teamenvs.data.sharing import Share, batch_size, is_thread_safe, play_shares, shares_of
 from teamenvs.envs.adapters import adapter_of
-from teamenvs.envs.external import ExternalEnv, ExternalTeam, ExternalWorld, foreign_env_error
+from teamenvs.envs.external import ExternalEnv, foreign_env_error
 from teamenvs.envs.vector import VecEnv, make_vec
 from teamenvs.envs.world import World
 from teamenvs.task.external import ExternalTask
@@ -78,11 +78,7 @@ def play(
     wrap = (lambda batch: batch) if type(env) is VecEnv else wrap
     shares = shares_of(env.unwrapped, wrap, team, count) if wrap else []
     bill = Bill(np.zeros(count, np.int64), np.zeros(count, np.int64), np.zeros(count))
-    if isinstance(world, ExternalWorld):
-        with world.seeding_episodes():
-            logs = play_shares([Share(env, adapter, ExternalTeam(team, world), range(count))], seed, bill, progress)
-    else:
-        logs = play_shares(shares or [Share(env, adapter, team, range(count))], seed, bill, progress)
+    logs = play_shares(shares or [Share(env, adapter, team, range(count))], seed, bill, progress)
     return _in_order(world, [log.rows() for log in logs], count), bill
 
 

@@ -11,9 +11,11 @@ from teamenvs.common.jit import kernel, unsigned
 from teamenvs.common.limits import check_memory
 from teamenvs.common.rng import EPISODE, STEP
 from teamenvs.envs.adapters import Adapter
+from teamenvs.envs.external import ExternalWorld
 from teamenvs.envs.world import Advice, Step, World
+from teamenvs.seating import numbered_agents
 from teamenvs.task import NONE
-from teamenvs.teams import Team
+from teamenvs.teams import Team, intents_by_agent
 
 Progress = Callable[[int], object] | None
 CHOICES = ("actions", "intents", "advice", "advised_actions")
@@ -83,16 +85,16 @@ def rollout(env: Any, adapter: Adapter, team: Team, seed: int, log: Log) -> Gene
     """Play until the log has all its episodes. After each step, yield how many ended."""
     world = adapter.world
     try:
-        world.wanted = log.episodes.stop if world.restarts else None
+        world.wanted = log.episodes.stop
         obs, infos = env.reset(seed=seed)
-        team.reset(seed)
+        team.reset(world.team_seed(seed))
         world.listener = log
         while (ended := log.ended) < len(log.episodes):
             if world.is_over:
                 obs, infos = env.reset()
-                team.reset(None)
+                team.reset(world.team_seed(None))
             actions, steps = team.act(obs, infos), log.steps
-            log.intents = _labels(env, adapter, team, infos)
+            log.intents = _labels(adapter, team, infos)
             if world.advice is None:
                 world.advice = _advice_in(adapter, infos)
             obs, *_, infos = env.step(actions)
@@ -107,11 +109,13 @@ def skipped_steps_error() -> InputError:
     return InputError("record must see every step of an episode, and a wrapper has played or reset some by itself")
 
 
-def _labels(env: Any, adapter: Adapter, team: Team, infos: Any) -> np.ndarray:
-    intents = getattr(team, "intents", None)
-    if isinstance(intents, dict):
-        intents = [intents[agent] for agent in env.unwrapped.possible_agents]
-    return _checked("intents", adapter.read("intent", infos) if intents is None else intents, adapter.world)
+def _labels(adapter: Adapter, team: Team, infos: Any) -> np.ndarray:
+    if isinstance(world := adapter.world, ExternalWorld):
+        held = intents_by_agent(team, world.task.agents) if world.task.intents else None
+        return np.array([[world.check_intent(agent, (held or {}).get(agent)) for agent in world.task.agents]])
+    if isinstance(intents := getattr(team, "intents", None), dict):
+        intents = [intents[agent] for agent in numbered_agents(world.task.num_agents)]
+    return _checked("intents", adapter.read("intent", infos) if intents is None else intents, world)
 
 
 def _advice_in(adapter: Adapter, infos: Any) -> Advice | None:

@@ -1,8 +1,7 @@
 """Somebody else's env as a world of one episode. Some simulators allow no second instance, so there is no batch."""
 
 import operator
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -30,23 +29,17 @@ class ExternalWorld(World):
     def __init__(self, task: ExternalTask, env: Any) -> None:
         task.check_env(env)
         super().__init__(task, np.zeros((1, task.state_size)), task.horizon, restarts=False)
-        self.env, self._seeds_episodes = env, False
+        self.env = env
         self.agents: list[Any] = []
         self._seats = {
             agent: (seat, int(space.start), int(space.n))
             for seat, (agent, space) in enumerate(task.action_spaces.items())
         }
 
-    @contextmanager
-    def seeding_episodes(self) -> Iterator[None]:
-        """Meanwhile, each episode has a seed of its own. Otherwise the env gets just what `reset` is given."""
-        self._seeds_episodes = True
-        try:
-            yield
-        finally:
-            self._seeds_episodes = False
+    def team_seed(self, seed: int | None) -> int:
+        return self._seed_for(TEAM)
 
-    def seed_for(self, who: int) -> int:
+    def _seed_for(self, who: int) -> int:
         """With its own seeds, an episode starts alike whatever happened in those before."""
         entropy = self.rng.key, int(self.rng.clock[0, EPISODE]), who
         return int(np.random.SeedSequence(entropy).generate_state(1)[0] >> 1)
@@ -57,7 +50,7 @@ class ExternalWorld(World):
         self.rng.reset(seed)
         self.first[0], last.terminated[0], last.truncated[0], last.rewards[0] = True, False, False, 0
         self.rng.tick(self.first)
-        own_seed = self.seed_for(ENV) if self._seeds_episodes else seed
+        own_seed = seed if self.wanted is None else self._seed_for(ENV)  # Only a recording seeds each episode.
         obs, infos = env.reset(seed=own_seed, **({} if options is None else {"options": options}))
         self.agents, self.steps_left[0] = self._known(env.agents), self.max_cycles
         self.states[0] = self.task.read(env, self.agents, obs, infos)
@@ -94,6 +87,15 @@ class ExternalWorld(World):
                 f"the action of {agent} must be an integer from {start} to {start + count - 1}, not {action!r}"
             )
         return index
+
+    def check_intent(self, agent: Any, intent: Any) -> int:
+        """Return an `agent`'s `intent`, which is a name, an index or None, as an index or -1."""
+        names = self.task.intents
+        if intent is None or agent not in self.agents:
+            return NONE
+        if isinstance(intent, str):
+            return names.index(check_choice("intent", intent, names))
+        return check_count(f"the intent of {agent}", intent, NONE, len(names) - 1)
 
     def _known(self, agents: Any) -> list[Any]:
         for agent in agents:
@@ -165,37 +167,6 @@ class ExternalEnv(BaseParallelWrapper):
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, Any]:
         return self._world.step(actions)
-
-
-class ExternalTeam:
-    """A team that was written for the env, as `record` wants it: seeded for each episode, with its intents checked.
-
-    Attributes:
-        intents: those [1, A] behind the latest actions, or -1.
-    """
-
-    def __init__(self, team: Any, world: ExternalWorld) -> None:
-        self._team, self._world, self.intents = team, world, np.full(world.actions.shape, NONE)
-
-    def reset(self, seed: int | None = None) -> None:
-        self._team.reset(self._world.seed_for(TEAM))
-
-    def act(self, obs: Any, infos: Any) -> Any:
-        actions, agents, playing = self._team.act(obs, infos), self._world.task.agents, self._world.agents
-        self.intents[0] = NONE
-        if self._world.task.intents and (held := getattr(self._team, "intents", None)) is not None:
-            held = [held.get(agent) for agent in agents] if isinstance(held, Mapping) else np.ravel(held).tolist()
-            if len(held) != len(agents):
-                raise InputError(f"team.intents must be a dict, or hold an intent for each of {len(agents)} agents")
-            pairs = zip(agents, held, strict=True)
-            self.intents[0] = [self._index(agent, intent) if agent in playing else NONE for agent, intent in pairs]
-        return actions
-
-    def _index(self, agent: Any, intent: Any) -> int:
-        names = self._world.task.intents
-        if isinstance(intent, str):
-            return names.index(check_choice("intent", intent, names))
-        return NONE if intent is None else check_count(f"the intent of {agent}", intent, NONE, len(names) - 1)
 
 
 def stranger_error(agent: Any, possible_agents: Any) -> InputError:

@@ -82,7 +82,7 @@ class World(Recomputes):
         last: the last `Step`. Its `actions`, `rewards`, `next_states`, `terminated` and `truncated` are here too.
         advice: for the next step, set by a coach; or None.
         listener: if set, is called with every step, even one that a wrapper goes on to skip.
-        wanted: if set, episodes from this number on only keep the batch going, and nobody will read them.
+        wanted: how many episodes a recording wants, or None. Any later ones only keep the batch going.
     """
 
     def __init__(self, task: Any, states: np.ndarray, max_cycles: int, restarts: bool) -> None:
@@ -114,6 +114,10 @@ class World(Recomputes):
     def steps(self) -> np.ndarray:
         """Steps taken so far in each episode [N]."""
         return self.rng.clock[:, STEP]
+
+    def team_seed(self, seed: int | None) -> int | None:
+        """Return the seed for the team of a recording, once the world has been reset with `seed`."""
+        return seed
 
     def _after_reset(self) -> None:
         self.last.advice, self.advice, self.begun, self.is_over = self.silence, None, self.size, False
