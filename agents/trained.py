@@ -65,7 +65,7 @@ def pretrained(name: str, seed: int = 0) -> Team:
     """Return a team that `examples/ippo.py` trained by self-play. It needs no torch, and ignores advice.
 
     Args:
-        name: one of the first four tasks of `teamenvs.ladder()`.
+        name: one of the first six tasks of `teamenvs.ladder()`.
         seed: that of its training: 0, 1 or 2. Members of different seeds are strangers; see `teamenvs.mixed_team`.
 
     Raises:

@@ -20,8 +20,9 @@ import coach
 import teamenvs
 from coach.experiments import plots
 from teamenvs.common.statistics import half_width
+from teamenvs.families.kitchen.task import KitchenTask
 
-LEARNED, REFERENCED = sized(teamenvs.ladder()[:4], ["small_yard"]), sized(teamenvs.ladder()[:2], [])
+LEARNED, REFERENCED = sized(teamenvs.ladder()[:6], ["small_yard"]), sized(teamenvs.ladder()[:2], [])
 ALGORITHMS = {"ippo": "IPPO", "mappo": "MAPPO", "qmix": "QMIX"}
 TRIAL_AGENT_STEPS = 2_000_000  # On each of the harder rungs.
 DEMO, MEMBER_COST = sized("coordination_ring", "small_yard"), 0.5
@@ -43,10 +44,14 @@ def random_team(name: str) -> teamenvs.Team:
 
 def anchors(name: str) -> list[float]:
     protocol, team = rung(name), agents.scripted_team(name)
-    model = coach.fit(teamenvs.record(name, team, sized(500, 10)))
-    env = coach.CoachWrapper(teamenvs.make_vec(protocol.test_task, protocol.episodes), model, cost=0)
-    reference = coach.evaluate(env, team, protocol.episodes, protocol.test_seed).reward.mean()
-    return [protocol.score(random_team(name))["reward"], reference, protocol.score(team)["reward"]]
+    scripted = protocol.score(team)["reward"]
+    if isinstance(protocol.test_task, KitchenTask):  # Its coach is a fitted network, which differs between machines.
+        reference = max(scripted, *(protocol.score(each)["reward"] for each in agents.partners(name, "all").values()))
+    else:
+        model = coach.fit(teamenvs.record(name, team, sized(500, 10)))
+        env = coach.CoachWrapper(teamenvs.make_vec(protocol.test_task, protocol.episodes), model, cost=0)
+        reference = coach.evaluate(env, team, protocol.episodes, protocol.test_seed).reward.mean()
+    return [protocol.score(random_team(name))["reward"], reference, scripted]
 
 
 def scale() -> Rows:
@@ -146,15 +151,14 @@ def reference() -> Rows:
         curves[name][label] = runs = [benchmarl_run(name, algorithm, seed) for seed in rung(name).seeds]
         yield f"`{name}`", label, *cells(runs)
 
-    figure = plots.new_figure(2.8 * len(curves), 3.2)
-    for name, panel in zip(curves, figure.subplots(1, len(curves), squeeze=False, sharey=True)[0], strict=True):
+    figure = plots.new_figure(9, 5.6)
+    for name, panel in zip(curves, figure.subplots(2, 3, sharey=True).flat, strict=False):
         for (label, runs), colour in zip(curves[name].items(), ("0.3", "#0072b2", "#e69f00", "#009e73"), strict=False):
             for seed, run in enumerate(runs):
                 steps, scores = np.transpose(run["curve"])
                 panel.plot(steps / 1e6, scores, color=colour, lw=1.3, label=None if seed else label)
-        panel.set(title=name, xlabel="Steps, millions")
+        panel.set(title=name, xlabel="Steps, millions", ylabel="Score")
         panel.spines[["top", "right"]].set_visible(False)
-    figure.axes[0].set_ylabel("Score")
     figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False)
     plots.save_figure(figure, folder("docs/images") / "ladder.png")
 

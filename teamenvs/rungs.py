@@ -24,7 +24,8 @@ class Rung:
         name: of the task, for `make_vec` and all else that takes one.
         budget: in steps of the env, in each of which every agent acts.
         random_reward: the mean task reward of uniformly random play, which scores 0.
-        reference_reward: that of the scripted team when a coach chooses its intents for free, which scores 1.
+        reference_reward: that of the scripted team when a coach chooses its intents for free, which scores 1. In a
+            kitchen it is that of the best scripted team or partners, uncoached.
         seeds: of training.
         episodes: how many a score is the mean of.
         test_seed: decides those episodes.
@@ -61,13 +62,13 @@ class Rung:
 # The two rewards define the scale, so they stay as they are. benchmarks/ladder.py measures them again.
 _RUNGS = (
     Rung("small_yard", 400_000, -1.97, 1.40),
-    Rung("cramped_room", 400_000, 0.8, 234.2, episodes=100),
-    Rung("coordination_ring", 1_000_000, 0.0, 225.4, episodes=100),
+    Rung("cramped_room", 400_000, 0.8, 220.0, episodes=100),
+    Rung("village", 500_000, 0.94, 26.0),
+    Rung("coordination_ring", 1_000_000, 0.0, 209.2, episodes=100),
+    Rung("cleanup", 1_000_000, -150.0, -23.83),
     Rung("medium_yard", 1_500_000, -3.95, 3.60),
-    Rung("cleanup", 5_000_000, -150.0, -23.83),
-    Rung("forced_coordination", 10_000_000, 0.0, 294.8, episodes=100),
-    Rung("village", 10_000_000, 0.94, 26.0),
-    Rung("yard", 20_000_000, -6.56, 6.14),
+    Rung("yard", 10_000_000, -6.56, 6.14),
+    Rung("forced_coordination", 10_000_000, 0.0, 275.8, episodes=100),
     Rung("counter_circuit", 20_000_000, 0.0, 150.8, episodes=100),
     Rung("city", 50_000_000, 1.1, 44.18),
 )

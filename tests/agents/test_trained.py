@@ -13,7 +13,7 @@ from teamenvs import InputError
 from tests.support import ROOT, same_episodes
 
 
-@pytest.mark.parametrize("name", teamenvs.ladder()[:4])
+@pytest.mark.parametrize("name", teamenvs.ladder()[:6])
 def test_pretrained_teams_score_as_the_manual_says(name):
     header, *rows = json.loads((ROOT / "benchmarks/results/ladder.json").read_text(encoding="utf-8"))["ippo"]["rows"]
     stated = next(row for row in rows if row[0] == f"`{name}`")[header.index("By seed")].split(", ")
