@@ -217,7 +217,7 @@ def torchrl() -> Rows:
     from teamenvs.torchrl import TorchRLEnv
 
     def rate(env: Any) -> float:
-        env.rollout(2, break_when_any_done=False)
+        env.rollout(sized(50, 2), break_when_any_done=False)  # The first one waits for the system to find memory.
         start, frames = time.process_time(), 0
         while not frames or time.process_time() < start + sized(2, 0):
             frames += env.rollout(sized(50, 2), break_when_any_done=False).numel()
