@@ -9,14 +9,20 @@ import agents
 import coach
 import teamenvs
 from coach.advising.settings import make_settings
-from coach.advising.strategies import default_strategy, make_decider
+from coach.advising.strategies import default_strategy
 from coach.values.fitted import training
+from coach.values.fitted.values import FittedValues
 from tests.support import fitted, kitchen_layout, scripted_episodes
 
 
 def score(model, team, *strategy, episodes=48, **settings):
     env = teamenvs.make_vec(model.task, episodes, min(model.task.horizon, 60))
     return coach.evaluate(coach.CoachWrapper(env, model, *strategy, **settings), team, episodes, seed=1)
+
+
+def unrehearsed(model, settings):
+    """A model of so few episodes loses its rehearsal, and the strategy is then silent."""
+    return lambda view: FittedValues(model, settings).best_advice(settings.cost, view)
 
 
 def test_it_is_the_default_only_where_no_table_fits():
@@ -47,7 +53,7 @@ def test_a_budget_raises_the_bar_by_how_rare_a_gain_must_be():
     states = scripted_episodes("kitchen", 20).states[:50]
     view = coach.View(states, model.initial_beliefs(states), np.full(50, 300), np.zeros(50, int))
     free, ample, short, scarce = (
-        make_decider(model, "fitted", make_settings(model.task, "fitted", cost=0, budget=budget))(view)[1]
+        unrehearsed(model, make_settings(model.task, "fitted", cost=0, budget=budget))(view)[1]
         for budget in (None, 300, 30, 3)
     )
     assert np.allclose(free, ample) and (scarce < short).all() and (short < free).all()
@@ -55,8 +61,8 @@ def test_a_budget_raises_the_bar_by_how_rare_a_gain_must_be():
 
 def test_those_who_cannot_listen_are_left_alone():
     model, team = fitted("kitchen"), agents.scripted_team("kitchen")
-    assert not score(model, team, episodes=2, p_accept=0).interventions.any()
-    advice = score(model, team, episodes=2, advisable=[1], cost=0).episodes.advice
+    assert not score(model, team, unrehearsed, episodes=2, p_accept=0).interventions.any()
+    advice = score(model, team, unrehearsed, episodes=2, advisable=[1], cost=0).episodes.advice
     assert (advice[:, 0] == -1).all() and (advice[:, 1] != -1).any()
 
 

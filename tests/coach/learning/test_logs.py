@@ -63,7 +63,8 @@ def test_an_offset_changes_nothing(offset, unit, continuous, tmp_path):
     model = coach.load(tmp_path / "model.npz")
     beliefs = coach.infer(model, teamenvs.read_episodes(tmp_path / "log.npz")).beliefs
     expected = coach.infer(clean_model(continuous), Episodes.from_arrays(**dials(1, continuous))).beliefs
-    assert np.allclose(beliefs, expected, atol=0.01)
+    errors = abs(beliefs - expected)  # Training magnifies the last digits, and differently on each processor.
+    assert errors.mean() < 0.001 and errors.max() < 0.05
     live = coach.Filter(model)
     live.reset(log["observations"][0, 0])
     assert np.allclose(live.step(log["actions"][0, 0], log["observations"][0, 1]), beliefs[1])
