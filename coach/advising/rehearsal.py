@@ -28,7 +28,8 @@ Candidate = Callable[[Model, Settings], Decide]
 
 def best_rehearsed(model: Model, settings: Settings, candidates: Sequence[Candidate]) -> Candidate:
     """Return the candidate with the highest J, or silence if none beats that. Each round drops the worse half."""
-    task, totals = with_rules(model.task, "a rehearsal"), dict.fromkeys([Silence, *candidates], 0.0)
+    task = with_rules(model.task, "a rehearsal")
+    totals: dict[Candidate, float] = dict.fromkeys([Silence, *candidates], 0.0)
     size = int(np.clip(min(4096 // task.num_agents**2, 50_000 // task.horizon), 48, 1024)) // (1 + (len(totals) > 2))
     seed = _SEED
     while len(totals) > 1:
