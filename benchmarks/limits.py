@@ -11,6 +11,7 @@ import agents
 import coach
 import teamenvs
 from coach import Sensor
+from coach.learning.simulation import own_rows
 
 TOWN = sized("city", "village")
 EPISODES = sized(500, 2)
@@ -70,6 +71,24 @@ def foreseeing(delay: int):
     return strategy
 
 
+def mind_reading(budget: int) -> coach.Evaluation:
+    """The default coach, shown the true intents behind the last actions."""
+    team, model, batch = agents.scripted_team(TOWN), model_of(TOWN), teamenvs.make_vec(TOWN, EPISODES)
+
+    def strategy(model: coach.Model, settings: coach.Settings):
+        inner, last = coach.strategy("search")(model, settings), batch.world.last
+
+        def decide(view: coach.View):
+            if not view.first.all():
+                known = own_rows(model.dynamics(last.states, last.actions, view.state), team.intents)
+                view.belief[~view.first] = known[~view.first]
+            return inner(view)
+
+        return decide
+
+    return coach.evaluate(coach.CoachWrapper(batch, model, strategy, budget=budget), team, EPISODES)
+
+
 def best_briefing() -> coach.Evaluation:
     """Start from the coach's advice, and send each member or pair to each of its nearest sites while that helps."""
     task, env = teamenvs.load_task(TOWN), coach.CoachWrapper(teamenvs.TeamEnv(TOWN), model_of(TOWN), budget=1)
@@ -99,7 +118,7 @@ def city() -> Rows:
     yield row("Silence", score(TOWN, "none"), None, None)
     yield row("None", score(TOWN), None, None)
     for budget in sized((1, 3), (1,)):
-        bound = best_briefing() if budget == 1 else None
+        bound = best_briefing() if budget == 1 else mind_reading(budget)
         yield row(f"Budget {budget}", score(TOWN, budget=budget), score(TOWN, unaware, budget=budget), bound)
     for price in sized((0.3, 1.0), ()):
         yield row(f"Member cost {price:g}", *(score(TOWN, each, member_cost=price) for each in (None, unaware)), None)

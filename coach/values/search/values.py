@@ -20,6 +20,7 @@ _FIRST_EFFORT_PER_INTENT, _FIRST_HEAT = 60, 0.1
 _SHARED_CARE = 4  # So many times that, where episodes share a few starts.
 _LEAST_EFFORT, _MOST_EFFORT, _HEAT = 12, 24, 0.05
 _CARE_UNDER_LIMITS = 2  # So many times the effort.
+_SURELY_ON_COURSE = 0.98  # Where a member who was wrongly left alone cannot soon be told.
 _CAUTIONS = (1.0, 0.5, 0.7, 1.4, 0.35, 0.6, 0.85, 0.42, 2.0, 0.25, 1.2)  # Each variant's factor on what waiting costs.
 _MANY_SUBTASKS = 24
 _ROUNDING = 1e-6
@@ -43,6 +44,7 @@ class SearchValues(Values):
         self._scratch = first_plans(2, len(model.task.intents)), empty_schedule(*model.first_intents.shape)
         self._forecast = empty_forecast(model.task.num_agents)
         self._care = _CARE_UNDER_LIMITS if _is_limited(settings) else 1
+        self._on_course = _SURELY_ON_COURSE if settings.budget is not None or settings.delay else ON_COURSE
 
     @classmethod
     def count_variants(cls, task: Features, settings: Settings) -> int:
@@ -75,7 +77,7 @@ class SearchValues(Values):
 
         advice, gain = np.empty((size, members), np.int64), np.empty(size)
         known = Members(view.belief, acceptance, distances_after(task, view.state), subtasks.carry_intent)
-        on_course = ON_COURSE if margin > -np.inf else np.inf  # The baselines address everybody.
+        on_course = self._on_course if margin > -np.inf else np.inf  # The baselines address everybody.
         weigh(
             problems, objective, view.steps_left, budgets, on_course, self._plans, known, self._scratch[1],
             self._forecast, advice, gain,
