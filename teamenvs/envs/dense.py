@@ -55,7 +55,9 @@ class DenseWrapper(Wrapper):
         world, after = self.world, self._measure(self.world.next_states)
         reached = world.last.events[..., self._milestones]
         # A milestone changes what everybody heads for, and that is nobody's step forward or back.
-        earned = np.where(reached.max(axis=(1, 2), initial=False)[:, None], reached @ self._pays, after - self._potentials)
+        earned = np.where(
+            reached.max(axis=(1, 2), initial=False)[:, None], reached @ self._pays, after - self._potentials
+        )
         earned *= self.scale
         if world.begun:
             after[world.first] = self._measure(world.states[world.first])

@@ -48,21 +48,24 @@ def pose(
         refusals = np.minimum((1 - acceptance) / np.maximum(acceptance, 1e-9), farthest)
         approach += 2 * refusals[..., None] * (1 - belief)
 
-    # A sub-task in hand is open to its holders alone, and nothing else is open to them until it ends.
-    holding = subtasks.holds[:, None] == np.arange(intents)[:, None]  # [N, X, A]
-    holders, is_loaded = holding.sum(axis=2), subtasks.holds != NONE
-    is_held = holders > 0
     travel = np.empty((size, intents, members + onward.shape[1] * intents), np.float32)
-    travel[..., :members] = np.where(is_loaded[:, None] | is_held[..., None], NEVER * ~holding, approach.swapaxes(1, 2))
+    travel[..., :members] = approach.swapaxes(1, 2)
     travel[..., members:] = onward.reshape(len(onward), -1, intents).swapaxes(1, 2)
+    needs, is_held = subtasks.needs * (subtasks.needs <= members), np.zeros((size, intents), bool)
+    if (is_loaded := subtasks.holds != NONE).any():
+        # A sub-task in hand is open to its holders alone, and nothing else is open to them until it ends.
+        holding = subtasks.holds[:, None] == np.arange(intents)[:, None]  # [N, X, A]
+        is_held = (holders := holding.sum(axis=2)) > 0
+        needs, belief = np.where(is_held, holders, needs), np.where(is_loaded[..., None], 1.0, belief)
+        np.copyto(travel[..., :members], NEVER * ~holding, where=is_loaded[:, None] | is_held[..., None])
     return Problem(
-        needs=np.where(is_held, holders, subtasks.needs * (subtasks.needs <= members)),
+        needs=needs,
         pays=subtasks.pays,
         durations=subtasks.work + motion.carrying_pace * subtasks.carry,
         groups=subtasks.same_as,
         is_held=is_held,
         travel=travel,
-        agreement=np.where(is_loaded[..., None], 1.0, belief),
+        agreement=belief,
         waiting_cost=_waiting_cost(subtasks, objective, budgets)[:, None],
     )
 

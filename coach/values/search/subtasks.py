@@ -7,6 +7,7 @@ import numpy as np
 from teamenvs import Features, InputError, Subtasks
 from teamenvs.common.arrays import checked_numbers
 from teamenvs.common.errors import check_number
+from teamenvs.common.threads import is_built_in
 from teamenvs.task import NONE
 
 _AXES = {"approach": "NAX", "onward": "NAXX", "holds": "NA"}  # The others are [N, X].
@@ -47,6 +48,8 @@ def described(task: Features, states: np.ndarray) -> Described:
         raise InputError(f"describe_subtasks must return a teamenvs.Subtasks, not {type(given).__name__}")
     sizes = {"N": len(states), "A": task.num_agents, "X": len(task.intents)}
     arrays = {name: _expanded(name, getattr(given, name), sizes) for name in Subtasks._fields[:-1]}
+    if not is_built_in(task):
+        _check_values(arrays, sizes["X"])
     arrays["needs"] *= arrays.pop("is_blocked") == 0
     for name in ("carry_intent", "same_as"):
         arrays[name] = np.where(arrays[name] == NONE, np.arange(sizes["X"]), arrays[name])
@@ -58,6 +61,8 @@ def distances_after(task: Features, states: np.ndarray) -> np.ndarray:
     shape = len(states), task.num_agents, len(task.actions), len(task.intents)
     if type(task).distances_after is Features.distances_after:
         return np.empty((*shape[:2], 0, shape[3]), np.float32)
+    if is_built_in(task):
+        return task.distances_after(states).astype(np.float32, "C")
     return checked_numbers("distances_after", task.distances_after(states), shape, np.float32)
 
 
@@ -65,9 +70,8 @@ def _expanded(name: str, values: Any, sizes: dict[str, int]) -> np.ndarray:
     values, axes = np.asarray(values), _AXES.get(name, "NX")
     shape, is_integer = [sizes[axis] for axis in axes], name == "needs" or name in _INDICES
     if name == "onward":
-        shape[:2] = [
-            1 if size == 1 else full for size, full in zip((*[1] * 4, *values.shape)[-4:-2], shape, strict=False)
-        ]
+        for axis, size in enumerate((1, 1, 1, 1, *values.shape)[-4:-2]):
+            shape[axis] = 1 if size == 1 else shape[axis]
     expanded = np.empty(shape, np.int64 if is_integer else np.float32)
     try:
         np.copyto(expanded, values)
@@ -76,10 +80,14 @@ def _expanded(name: str, values: Any, sizes: dict[str, int]) -> np.ndarray:
             f"the sub-tasks' {name} must be {'integers' if is_integer else 'numbers'} that broadcast to "
             f"[{', '.join(axes)}], not {values.dtype} of {values.shape}"
         ) from None
-    if name in _INDICES and not (values.min() >= NONE and values.max() < sizes["X"]):
-        raise InputError(f"the sub-tasks' {name} must be -1, or an intent from 0 to {sizes['X'] - 1}")
-    if name in ("needs", "work", "carry") and values.min() < 0:
-        raise InputError(f"the sub-tasks' {name} must not be negative")
-    if values.dtype.kind == "f" and not np.isfinite(values).all():
-        raise InputError(f"the sub-tasks' {name} must be finite; -1 is the distance where there is no way")
     return expanded
+
+
+def _check_values(arrays: dict[str, np.ndarray], intents: int) -> None:
+    for name, values in arrays.items():
+        if name in _INDICES and not (values.min() >= NONE and values.max() < intents):
+            raise InputError(f"the sub-tasks' {name} must be -1, or an intent from 0 to {intents - 1}")
+        if name in ("needs", "work", "carry") and values.min() < 0:
+            raise InputError(f"the sub-tasks' {name} must not be negative")
+        if not np.isfinite(values).all():
+            raise InputError(f"the sub-tasks' {name} must be finite; -1 is the distance where there is no way")

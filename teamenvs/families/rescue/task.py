@@ -85,8 +85,11 @@ class RescueTask(LayoutTask):
 
     def saved(self, states: np.ndarray) -> np.ndarray:
         """[..., X]: whether each site's people are saved."""
-        groups = self.town.sites[:, GROUP]
-        return (states[..., self.num_agents :] == DONE) @ (groups[:, None] == groups)
+        return (states[..., self.num_agents :] == DONE) @ self._same_group
+
+    @cached_property
+    def _same_group(self) -> np.ndarray:
+        return self.town.sites[:, GROUP, None] == self.town.sites[:, GROUP]
 
     def attempts(self, states: np.ndarray, actions: np.ndarray) -> np.ndarray:
         return np.where(actions == RESCUE, self.town.cells[:, SITE].take(states[:, : self.num_agents]), NONE)
@@ -103,7 +106,7 @@ class RescueTask(LayoutTask):
         return self._distances_after.take(states[:, : self.num_agents], axis=0)
 
     def distances(self, states: np.ndarray) -> np.ndarray:
-        return self.town.distances.clip(0).take(states[:, : self.num_agents], axis=0)
+        return np.maximum(self.town.distances.take(states[:, : self.num_agents], axis=0), 0)
 
     def describe_subtasks(self, states: np.ndarray) -> Subtasks:
         sites, distances = self.town.sites, self.town.distances
@@ -111,8 +114,8 @@ class RescueTask(LayoutTask):
             needs=sites[:, NEEDS] * ~self.saved(states),
             pays=sites[:, PEOPLE],
             approach=distances.take(states[:, : self.num_agents], axis=0),
-            onward=distances[sites[:, CELL]],
-            same_as=(sites[:, GROUP, None] == sites[:, GROUP]).argmax(axis=1),
+            onward=distances.take(sites[:, CELL], axis=0),
+            same_as=self._same_group.argmax(axis=1),
         )
 
     def scene(self, state: np.ndarray, viewer: int | None = None) -> Scene:
