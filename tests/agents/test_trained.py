@@ -36,7 +36,7 @@ def test_the_demo_coaches_strangers_without_torch(tmp_path):
 
 
 def test_a_team_draws_legal_actions_as_torch_would_whatever_the_batch():
-    task = teamenvs.load_task("flood")
+    task = teamenvs.load_task("blackout")
     network = torch.nn.Sequential(torch.nn.Linear(task.observation_size, 9), torch.nn.ReLU(), torch.nn.Linear(9, 6))
     network[2].weight.data *= 10
     team = agents.mlp_team(task, [each.detach().numpy() for each in network.parameters()])
