@@ -22,7 +22,7 @@ from coach.experiments import plots
 from teamenvs.common.statistics import half_width
 from teamenvs.families.kitchen.task import KitchenTask
 
-LEARNED, REFERENCED = sized(teamenvs.ladder()[:6], ["small_yard"]), sized(teamenvs.ladder()[:2], [])
+LEARNED, REFERENCED = sized(teamenvs.ladder()[:6], ["small_yard"]), sized(teamenvs.ladder()[:4], [])
 ALGORITHMS = {"ippo": "IPPO", "mappo": "MAPPO", "qmix": "QMIX"}
 TRIAL_AGENT_STEPS = 2_000_000  # On each of the harder rungs.
 DEMO, MEMBER_COST = sized("coordination_ring", "small_yard"), 0.5
