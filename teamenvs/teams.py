@@ -47,8 +47,8 @@ class SeededTeam(FixedSettings):
         self.rng.reset(seed)
         self._is_fresh = True
 
-    def _tick(self, infos: Mapping[str, Any], size: int) -> np.ndarray:
-        """Move on by a step, and return which episodes [N] have just begun."""
+    def tick(self, infos: Mapping[str, Any], size: int) -> np.ndarray:
+        """Move on by a step, and return which of the `size` episodes [N] have just begun, by their `infos`."""
         first = np.ones(size, bool) if self._is_fresh else infos.get("first")
         first = checked_array('infos["first"]', first, (size,), "biu").astype(bool, copy=False)
         self._is_fresh = False
@@ -76,7 +76,7 @@ class ArrayTeam(SeededTeam, ABC):
     def _act(self, obs: np.ndarray, infos: Mapping[str, Any]) -> np.ndarray:
         if not self._is_fresh and len(obs) != len(self.rng.clock):
             raise InputError(f"the team is playing {len(self.rng.clock)} envs, not {len(obs)}: reset it first")
-        return self.choose(obs, self._tick(infos, len(obs)), infos)
+        return self.choose(obs, self.tick(infos, len(obs)), infos)
 
     @abstractmethod
     def choose(self, obs: np.ndarray, first: np.ndarray, infos: Mapping[str, Any]) -> np.ndarray:

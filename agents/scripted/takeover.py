@@ -91,7 +91,7 @@ class HeedingTeam(SeededTeam):
 
     def _choose(self, obs: Any, infos: Mapping[str, Any], actions: np.ndarray) -> np.ndarray:
         size, members = actions.shape
-        first, self._shown = self._tick(infos, size), infos.get("intent")
+        first, self._shown = self.tick(infos, size), infos.get("intent")
         if len(self._orders) != size or "advice" not in infos:
             self._orders = np.full(actions.shape, NONE)
         takes = self._p_accept.min() == 1 or self.rng.uniforms(Purpose.ACCEPTANCE, members) < self._p_accept

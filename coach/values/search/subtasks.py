@@ -48,7 +48,7 @@ def described(task: Features, states: np.ndarray) -> Described:
         raise InputError(f"describe_subtasks must return a teamenvs.Subtasks, not {type(given).__name__}")
     sizes = {"N": len(states), "A": task.num_agents, "X": len(task.intents)}
     arrays = {name: _expanded(name, getattr(given, name), sizes) for name in Subtasks._fields[:-1]}
-    if not is_built_in(task):
+    if not (is_built_in(task) and is_built_in(task.describe_subtasks)):
         _check_values(arrays, sizes["X"])
     arrays["needs"] *= arrays.pop("is_blocked") == 0
     for name in ("carry_intent", "same_as"):
@@ -61,7 +61,7 @@ def distances_after(task: Features, states: np.ndarray) -> np.ndarray:
     shape = len(states), task.num_agents, len(task.actions), len(task.intents)
     if type(task).distances_after is Features.distances_after:
         return np.empty((*shape[:2], 0, shape[3]), np.float32)
-    if is_built_in(task):
+    if is_built_in(task) and is_built_in(task.distances_after):
         return task.distances_after(states).astype(np.float32, "C")
     return checked_numbers("distances_after", task.distances_after(states), shape, np.float32)
 

@@ -95,10 +95,11 @@ def test_a_price_for_each_member_is_planned_for():
 @pytest.mark.parametrize("strategy", ["hedge", "search"])
 def test_nobody_is_told_to_do_what_it_is_known_to_be_doing(strategy):
     env, team = (
-        coach.CoachWrapper(teamenvs.make_vec(VILLAGE, 32), fitted(VILLAGE), strategy),
+        coach.CoachWrapper(teamenvs.make_vec(VILLAGE, 256), fitted(VILLAGE), strategy),
         agents.scripted_team(VILLAGE),
     )
     (obs, infos), alone = env.reset(seed=0), 0
+    team.reset(0)
     for _ in range(12):
         belief, advice, _ = env.decision
         assert (belief[advice >= 0, advice[advice >= 0]] < 0.9).all()
