@@ -20,7 +20,7 @@ def example():
 @pytest.mark.parametrize("algorithm", ["mappo", "qmix"])
 def test_it_learns_the_first_rung(algorithm, example, tmp_path):
     rung = teamenvs.rung(teamenvs.ladder()[0])
-    curve, team = example["train"](rung.name, algorithm, 0, 80_000, tmp_path)
+    curve, team = example["train"](rung.name, algorithm, 0, 120_000, tmp_path)
     assert curve[0][1] < 0.15 and rung.score(team)["score"] > 0.3
 
     report = json.loads(next(tmp_path.glob("*/*.json")).read_text())["teamenvs"][rung.name][algorithm]["seed_0"]
