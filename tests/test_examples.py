@@ -27,11 +27,11 @@ EXPECTED = {
     "yard_cnn": (["--steps", "1", "--episodes", "8"], rf"uncoached: J {NUMBER} .*\ncoached: J {NUMBER}"),
     "with_supersuit": ([], r"observations: \(16, 172\)\nreward in 200 steps: -200"),
     "with_torchrl": (["--steps", "60000"], rf"score ({NUMBER}) ± "),
-    "ippo": (["--steps", "100000"], rf"(?s).*steps: score ({NUMBER}) ± "),
+    "ippo": (["--steps", "160000"], rf"(?s).*steps: score ({NUMBER}) ± "),
 }
 # The least that the number in a pattern's brackets may be. After one update the first three are 4.47, 0.10 and 1.09.
 LEARNED = {"learned_coach": 5.0, "sb3_self_play": 0.8, "scripted_teammate": 2.0}
-LEARNED |= {"ippo": 0.25, "with_torchrl": 0.15}  # Random play scores 0.
+LEARNED |= {"ippo": 0.4, "with_torchrl": 0.15}  # Random play scores 0.
 TESTED_ELSEWHERE = {"custom_task", "own_coach", "with_benchmarl"}
 
 

@@ -275,3 +275,4 @@ def test_a_coach_that_guesses_the_state_does_not_strand_members_with_stale_advic
     model = coach.fit(scripted_episodes(name, 200).keep_labels(0))
     gain = coach.compare(score(model, episodes=200, **limits), score(model, "none", 200))
     assert gain["objective"] >= -gain["objective_ci95"]  # Stranded members cost over 10.
+    assert name == "cleanup" or gain["objective"] > gain["objective_ci95"]  # There, no advice is both safe and useful.

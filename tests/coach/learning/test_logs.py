@@ -64,7 +64,7 @@ def test_an_offset_changes_nothing(offset, unit, continuous, tmp_path):
     beliefs = coach.infer(model, teamenvs.read_episodes(tmp_path / "log.npz")).beliefs
     expected = coach.infer(clean_model(continuous), Episodes.from_arrays(**dials(1, continuous))).beliefs
     errors = abs(beliefs - expected)  # Training magnifies the last digits, and differently on each processor.
-    assert errors.mean() < 0.001 and errors.max() < 0.05
+    assert errors.mean() < 0.001 and errors.max() < 0.02
     live = coach.Filter(model)
     live.reset(log["observations"][0, 0])
     assert np.allclose(live.step(log["actions"][0, 0], log["observations"][0, 1]), beliefs[1])
