@@ -41,7 +41,7 @@ class Coach(Recomputes):
         self, world: World, model: Model, strategy: Callable[[Model, Settings], Decide], settings: Settings
     ) -> None:
         self.world, self.model, self.strategy, self.settings = world, model, strategy, settings
-        self._decide, self._planned_cycles = strategy(model, settings), world.max_cycles
+        self._decide, self._planned_cycles = strategy(model, settings), model.task.horizon
         self.latest = self._nothing = world.silence.intents, np.zeros(world.size)
         self._nothing_as_bytes = world.silence.intents.tobytes()
         self._on_the_way = np.full((settings.delay, *world.actions.shape), NONE)  # The first arrives in this step.
@@ -67,10 +67,8 @@ class Coach(Recomputes):
             self.view.is_spare[:] = world.wanted is not None and world.rng.clock[:, EPISODE] >= world.wanted
             if self.settings.delay:
                 self._on_the_way[:, world.first] = NONE
-        if self.sensing:
-            self.sensing.observe()
-        elif self.filter:
-            self._observe()
+        for observe in self._observers:
+            observe()
 
     def outlook(self) -> View:
         """Return the view of the step in which advice that is decided now would arrive."""
@@ -92,18 +90,18 @@ class Coach(Recomputes):
         world, delay = self.world, self.settings.delay
         said = world.silence
         if delay or advice.tobytes() != self._nothing_as_bytes:  # The cheapest test for silence.
-            said, heard, pay = self._slips[world.last.advice is self._slips[0][0]]
+            said, heard, pay, tell = self._slips[world.last.advice is self._slips[0][0]]
             pay(world.rng.clock, np.ascontiguousarray(advice, np.int64))
             if delay:
                 heard[:], self._on_the_way = self._on_the_way[0], np.concatenate([self._on_the_way[1:], [heard]])
-            if self.filter:
-                self.filter.advise(heard)
+            if tell:
+                tell()
         world.advice = said
         return said
 
     @cached_property
-    def _slips(self) -> list[tuple[Advice, np.ndarray, Callable[..., None]]]:
-        """Two records of advice, and the calls that fill them. They take turns, since the last `Step` holds one."""
+    def _slips(self) -> list[tuple[Advice, np.ndarray, Callable[..., None], Callable[[], int] | None]]:
+        """Two records of advice, with calls that fill them and tell the filter. The last `Step` may hold either."""
         settings, world, slips = self.settings, self.world, []
         for _ in range(2):
             said = Advice(*map(np.copy, world.silence))
@@ -114,15 +112,17 @@ class Coach(Recomputes):
                 world.steps_left, self.view.interventions, heard, said.messages, said.cost,
                 later=(world.rng.clock, heard),
             )  # fmt: skip
-            slips.append((said, heard, pay))
+            slips.append((said, heard, pay, self.filter.adviser(heard) if self.filter else None))
         return slips
 
     @cached_property
-    def _observe(self) -> Callable[[], None]:
-        assert self.filter
+    def _observers(self) -> list[Callable[[], None]]:
+        world = self.world
+        if self.sensing or not self.filter:
+            return [self.sensing.observe] if self.sensing else []
         if self.view.has_rows:
-            return observer_by_table(self.filter, self.model, self.world, self.view.row)
-        return partial(self.filter.observe, self.world.states, self.world.last.actions, self.world.first)
+            return observer_by_table(self.filter, self.model, world, self.view.row)
+        return [partial(self.filter.observe, world.states, world.last.actions, world.first)]
 
     def _plan_again(self) -> None:
         self._planned_cycles = self.world.max_cycles

@@ -71,17 +71,16 @@ def _rehearsed(model: Model) -> Recent[Candidate]:
 
 
 def _by_values(kind: type[Values], variant: int, model: Model, settings: Settings) -> Decide:
-    values = kind(model, settings, variant)
-    return partial(values.best_advice, values.price)
+    return kind(model, settings, variant).best_advice
 
 
 def _always(model: Model, settings: Settings) -> Decide:
     if untrained_strategy(model.task) == "hedge":
         return Always(model, settings)
-    if not is_searched(model.task):
-        return partial(FittedValues(model, replace(settings, budget=None)).best_advice, -np.inf)
     free = replace(settings, cost=0.0, delta=0.0, member_cost=0.0, budget=None)
-    return partial(SearchValues(model, free).best_advice, -np.inf)
+    values = SearchValues(model, free) if is_searched(model.task) else FittedValues(model, replace(settings, budget=None))
+    values.margin = -np.inf
+    return values.best_advice
 
 
 def _once(model: Model, settings: Settings) -> Decide:

@@ -1,11 +1,12 @@
 """The coach, as a wrapper around an environment."""
 
+import copy
 from collections.abc import Callable, Iterable
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from coach.advising.coach import Coach
 from coach.advising.settings import make_coach
 from coach.advising.strategies import Strategy
 from coach.learning.acceptance import PAccept
@@ -145,13 +146,16 @@ class CoachWrapper(Wrapper):
 
     def for_threads(self) -> Callable[[VecEnv], "CoachWrapper"] | None:
         """Return what coaches another batch likewise, unless this one holds any user's code. `evaluate` uses it."""
-        settings, strategy = self.settings, self._strategy
-        is_ours = all(map(is_built_in, (type(self), self.model, settings.sensor or Sensor)))
-        if not (is_ours and type(self.env) is VecEnv and isinstance(strategy, str | None)):
+        parts = type(self), self.model, self.settings.sensor or Sensor
+        if not (all(map(is_built_in, parts)) and type(self.env) is VecEnv and isinstance(self._strategy, str | None)):
             return None
-        given: dict[str, Any] = vars(settings) | {"advisable": np.flatnonzero(settings.advisable)}
-        given["p_accept"] = given.pop("told_p_accept")
-        return partial(CoachWrapper, model=self.model, strategy=strategy, **given)
+
+        def wrap(batch: VecEnv) -> CoachWrapper:
+            Wrapper.__init__(other := copy.copy(self), batch)
+            other._coach = Coach(batch.world, self.model, self._coach.strategy, self.settings)
+            return other
+
+        return wrap
 
     def _copy(self, values: np.ndarray) -> np.ndarray:
         return (values if self.batched else values[0]).copy()

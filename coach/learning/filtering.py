@@ -1,7 +1,6 @@
 """The one filter: the forward algorithm over each member's intent and acceptance, a step at a time, for N episodes."""
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +8,6 @@ import numpy as np
 from coach.learning.acceptance import AcceptancePrior, follow_types, marginalize
 from coach.learning.behaviour import Behaviour, FilterInputs, indexed
 from coach.learning.beliefs import condition, copy, expectation, predict, take_advice
-from teamenvs.common.cache import Recomputes
 from teamenvs.common.jit import bound, kernel, subkernel, unsigned
 from teamenvs.common.simd import AHEAD, Hint, check_shapes, prefetch, unrolled
 from teamenvs.task import NONE
@@ -54,7 +52,7 @@ class Trace(NamedTuple):
     types: np.ndarray  # [N, A, H]: each member's type of listener, if members are independent.
 
 
-class BatchFilter(Recomputes):
+class BatchFilter:
     """Follows `size` episodes. It needs only a model.
 
     Call `observe` with the first states and after every step, and `advise` with any advice. Neither checks its
@@ -102,11 +100,11 @@ class BatchFilter(Recomputes):
 
     def advise(self, advice: np.ndarray) -> int:
         """Take in `advice[N, A]`, of int64 intents or -1. Return how many episodes were advised."""
-        return self._advise(np.ascontiguousarray(advice, np.int64))
+        return _advise(*self._held_to_advise, np.ascontiguousarray(advice, np.int64))
 
-    @cached_property
-    def _advise(self) -> Callable[[np.ndarray], int]:
-        return bound(_advise, *self._held_to_advise, later=(np.empty((0, 0), np.int64),))
+    def adviser(self, advice: np.ndarray) -> Callable[[], int]:
+        """Return a quicker `advise`, for `advice` that changes in place."""
+        return bound(_advise, *self._held_to_advise, advice)
 
     def trace(
         self, states: np.ndarray, actions: np.ndarray, first: np.ndarray, advice: np.ndarray, labels: np.ndarray

@@ -54,6 +54,10 @@ class TabulatedModel:
 
         self.nbytes += count * 8 * members * intents**2
         self.context_states = contexts[:count, _TARGET].copy()
+        # Most states have one context, and this table is far likelier than `context_of` to be in the processor's cache.
+        self.only_context = np.full(len(table.states), NONE, np.int32)
+        alone = np.flatnonzero(np.bincount(self.context_states)[self.context_states] == 1)
+        self.only_context[self.context_states[alone]] = alone
         self.dynamics = np.empty((count, members, intents, intents))
         for start in range(0, count, _CHUNK):
             some = contexts[start : min(start + _CHUNK, count)]
@@ -68,24 +72,18 @@ class TabulatedModel:
 tabulated = per_object(TabulatedModel)
 
 
-def observer_by_table(beliefs: BatchFilter, model: Behaviour, world: World, rows: np.ndarray) -> Callable[[], None]:
-    """Return a quicker `beliefs.observe`, for after each reset and step. It writes each state's index in `rows[N]`."""
+def observer_by_table(beliefs: BatchFilter, model: Behaviour, world: World, rows: np.ndarray) -> list[Callable[[], None]]:
+    """Return calls that do `beliefs.observe` more quickly. They write each state's index in `rows[N]`."""
     laid = tabulated(model)
     table, (members, intents, actions) = laid.table, laid.policy.shape[1:]
     likelihood_of, contexts = np.zeros((world.size, members), np.int64), np.zeros(world.size, np.int64)
-    # Most states have one context, and this table is far likelier than `context_of` to be in the processor's cache.
-    only_context = np.full(len(table.states), NONE, np.int32)
-    alone = np.flatnonzero(np.bincount(laid.context_states)[laid.context_states] == 1)
-    only_context[laid.context_states[alone]] = alone
     update = bound(
         _look_up, world.states, world.actions, world.first, table.strides, table.index_of_code, table.successors,
-        laid.context_of, only_context, actions, rows.copy(), rows.copy(), rows, likelihood_of, contexts,
+        laid.context_of, laid.only_context, actions, rows.copy(), rows.copy(), rows, likelihood_of, contexts,
     )  # fmt: skip
     initial, likelihoods = np.tile(model.first_intents, (world.size, 1, 1)), laid.policy.swapaxes(2, 3)
-    observe = beliefs.observer(
-        world.first, (initial, likelihoods.reshape(-1, intents), likelihood_of, laid.dynamics, contexts)
-    )
-    return lambda: update() or observe()
+    inputs = initial, likelihoods.reshape(-1, intents), likelihood_of, laid.dynamics, contexts
+    return [update, beliefs.observer(world.first, inputs)]
 
 
 def uses_table(model: Behaviour) -> bool:

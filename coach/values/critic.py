@@ -193,7 +193,7 @@ class CriticValues(Values):
                 raise InputError(f"the critic was not tried with this {name}: use coach.train(..., {name}={given!r})")
         if not set(np.flatnonzero(settings.advisable)) <= set(tried.get("advisable", range(len(settings.advisable)))):
             raise InputError(f"the critic was trained with advisable={tried['advisable']}, and knows no other member")
-        self.price += settings.member_cost * is_of_actions  # It addresses one member. The other's gain is net.
+        self.margin += settings.member_cost * is_of_actions  # It addresses one member. The other's gain is net.
         for name, trained in critic.trained_at.items():
             if (given := getattr(settings, name)) != trained:
                 raise InputError(
@@ -201,9 +201,9 @@ class CriticValues(Values):
                     f"leave {name} out, or use coach.train(..., {name}={given})"
                 )
 
-    def best_advice(self, margin: float, view: View) -> tuple[np.ndarray, np.ndarray]:
+    def best_advice(self, view: View) -> tuple[np.ndarray, np.ndarray]:
         advice, gain = self._critic.best_advice(self.model.task, view, self.acceptance(view))
         if self._gains and self.settings.budget is not None:
-            gain = gain - (reserve_price(self._gains, view.steps_left, self.budget_left(view)) - self.price).clip(0)
-        advice[(gain <= margin + TIE) | self._critic.is_silent] = NONE
+            gain = gain - (reserve_price(self._gains, view.steps_left, self.budget_left(view)) - self.margin).clip(0)
+        advice[(gain <= self.margin + TIE) | self._critic.is_silent] = NONE
         return advice, gain

@@ -119,6 +119,7 @@ class Values(Recomputes, ABC):
     Attributes:
         model: how the team behaves, in the task that is being played.
         price: what an intervention must gain, now or later.
+        margin: what it must gain now. That is the price, but for a baseline that always speaks.
         p_accept: how often each member [A] is expected to take later advice. For advice now, see `acceptance`.
         variant: which of its `count_variants` ways it takes to guess at what it cannot work out.
     """
@@ -127,7 +128,8 @@ class Values(Recomputes, ABC):
 
     def __init__(self, model: Behaviour, settings: Settings, variant: int = 0) -> None:
         self.model, self.settings, self.advisable, self.variant = model, settings, settings.advisable, variant
-        self.price, self.p_accept = settings.cost + settings.delta, settings.p_accept * settings.advisable
+        self.price = self.margin = settings.cost + settings.delta
+        self.p_accept = settings.p_accept * settings.advisable
 
     @classmethod
     def count_variants(cls, task: Features, settings: Settings) -> int:
@@ -146,8 +148,8 @@ class Values(Recomputes, ABC):
         return view.steps_left if budget is None else np.maximum(budget - view.interventions, 0)
 
     @abstractmethod
-    def best_advice(self, margin: float, view: View) -> tuple[np.ndarray, np.ndarray]:
-        """Return the best `advice[N, A]`, or -1 unless it beats `margin`, and its expected `gain[N]`.
+    def best_advice(self, view: View) -> tuple[np.ndarray, np.ndarray]:
+        """Return the best `advice[N, A]`, or -1 unless it beats the `margin`, and its expected `gain[N]`.
 
         The gain is net of `member_cost`, and of what the budget would be worth if it were kept. This is called once
         for every step of the same N episodes.

@@ -40,17 +40,14 @@ class ExactValues(Values):
     notice = 1.0  # The probability, in each later step, that the coach sees the need for advice in time to give it.
     p_slow, pace = 0.0, 1.0  # The probability that the team is slower than its model, and its speed if so.
 
-    def best_advice(self, margin: float, view: View) -> tuple[np.ndarray, np.ndarray]:
-        if call := self._bound.get((margin, view)):
-            call[0]()
-            return call[1]
+    def best_advice(self, view: View) -> tuple[np.ndarray, np.ndarray]:
         if self.settings.member_cost or self.settings.budget is not None:
-            return self._best_within_limits(margin, view)
-        decide, decision = self._prepare(margin, view)
+            return self._best_within_limits(view)
+        decide, decision = self._bound.get(view) or self._prepare(view)
         decide()
         return decision
 
-    def _best_within_limits(self, margin: float, view: View) -> tuple[np.ndarray, np.ndarray]:
+    def _best_within_limits(self, view: View) -> tuple[np.ndarray, np.ndarray]:
         """The general form of `_decide`, in which each member may be left out, and advice uses up the budget."""
         left, rows, layers = self.budget_left(view), view.row, self._layers
         kept, spent = np.empty((2, len(rows), layers[0].values.shape[1]))
@@ -65,24 +62,24 @@ class ExactValues(Values):
                 values[own] = (1 - self.p_slow) * in_time + self.p_slow * if_slow
         kept -= _DOUBTS[self.variant] * (kept - spent)
         advice, gain = best_offer(kept, spent, view, self.acceptance(view), self.settings)
-        advice[(gain <= margin + _ROUNDING) | (left == 0)] = NONE
+        advice[(gain <= self.margin + _ROUNDING) | (left == 0)] = NONE
         return advice, gain
 
-    def _prepare(self, margin: float, view: View) -> _Call:
+    def _prepare(self, view: View) -> _Call:
         size, members, intents = view.belief.shape
         advice, gain, lanes = np.empty((size, members), np.int64), np.empty(size), _BLOCK if size > 2 else 2
         arguments = (
             *map(unrolled, (lanes, members, intents)), *self._layers[0], self.p_slow, self.pace, view.row,
             view.steps_left, view.belief, view.belief_if_ignored,
-            self.acceptance(view) if view.acceptance is None else view.acceptance, self.advisable, margin,
+            self.acceptance(view) if view.acceptance is None else view.acceptance, self.advisable, self.margin,
             np.empty((-(-size // lanes), 3, lanes), np.int64), aligned(3, intents**members, lanes), advice, gain,
         )  # fmt: skip
         if not (view.is_live and view.has_rows):
             return partial(_decide, *arguments), (advice, gain)
-        return self._bound.setdefault((margin, view), (bound(_decide, *arguments), (advice, gain)))
+        return self._bound.setdefault(view, (bound(_decide, *arguments), (advice, gain)))
 
     @cached_property
-    def _bound(self) -> dict[tuple[float, View], _Call]:
+    def _bound(self) -> dict[View, _Call]:
         return {}
 
     @cached_property

@@ -36,7 +36,7 @@ def batch_size(task: TaskLike, episodes: int) -> int:
 
 
 def is_thread_safe(team: Any) -> bool:
-    """Whether deep copies of a team may play in threads. Such a team also reads no final observations."""
+    """Whether deep copies of a team may play in threads. Such a team is also fit for a world that `is_private`."""
     return all(is_built_in(type(each)) and getattr(each, "is_thread_safe", False) for each in all_teams(team))
 
 
@@ -52,7 +52,7 @@ def shares_of(batch: VecEnv, wrap: Callable[[VecEnv], Any], team: Any, count: in
     for start, stop in parts(count, threads):
         rounds = math.ceil((stop - start) / max(size, 1))
         own, own_team = VecEnv(task, math.ceil((stop - start) / rounds), world.max_cycles), copy.deepcopy(team)
-        own.world.step_limit, own.shows_finals = world.step_limit, False
+        own.world.step_limit, own.world.is_private = world.step_limit, True
         for clocked in own.world, *filter(lambda each: hasattr(each, "rng"), all_teams(own_team)):
             clocked.rng.first_episode = start
         shares.append(Share(wrap(own), own.adapter, own_team, range(start, stop)))

@@ -15,6 +15,7 @@ from teamenvs.task.encoding import StateEncoding
 from teamenvs.task.rules import GeneratedTask
 
 _START, _OUTCOME = int(Purpose.START), int(Purpose.OUTCOME)
+_FLOAT = np.dtype(np.float32)
 _NO_SLOTS, _NO_OBS = np.empty(0, np.int64), np.empty((0, 0, 0), np.float32)
 
 
@@ -27,6 +28,7 @@ class TaskWorld(World):
         max_cycles = task.horizon if max_cycles is None else check_count("max_cycles", max_cycles)
         super().__init__(task, np.zeros((size, len(task.fields)), np.int16), max_cycles, restarts)
         self.step_limit = sys.maxsize  # Truncates as `max_cycles` does, but agents do not see it coming.
+        self.is_private = False  # Its player keeps no observations, and reads no final ones.
         self.held = _NO_SLOTS
         starts, chances = task.starts()
         self._starts = np.array(starts, np.int16)
@@ -47,7 +49,7 @@ class TaskWorld(World):
         if not len(rng.clock):
             rng.start(self.size)
             skipped = 0
-        obs, masks = np.zeros(self._obs_shape, np.float32), self._open_masks.copy()
+        obs, masks = self._zeroed_obs(), self._open_masks.copy()
         _begin_all(
             rng.key, rng.clock, skipped, self._starts, self._start_bounds,
             self.states, last.rewards, last.terminated, last.truncated, self.first, obs, *self._columns,
@@ -67,7 +69,7 @@ class TaskWorld(World):
         """Play `last.actions`, which must be valid. Return fresh obs, masks, and how many episodes ended."""
         task, rng, last = self.task, self.rng, self.last
         self._write_outcomes()
-        obs, masks = _NO_OBS if task.clears_obs else np.zeros(self._obs_shape, np.float32), self._open_masks.copy()
+        obs = _NO_OBS if task.clears_obs else self._zeroed_obs()
         if is_holding := len(held := self.held):  # To the kernel, they are on the last step of the episode before.
             rng.rewind(held)
             rng.clock[held, STEP] = self.max_cycles - 1
@@ -77,7 +79,7 @@ class TaskWorld(World):
             self.held = _NO_SLOTS
         if ended and self.restarts and self._generated:
             self._draw_maps(self._generated)
-        obs = self._observe(obs, masks)
+        obs = self._observe(obs, masks := self._open_masks.copy())
         self._after_step(ended)
         return obs, masks, ended
 
@@ -90,6 +92,16 @@ class TaskWorld(World):
         self._write_observations(obs, masks)
         _stamp_all(obs, *self._columns, self.rng.clock, self.max_cycles)
         return obs
+
+    def _zeroed_obs(self) -> np.ndarray:
+        if not self.is_private:
+            return np.zeros(self._obs_shape, _FLOAT)
+        self._own_obs.fill(0)  # A new array of megabytes can cost a page fault for every 4 kB.
+        return self._own_obs
+
+    @cached_property
+    def _own_obs(self) -> np.ndarray:
+        return np.empty(self._obs_shape, _FLOAT)
 
     @cached_property
     def _write_outcomes(self) -> Callable[[], None]:
@@ -227,7 +239,12 @@ def _advance(
 
     Several short passes are faster than one that holds all these arrays at once.
     """
-    _draw_outcomes(key, clock, successors, chances, outcome_rewards, finished, next_states, rewards, terminated)
+    if chances.shape[1] == 1:
+        _copy(successors, next_states)
+        _copy(outcome_rewards, rewards)
+        _copy(finished, terminated)
+    else:
+        _draw_outcomes(key, clock, successors, chances, outcome_rewards, finished, next_states, rewards, terminated)
     _copy(clock, last_clock)
     _copy(states, last_states)
     _copy(next_states, states)

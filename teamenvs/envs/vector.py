@@ -34,8 +34,6 @@ class VecEnv(Recomputes, BaseEnv):
         TooBigError: if the batch would pass the memory limit.
     """
 
-    shows_finals = True  # `record` spares a team that does not read them.
-
     def __init__(self, task: TaskLike, num_envs: int, max_cycles: int | None = None) -> None:
         self.num_envs = check_count("num_envs", num_envs)
         task = load_task(task)
@@ -107,8 +105,8 @@ class VecEnv(Recomputes, BaseEnv):
         taken[...] = actions
 
     def _infos(self, masks: np.ndarray, ended: int) -> BatchInfos:
-        world, finals = self.world, self._no_finals
-        if ended and self.shows_finals:
+        world, finals = self.world, {} if self.world.is_private else self._no_finals
+        if ended and finals:
             finals = {key: np.zeros(zeros.shape, np.float32) for key, zeros in finals.items()}
             world.write_finals(finals["final_obs"], finals["final_state"])
         return {"action_mask": masks, "first": world.first.copy(), "task_reward": world.rewards.copy(), **finals}

@@ -1,5 +1,6 @@
 """The base of wrappers that take either kind of environment."""
 
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -64,10 +65,7 @@ class Wrapper(FixedSettings, BaseParallelWrapper):
             return False
         return name == "render_mode" or name in _fixed_inside(self.env)
 
-    @property
-    def agents(self) -> list[str]:
-        """The agents that are still playing, in a single env."""
-        return self.env.agents
+    agents: Any = property(attrgetter("env.agents"), doc="The agents that are still playing, in a single env.")
 
     @property
     def max_cycles(self) -> int:

@@ -29,7 +29,7 @@ class FittedValues(Values):
     is_fitted = True
     _fit: Fit | None = None
 
-    def best_advice(self, margin: float, view: View) -> tuple[np.ndarray, np.ndarray]:
+    def best_advice(self, view: View) -> tuple[np.ndarray, np.ndarray]:
         model, settings = self.model, self.settings
         if self._fit is None:
             key = self.price, settings.member_cost, self.p_accept.tobytes()
@@ -42,4 +42,4 @@ class FittedValues(Values):
         if settings.budget is not None:  # Keep it for gains that are as rare as it is short.
             share = 1 - self.budget_left(view) / np.maximum(view.steps_left, 1)
             gain -= np.maximum(gains[(share.clip(0) * (len(gains) - 1)).astype(int)] - self.price, 0)
-        return np.where(gain[:, None] > margin + TIE, advice, NONE), gain
+        return np.where(gain[:, None] > self.margin + TIE, advice, NONE), gain

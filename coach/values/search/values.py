@@ -53,7 +53,7 @@ class SearchValues(Values):
             return len(_CAUTIONS)
         return 4 if len(task.intents) >= _MANY_SUBTASKS and not isinstance(task, GeneratedTask) else 1
 
-    def best_advice(self, margin: float, view: View) -> tuple[np.ndarray, np.ndarray]:
+    def best_advice(self, view: View) -> tuple[np.ndarray, np.ndarray]:
         task, (size, members, intents), is_first = self.model.task, view.belief.shape, view.first
         budgets = np.full(size, NONE) if self.settings.budget is None else self.budget_left(view)
         if not (is_open := ~view.is_spare & (budgets != 0)).any():
@@ -77,13 +77,13 @@ class SearchValues(Values):
 
         advice, gain = np.empty((size, members), np.int64), np.empty(size)
         known = Members(view.belief, acceptance, distances_after(task, view.state), subtasks.carry_intent)
-        on_course = self._on_course if margin > -np.inf else np.inf  # The baselines address everybody.
+        on_course = self._on_course if self.margin > -np.inf else np.inf  # The baselines address everybody.
         weigh(
             problems, objective, view.steps_left, budgets, on_course, self._plans, known, self._scratch[1],
             self._forecast, advice, gain,
         )  # fmt: skip
         gain *= is_open
-        return np.where(self.advisable & (gain[:, None] > margin + _ROUNDING), advice, NONE), gain
+        return np.where(self.advisable & (gain[:, None] > self.margin + _ROUNDING), advice, NONE), gain
 
     def _opening(self, problem: Problem, objective: Objective, steps_left: np.ndarray) -> np.ndarray:
         """Return an episode's first plan. It takes a long search, which episodes that begin alike share."""

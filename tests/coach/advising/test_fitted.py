@@ -22,7 +22,7 @@ def score(model, team, *strategy, episodes=48, **settings):
 
 def unrehearsed(model, settings):
     """A model of so few episodes loses its rehearsal, and the strategy is then silent."""
-    return lambda view: FittedValues(model, settings).best_advice(settings.cost, view)
+    return FittedValues(model, settings).best_advice
 
 
 def test_it_is_the_default_only_where_no_table_fits():
