@@ -9,7 +9,7 @@ from coach.learning.acceptance import AcceptancePrior, follow_types, marginalize
 from coach.learning.behaviour import Behaviour, FilterInputs, indexed
 from coach.learning.beliefs import condition, copy, expectation, predict, take_advice
 from teamenvs.common.jit import bound, kernel, subkernel, unsigned
-from teamenvs.common.simd import AHEAD, Hint, check_shapes, prefetch, unrolled
+from teamenvs.common.simd import AHEAD, Hint, aligned, check_shapes, prefetch, unrolled
 from teamenvs.task import NONE
 
 
@@ -71,13 +71,13 @@ class BatchFilter:
 
     def __init__(self, model: Behaviour, size: int, prior: AcceptancePrior) -> None:
         self.prior = prior
-        self.belief = np.tile(model.first_intents, (size, 1, 1))
-        self.belief_before_advice = self.belief.copy()
+        self.belief, self.belief_before_advice, if_ignored = beliefs = aligned(3, size, *model.first_intents.shape)
+        beliefs[:] = model.first_intents
         self.reader = model.filter_reader() or ModelReader(model)
         self.acceptance, self.is_tested = np.tile(prior.mean, (size, 1)), np.zeros(self.belief.shape[:2], bool)
-        self.joint = prior.own_weights[..., None] * self.belief[:, :, None]
+        self.joint = aligned(size, *prior.rates.shape, beliefs.shape[-1])  # `advise` fills it.
         self.types = np.tile(prior.own_weights, (size, 1, 1))
-        self.belief_if_ignored = self.belief.copy() if prior.rates.shape[1] > 1 else self.belief
+        self.belief_if_ignored = if_ignored if prior.rates.shape[1] > 1 else self.belief
         self._held = (
             *map(unrolled, self.joint.shape[1:]), self.belief, self.belief_before_advice, self.belief_if_ignored,
             self.joint, self.types, self.is_tested, self.acceptance, prior.rates,
@@ -146,36 +146,37 @@ def _observe(
             if first[env]:
                 is_tested[env, member] = False
                 copy(hint, initial[env, member], prior)
-                continue
-            own = likelihoods[unsigned(likelihood_of[env, member])]
-            dynamics = transitions[unsigned(transition_of[env]), member]
-            if joints.shape[2] > 1 and is_tested[env, member]:
-                follow_types(hint, joints[env, member], types[env, member], own, dynamics, belief)
             else:
+                own = likelihoods[unsigned(likelihood_of[env, member])]
+                dynamics = transitions[unsigned(transition_of[env]), member]
+                if joints.shape[2] > 1 and is_tested[env, member]:
+                    follow_types(hint, joints[env, member], types[env, member], own, dynamics, belief)
+                    continue
                 condition(hint, belief, own)
                 predict(hint, belief, dynamics, prior)
-    for env in range(len(first)):  # A pass of its own lets the processor overlap the divisions of more members.
-        if joints.shape[2] == 1:
-            for member in range(beliefs.shape[1]):
-                copy(hint, priors[env, member], beliefs[env, member])
-            continue
+            copy(hint, prior, belief)
+            copy(hint, prior, beliefs_if_ignored[env, member])
+    # A pass of its own lets the processor overlap the divisions of more members.
+    for env in range(len(first) if joints.shape[2] > 1 else 0):
         never, sometimes = odds[0], odds[1]  # That the whole team is of that type, against independent members.
+        is_news = first[env]
         for member in range(beliefs.shape[1]):
             if is_tested[env, member]:
                 never *= types[env, member, 0] * unweigh[member, 0]
                 sometimes *= types[env, member, 1] * unweigh[member, 1]
+                is_news = True
             if not len(members_hint):  # Only many members can make them overflow.
                 never, sometimes = min(never, 1e150), min(sometimes, 1e150)
-        for member in range(beliefs.shape[1]):
+        apart = 1 / (1 + never + sometimes)
+        for member in range(beliefs.shape[1] if is_news else 0):
             prior, if_ignored, own = priors[env, member], beliefs_if_ignored[env, member], rates[member]
             if is_tested[env, member]:
                 joint = joints[env, member]
-                taken = marginalize(hint, joint, types[env, member], own, (never, sometimes), prior, if_ignored)
+                taken = marginalize(hint, joint, types[env, member], own, (never, sometimes), apart, prior, if_ignored)
+                copy(hint, prior, beliefs[env, member])
             else:
-                taken = (means[member] + never * own[0] + sometimes * own[1]) / (1 + never + sometimes)
-                copy(hint, prior, if_ignored)
+                taken = (means[member] + never * own[0] + sometimes * own[1]) * apart
             acceptance[env, member] = taken
-            copy(hint, prior, beliefs[env, member])
 
 
 @kernel

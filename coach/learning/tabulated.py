@@ -13,7 +13,7 @@ from teamenvs import Table, TooBigError, tabulate
 from teamenvs.common.cache import per_object
 from teamenvs.common.jit import bound, kernel, unsigned
 from teamenvs.common.limits import check_memory
-from teamenvs.common.simd import prefetch
+from teamenvs.common.simd import aligned, prefetch
 from teamenvs.common.threads import is_built_in
 from teamenvs.envs.world import World
 from teamenvs.tabular import is_small, joint_actions, state_code
@@ -36,7 +36,7 @@ class TabulatedModel:
         self.nbytes = table.nbytes + table.successors.nbytes + 8 * math.prod(shape)  # With the table that it holds.
         self._check_size()
         # In memory, an action's likelihoods under all intents are side by side.
-        self.policy = np.empty((*shape[:2], shape[3], intents)).swapaxes(2, 3)
+        self.policy = aligned(*shape[:2], shape[3], intents).swapaxes(2, 3)
         for start in range(0, len(table.states), _CHUNK):
             self.policy[start : start + _CHUNK] = checked_policy(model, table.states[start : start + _CHUNK])
 
@@ -58,7 +58,7 @@ class TabulatedModel:
         self.only_context = np.full(len(table.states), NONE, np.int32)
         alone = np.flatnonzero(np.bincount(self.context_states)[self.context_states] == 1)
         self.only_context[self.context_states[alone]] = alone
-        self.dynamics = np.empty((count, members, intents, intents))
+        self.dynamics = aligned(count, members, intents, intents)
         for start in range(0, count, _CHUNK):
             some = contexts[start : min(start + _CHUNK, count)]
             self.dynamics[start : start + _CHUNK] = checked_dynamics(
