@@ -124,17 +124,16 @@ def follow_types(
 
 @subkernel
 def marginalize(
-    hint: Hint, joint: np.ndarray, types: np.ndarray, rates: np.ndarray, odds: tuple[float, float], apart: float,
+    hint: Hint, joint: np.ndarray, types: np.ndarray, rates: np.ndarray, odds: tuple[float, float],
     belief: np.ndarray, belief_if_ignored: np.ndarray,
 ) -> float:  # fmt: skip
     """Write the `belief[X]`, and the one that holds if advice is ignored. Return the probability that it is taken.
 
-    `odds` are those that all members are of the first type, and of the second, against their being independent.
-    That has the probability `apart`.
+    Times its `types`, `odds` are those that all members are of the first type, and of the second, against their being
+    independent.
     """
-    intents, p_first, p_second = length(hint, belief), types[0] + _TINY, types[1] + _TINY
-    inverse = 1 / (p_first * p_second)  # One division serves for both.
-    first, second = 1 + odds[0] * (p_second * inverse), 1 + odds[1] * (p_first * inverse)
+    intents, apart = length(hint, belief), 1 / (1 + odds[0] * types[0] + odds[1] * types[1])
+    first, second = 1 + odds[0], 1 + odds[1]
     deaf, wavering = first * (1 - rates[0]), second * (1 - rates[1])
     ignored = deaf * types[0] + wavering * types[1]
     for kind in range(2, len(joint)):

@@ -158,24 +158,21 @@ def _observe(
             copy(hint, prior, beliefs_if_ignored[env, member])
     # A pass of its own lets the processor overlap the divisions of more members.
     for env in range(len(first) if joints.shape[2] > 1 else 0):
-        never, sometimes = odds[0], odds[1]  # That the whole team is of that type, against independent members.
-        is_news = first[env]
         for member in range(beliefs.shape[1]):
-            if is_tested[env, member]:
-                never *= types[env, member, 0] * unweigh[member, 0]
-                sometimes *= types[env, member, 1] * unweigh[member, 1]
-                is_news = True
-            if not len(members_hint):  # Only many members can make them overflow.
-                never, sometimes = min(never, 1e150), min(sometimes, 1e150)
-        apart = 1 / (1 + never + sometimes)
-        for member in range(beliefs.shape[1] if is_news else 0):
+            never, sometimes = odds[0], odds[1]  # That the whole team is of that type, as far as the others show.
+            for other in range(beliefs.shape[1]):
+                if other != member and is_tested[env, other]:
+                    never *= types[env, other, 0] * unweigh[other, 0]
+                    sometimes *= types[env, other, 1] * unweigh[other, 1]
+                if not len(members_hint):  # Only many members can make them overflow.
+                    never, sometimes = min(never, 1e150), min(sometimes, 1e150)
             prior, if_ignored, own = priors[env, member], beliefs_if_ignored[env, member], rates[member]
             if is_tested[env, member]:
-                joint = joints[env, member]
-                taken = marginalize(hint, joint, types[env, member], own, (never, sometimes), apart, prior, if_ignored)
+                joint, alike = joints[env, member], (never * unweigh[member, 0], sometimes * unweigh[member, 1])
+                taken = marginalize(hint, joint, types[env, member], own, alike, prior, if_ignored)
                 copy(hint, prior, beliefs[env, member])
             else:
-                taken = (means[member] + never * own[0] + sometimes * own[1]) * apart
+                taken = (means[member] + never * own[0] + sometimes * own[1]) / (1 + never + sometimes)
             acceptance[env, member] = taken
 
 
