@@ -16,8 +16,9 @@ import agents
 import coach
 import teamenvs
 from coach.experiments import plots
-from coach.experiments.leaderboard import MEASURES, interval
+from coach.experiments.leaderboard import MEASURES
 from teamenvs.common.files import replacing
+from teamenvs.common.statistics import half_width
 
 HAULING_DELTAS, RESCUE_DELTAS = (0, 1, 2, 5, 10, 20, 50), (0, 0.05, 0.1, 0.3, 0.5, 1, 2)
 DELTAS = {"movers": HAULING_DELTAS, "cleanup": HAULING_DELTAS, "flood": RESCUE_DELTAS, "blackout": RESCUE_DELTAS}
@@ -93,8 +94,7 @@ def measurements() -> pd.DataFrame:
 
 
 def figure(values: pd.Series, digits: int = 2, sign: str = "") -> str:
-    mean, half_width = interval(values)
-    return f"{mean:{sign}z.{digits}f} ± {half_width:.{digits}f}"
+    return f"{values.mean(skipna=False):{sign}z.{digits}f} ± {half_width(values):.{digits}f}"
 
 
 def accuracy() -> Rows:
@@ -147,7 +147,8 @@ def plot_sweep(results: pd.DataFrame, setting: str, labels: list[str], path: Pat
     for (row, key), (column, name) in product(enumerate(MEASURES), enumerate(tasks)):
         axes, own = grid[row, column], results[results["task"] == name]
         for label, colour, marker in zip(labels, plots.COLOURS[2:], plots.MARKERS[2:], strict=False):
-            if points := {x: interval(at[key]) for x, at in own[own["label"] == label].groupby(setting)}:
+            groups = own[own["label"] == label].groupby(setting)[key]
+            if points := {x: (at.mean(skipna=False), half_width(at)) for x, at in groups}:
                 means, half_widths = np.array(list(points.values())).T
                 ticks = [f"{x:g}" for x in points]
                 legend[label] = axes.errorbar(ticks, means, half_widths, color=colour, marker=marker, markersize=4)

@@ -38,6 +38,9 @@ class Model(Behaviour):
     Attributes:
         trained_critic: what `coach.train` learned of the worth of advice, or None.
         advises: what a coach with this model advises: `intents` or `actions`.
+
+    Raises:
+        InputError: if `first_intents` has another shape, or its rows are not distributions.
     """
 
     advises = "intents"
@@ -138,7 +141,7 @@ class FittedModel(Model):
 
     def save(self, path: PathLike) -> None:
         arrays = {"learner": self.learner, "first_intents": self.first_intents, **self.arrays}
-        model_files.write(self.task, path, self.settings, arrays | _critic_entries(self))
+        model_files.write(self.task, path, self.settings, arrays, self.trained_critic)
 
     def _possible(self, states: np.ndarray) -> np.ndarray:
         if (is_impossible := self.task.impossible_states(states)).any():
@@ -166,16 +169,12 @@ class ActionModel(Model):
     first_intents: Any = property(_refuse)
 
     def save(self, path: PathLike) -> None:
-        model_files.write(self.task, path, self.settings, {"learner": self.learner} | _critic_entries(self))
+        model_files.write(self.task, path, self.settings, {"learner": self.learner}, self.trained_critic)
 
 
 def _about_critic(model: Model) -> str:
     critic = model.trained_critic
     return "" if critic is None else ", with a trained critic" + " that stays silent" * critic.is_silent
-
-
-def _critic_entries(model: Model) -> dict[str, Any]:
-    return model.trained_critic.entries() if model.trained_critic else {}
 
 
 def fit(

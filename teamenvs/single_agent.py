@@ -119,7 +119,7 @@ class SingleAgentVectorEnv(VectorEnv):
             raise InputError(f"actions must have shape {shape}, one for each env, not {actions.shape}")
         actions[waiting] = 0
         world, limit = self._world, self._world.step_limit
-        world.hold(self._restarted)  # That was a step sooner than Gymnasium does.
+        world.held = self._restarted  # That was a step sooner than Gymnasium does.
         # A cut episode ends a void step late, so that its last observation, a learner's to bootstrap from, is whole.
         world.step_limit = min(limit + 1, sys.maxsize)
         try:

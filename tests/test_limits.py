@@ -16,7 +16,7 @@ import teamenvs
 from coach.values.backup import Backup
 from teamenvs import TooBigError
 from teamenvs.catalog import parse_layout
-from teamenvs.data.sharing import batch_size
+from teamenvs.data.sharing import batch_for
 from tests.support import SHED, fitted, hauling_layout, rescue_layout, scripted_episodes
 
 TOWN = parse_layout(rescue_layout(24, dict.fromkeys(range(1, 17), 1), [0] * 4, horizon=30))
@@ -75,7 +75,7 @@ def test_a_huge_batch_is_refused_and_record_chooses_a_smaller_one():
     wide = parse_layout(rescue_layout(50, {1: 1}, [0] * 32, road_cells=99, horizon=1))
     with pytest.raises(TooBigError, match="a batch of 1,024 envs"):
         teamenvs.make_vec(wide)
-    assert batch_size(wide, 500) == 7 and batch_size(SHED, 500) == 500
+    assert batch_for(wide, 500).num_envs == 7 and batch_for(SHED, 500).num_envs == 500
 
 
 def test_long_episodes_are_refused_long_before_they_fill_the_memory():

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from agents.kitchen.files import FILTERS, HIDDEN
-from teamenvs.common.jit import kernel, subkernel, unsigned
+from teamenvs.common.jit import copy_into, kernel, subkernel, unsigned
 from teamenvs.common.simd import BLOCK, add_product, aligned
 from teamenvs.families.kitchen.observation import POT_ONIONS, POT_TICKS
 from teamenvs.families.kitchen.rules import ACTIONS, COOKING_TICKS, RECIPE
@@ -83,12 +83,6 @@ def _arranged(tensors: dict[str, np.ndarray], task: KitchenTask) -> _Weights:
 
 
 @subkernel
-def _copy(source: np.ndarray, target: np.ndarray) -> None:
-    for index in range(len(target)):
-        target[index] = source[index]
-
-
-@subkernel
 def _leak(values: np.ndarray) -> None:
     for index in range(len(values)):
         values[index] = max(values[index], _SLOPE * values[index])
@@ -99,7 +93,7 @@ def _first_layer(weights: _Weights, seen: np.ndarray, out: np.ndarray) -> None:
     """Only the few numbers that differ from an empty kitchen's are multiplied."""
     width, height = len(out), out.shape[1] // BLOCK
     for x in range(width):
-        _copy(weights.first[x], out[x])
+        copy_into(weights.first[x], out[x])
     for column in range(len(weights.fixed)):
         change = seen[column] - weights.fixed[column]
         if change != 0:
@@ -121,7 +115,7 @@ def _convolve(filters: np.ndarray, bias: np.ndarray, margin: int, source: np.nda
     for x in range(margin, width - margin):
         for y in range(margin, height - margin):
             totals, top, bottom = out[x, y * BLOCK : (y + 1) * BLOCK], max(y - 1, 0), min(y + 2, height)
-            _copy(bias, totals)
+            copy_into(bias, totals)
             for near in range(max(x - 1, 0), min(x + 2, width)):
                 rows = filters[near - x + 1, (top - y + 1) * BLOCK : (bottom - y + 1) * BLOCK]
                 add_product(totals, source[near, top * BLOCK : bottom * BLOCK], rows)
@@ -134,14 +128,14 @@ def _forward(weights: _Weights, seen: np.ndarray, maps: np.ndarray, hidden: np.n
     for layer in range(2):
         _convolve(weights.filters[layer], weights.biases[layer], layer, maps[layer], maps[layer + 1])
     source, out = hidden[1], hidden[0]
-    _copy(weights.biases[2], out)
+    copy_into(weights.biases[2], out)
     for block in range(2):
         for x in range(weights.wide.shape[1]):
             add_product(out[block * BLOCK :], maps[2, x + 1, BLOCK:-BLOCK], weights.wide[block, x])
     for layer in range(3):
         source, out = out, source
         _leak(source)
-        _copy(weights.biases[3 + layer], out)
+        copy_into(weights.biases[3 + layer], out)
         for block in range(2):
             add_product(out[block * BLOCK :], source, weights.dense[layer, block])
     best, total = out[0], np.float32(0)

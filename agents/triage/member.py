@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from teamenvs.common.errors import InputError, check_number
+from teamenvs.common.errors import InputError, check_number, check_version
 from teamenvs.common.files import PathLike, is_gzipped, read_text, replacing
 from teamenvs.common.settings import Section
 from teamenvs.families.triage.pomdp import ACTIONS, CONDITIONS, READINGS
@@ -58,8 +58,7 @@ class HCMAgent:
             "values": _numbers("values", self.values, _VALUES_SHAPE, -_LARGEST, _LARGEST),
             "updates": _numbers("updates", self.updates, _VALUES_SHAPE, 0, _LARGEST),
         }
-        for name, value in checked.items():
-            object.__setattr__(self, name, value)
+        vars(self).update(checked)
 
     def __repr__(self) -> str:
         return f"<HCM {self.role}, trained on {self.updates.sum():,.0f} steps>"
@@ -94,10 +93,7 @@ class HCMAgent:
         if not isinstance(entries, dict) or entries.get("format") != FORMAT:
             raise InputError(f'{path}: not a saved HCM agent, since it lacks "format": "{FORMAT}"')
         section = Section(entries, str(path))
-        if (version := section.count("version")) > VERSION:
-            raise section.error(
-                f"the file has format version {version}, and this teamcoach reads {VERSION}: upgrade it"
-            )
+        check_version(path, section.count("version"), VERSION)
         names = [each.name for each in fields(cls)]
         section.allow("format", "version", *names)
         values = [section.value(name, object, "what HCMAgent.save writes") for name in names]

@@ -10,8 +10,8 @@ from coach.advising.evaluation import Evaluation, evaluate
 from coach.advising.strategies import Strategy
 from coach.advising.wrapper import CoachWrapper
 from coach.model import Model
-from teamenvs import ExternalTask, InputError, Task, Team, make_vec
-from teamenvs.data.sharing import batch_size
+from teamenvs import ExternalTask, InputError, Task, Team
+from teamenvs.data.sharing import batch_for
 from teamenvs.teams import AllSeeingTeam, all_teams
 
 Play = Callable[..., Evaluation]  # (model, strategy, episodes, seed, **limits)
@@ -28,7 +28,7 @@ def arena(
     with task.opened() if isinstance(task, ExternalTask) else nullcontext(home) as own:
 
         def play(model: Model, strategy: Strategy, size: int, seed: int, **limits: Any) -> Evaluation:
-            env = make_vec(task, batch_size(task, size)) if own is None and isinstance(task, Task) else own
+            env = batch_for(task, size) if own is None and isinstance(task, Task) else own
             return evaluate(CoachWrapper(env, model, strategy, **options, **limits), team, size, seed, advance)
 
         yield play

@@ -10,13 +10,14 @@ from coach.advising.forecast import forecast
 from coach.advising.sensing import Sensing
 from coach.learning.acceptance import acceptance_prior
 from coach.learning.filtering import BatchFilter
-from coach.learning.tabulated import observer_by_table, uses_table
+from coach.learning.tabulated import table_observers, uses_table
 from coach.model import Model, model_for
 from coach.values.interface import Decide, Settings, View
 from teamenvs.common.cache import Recomputes
 from teamenvs.common.jit import bound, kernel
 from teamenvs.common.rng import EPISODE, STEP
 from teamenvs.common.simd import Hint, check_shapes, unrolled
+from teamenvs.envs.task_world import TaskWorld
 from teamenvs.envs.world import Advice, World
 from teamenvs.task import NONE
 
@@ -50,8 +51,9 @@ class Coach(Recomputes):
         if model.advises == "intents":
             self.filter = BatchFilter(model, world.size, acceptance_prior(model, settings.told_p_accept))
             known = {name: getattr(self.filter, name) for name in ("belief", "acceptance", "belief_if_ignored")}
-            # With a table of all states, the filter and the values look each one up by its row.
-            known["row"] = np.zeros(world.size, np.int64) if not settings.sensor and uses_table(model) else None
+            # The filter and the values may look states up in a table, but only those that the rules have made.
+            if isinstance(world, TaskWorld) and not settings.sensor and uses_table(model):
+                known["row"] = np.zeros(world.size, np.int64)
         self.sensing = settings.sensor and Sensing(settings.sensor, world, model, self.filter)
         self.view = View(
             (self.sensing or world).states, steps_left=world.steps_left, interventions=np.zeros(world.size, np.int64),
@@ -121,7 +123,7 @@ class Coach(Recomputes):
         if self.sensing or not self.filter:
             return [self.sensing.observe] if self.sensing else []
         if self.view.has_rows:
-            return observer_by_table(self.filter, self.model, world, self.view.row)
+            return table_observers(self.filter, self.model, world, self.view.row)
         return [partial(self.filter.observe, world.states, world.last.actions, world.first)]
 
     def _plan_again(self) -> None:

@@ -36,38 +36,23 @@ class _Comparison(Recomputes):
         check_memory(f"the list of joint intents of {model.task.name}", 16 * members * intents**members)
         self._joint_intents = joint_choices(intents, members)  # [Y, A]
 
-    @cached_property
-    def _values(self) -> np.ndarray:
-        return self.model.value_table
-
-    def compare(
-        self, view: View, scores: np.ndarray, rows: np.ndarray, margin: float, certainty: str
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def compare(self, view: View, scores: np.ndarray, rows: np.ndarray, margin: float) -> tuple[np.ndarray, np.ndarray]:
         """Each env's scores are `scores[rows[env]]`, one for each joint intent."""
         advice, gain = np.empty(view.belief.shape[:2], np.int64), np.empty(len(rows))
         _compare(
             scores, rows, view.belief, self._joint_intents, self.settings.advisable,
-            margin, CERTAINTIES.index(certainty), self.settings.theta, advice, gain,
+            margin, CERTAINTIES.index(self.settings.certainty), self.settings.theta, advice, gain,
         )  # fmt: skip
-        return advice, gain
-
-
-class Always(_Comparison):
-    def __call__(self, view: View) -> tuple[np.ndarray, np.ndarray]:
-        return self.compare(view, self._values, view.row, -np.inf, "mode")
-
-
-class Once(Always):
-    def __call__(self, view: View) -> tuple[np.ndarray, np.ndarray]:
-        advice, gain = super().__call__(view)
-        advice[view.interventions > 0] = NONE
         return advice, gain
 
 
 class Value(_Comparison):
     def __call__(self, view: View) -> tuple[np.ndarray, np.ndarray]:
-        settings = self.settings
-        return self.compare(view, self._values, view.row, settings.cost + settings.delta, settings.certainty)
+        return self.compare(view, self._values, view.row, self.settings.cost + self.settings.delta)
+
+    @cached_property
+    def _values(self) -> np.ndarray:
+        return self.model.value_table
 
 
 class Rule(_Comparison):
@@ -82,7 +67,7 @@ class Rule(_Comparison):
         own_probs = (view.belief[:, member, intents] for member, intents in enumerate(self._joint_intents.T))
         # Among the sets that fit, the one with the likeliest single intent scores best, but never by the margin.
         scores = np.ascontiguousarray(self._fits(view.state) * (1 + 0.25 * reduce(np.maximum, own_probs)))
-        advice, gain = self.compare(view, scores, np.arange(len(scores)), 0.5, self.settings.certainty)
+        advice, gain = self.compare(view, scores, np.arange(len(scores)), 0.5)
         return advice, np.zeros_like(gain)
 
     def _fits(self, states: np.ndarray) -> np.ndarray:

@@ -17,9 +17,9 @@ from coach.advising.published import Silence
 from coach.learning.simulation import LearnedTeam, own_rows
 from coach.model import Model
 from coach.values.interface import Decide, Settings
-from coach.values.search.subtasks import described, describes_subtasks
+from coach.values.search.subtasks import described
 from teamenvs import make_vec
-from teamenvs.task import NONE, with_rules
+from teamenvs.task import NONE, implements, with_rules
 
 _SEED = 271828  # Unlike any that users score a coach with.
 
@@ -63,7 +63,7 @@ def _objective(model: Model, settings: Settings, candidate: Candidate, size: int
 def _is_stale(team: LearnedTeam, heard: np.ndarray) -> np.ndarray:
     """Which of the intents `heard[N, A]` the model would drop at once, or do not suit what a member carries."""
     task, is_dropped = team.world.task, own_rows(team.staying, heard) < 0.5
-    if not (describes_subtasks(task) and (subtasks := described(task, team.world.states)).carry.any()):
+    if not (implements(task, "describe_subtasks") and (subtasks := described(task, team.world.states)).carry.any()):
         return is_dropped
     is_pointless = np.take_along_axis(subtasks.needs, heard, axis=1) == 0
     return is_dropped | np.where(subtasks.holds == NONE, is_pointless, subtasks.intents_for(heard) != heard)

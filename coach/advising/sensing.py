@@ -6,7 +6,6 @@ from coach.advising.forecast import likeliest_actions, likeliest_states
 from coach.learning.behaviour import indexed
 from coach.learning.filtering import BatchFilter
 from coach.model import Model
-from coach.values.search.subtasks import describes_subtasks
 from coach.values.sensor import Sensor
 from teamenvs import Task, World, tabulate
 from teamenvs.common.arrays import checked_indices
@@ -14,7 +13,7 @@ from teamenvs.common.errors import check_per_member
 from teamenvs.common.limits import DEFAULT_GIGABYTES
 from teamenvs.common.rng import Purpose
 from teamenvs.tabular import is_small, table_bytes
-from teamenvs.task import NONE
+from teamenvs.task import NONE, implements
 
 
 class Sensing:
@@ -63,4 +62,4 @@ class Sensing:
 
 
 def _needs_table(task: Task) -> bool:
-    return not describes_subtasks(task) and table_bytes(task) <= DEFAULT_GIGABYTES * 1e9
+    return not implements(task, "describe_subtasks") and table_bytes(task) <= DEFAULT_GIGABYTES * 1e9

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from coach.advising.dispatcher import Dispatcher
-from coach.advising.published import Always, Once, Rule, Silence, Value
+from coach.advising.published import Rule, Silence, Value
 from coach.advising.rehearsal import Candidate, best_rehearsed
 from coach.learning.simulation import own_rows
 from coach.model import Model
@@ -15,19 +15,20 @@ from coach.values.critic import CriticValues
 from coach.values.fitted.values import MOST_OFFERS, FittedValues, has_few_offers
 from coach.values.interface import LIMITS, ON_COURSE, Decide, Settings, Values, View
 from coach.values.plan import ExactValues, HedgedValues
-from coach.values.search.subtasks import described, describes_subtasks
+from coach.values.search.subtasks import described
 from coach.values.search.values import SearchValues
 from coach.values.sensor import Sensor
 from teamenvs import Features, InputError, Task, TeamSpec
-from teamenvs.common.cache import Recent, per_object
+from teamenvs.common.cache import recent_per_object
 from teamenvs.common.errors import check_choice
 from teamenvs.common.limits import DEFAULT_GIGABYTES
 from teamenvs.common.threads import is_built_in
 from teamenvs.tabular import check_size, is_small, table_bytes
-from teamenvs.task import NONE, with_rules
+from teamenvs.task import NONE, implements, with_rules
 
 Strategy = str | Callable[[Model, Settings], Decide]
 _FEW_JOINT_INTENTS = 128
+_rehearsed = recent_per_object(64)
 
 
 def default_strategy(model: Model) -> str:
@@ -48,7 +49,7 @@ def untrained_strategy(task: Features) -> str:
 def is_searched(task: Features) -> bool:
     """Whether values come from a schedule of the sub-tasks, rather than from the table."""
     is_cheap = is_small(task) and len(task.intents) ** task.num_agents <= _FEW_JOINT_INTENTS
-    return describes_subtasks(task) and not is_cheap
+    return implements(task, "describe_subtasks") and not is_cheap
 
 
 def when_it_pays(kind: type[Values], model: Model, settings: Settings) -> Decide:
@@ -65,28 +66,22 @@ def when_it_pays(kind: type[Values], model: Model, settings: Settings) -> Decide
     return (_rehearsed(model).get((kind, repr(settings)), rehearse) if is_known else rehearse())(model, settings)
 
 
-@per_object
-def _rehearsed(model: Model) -> Recent[Candidate]:
-    return Recent(64)
-
-
 def _by_values(kind: type[Values], variant: int, model: Model, settings: Settings) -> Decide:
     return kind(model, settings, variant).best_advice
 
 
 def _always(model: Model, settings: Settings) -> Decide:
     if untrained_strategy(model.task) == "hedge":
-        return Always(model, settings)
-    free = replace(settings, cost=0.0, delta=0.0, member_cost=0.0, budget=None)
-    values = SearchValues(model, free) if is_searched(model.task) else FittedValues(model, replace(settings, budget=None))
+        return Value(model, replace(settings, delta=-np.inf, certainty="mode"))
+    settings = replace(settings, budget=None)
+    free = replace(settings, cost=0.0, delta=0.0, member_cost=0.0)
+    values = SearchValues(model, free) if is_searched(model.task) else FittedValues(model, settings)
     values.margin = -np.inf
     return values.best_advice
 
 
 def _once(model: Model, settings: Settings) -> Decide:
-    if untrained_strategy(model.task) == "hedge":
-        return Once(model, settings)
-    return partial(_briefing, _always(model, settings))
+    return partial(_briefing, _always(model, settings), untrained_strategy(model.task) == "hedge")
 
 
 def _once_where_needed(model: Model, settings: Settings) -> Decide:
@@ -100,11 +95,11 @@ def _once_where_needed(model: Model, settings: Settings) -> Decide:
     return decide
 
 
-def _briefing(always: Decide, view: View) -> tuple[np.ndarray, np.ndarray]:
-    """A search is slow, so none is made once all have been briefed. The gain is then 0."""
-    is_due = view.interventions == 0
+def _briefing(always: Decide, is_cheap: bool, view: View) -> tuple[np.ndarray, np.ndarray]:
+    """Unless it `is_cheap`, no advice is valued once all have been briefed. The gain is then 0."""
+    is_due = (view.interventions == 0) | is_cheap
     advice, gain = always(view) if is_due.any() else (np.full(view.belief.shape[:2], NONE), 0.0)
-    return np.where(is_due[:, None], advice, NONE), is_due * gain
+    return np.where(view.interventions[:, None] == 0, advice, NONE), is_due * gain
 
 
 STRATEGIES: dict[str, Callable[[Model, Settings], Decide]] = {

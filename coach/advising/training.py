@@ -17,6 +17,7 @@ from coach.learning.acceptance import PAccept
 from coach.learning.networks import torch_on_one_thread
 from coach.model import Model
 from coach.progress import progress_bar
+from coach.values.actions.critic import limit_error
 from coach.values.rationing import GainSampler
 from coach.values.sensor import Sensor
 from teamenvs import ExternalTask, Features, InputError, Task, Team, load_task
@@ -93,13 +94,9 @@ def train(
     )
     limits = {name: limit for name, limit in (("delay", settings.delay), ("sensor", sensor)) if limit}
     if limits and advice == "actions":
-        raise InputError(
-            f"the critic of actions cannot value a {min(limits)}: an action is right only in its own state"
-        )
-    prices, trials = (
-        {"cost": settings.cost, "member_cost": settings.member_cost},
-        max(round(TRIAL_SHARE[advice] * budget), 2),
-    )
+        raise limit_error(min(limits))
+    prices = {"cost": settings.cost, "member_cost": settings.member_cost}
+    trials = max(round(TRIAL_SHARE[advice] * budget), 2)
     with (
         torch_on_one_thread(),
         progress_bar(f"Trying advice in {budget:,} episodes", budget) if progress else nullcontext() as advance,
@@ -109,16 +106,15 @@ def train(
             trained = practise_intents(model, settings, p_accept, play, budget - 2 * trials, rng)
         else:
             trained = practise_actions(task, settings, p_accept, play, budget - 2 * trials, rng)
-        report: dict[str, Any] = {"episodes": budget, "seed": int(seed), **prices} | {
-            name: repr(each) for name, each in limits.items()
-        }
+        report: dict[str, Any] = {"episodes": budget, "seed": int(seed), **prices}
+        report |= {name: repr(each) for name, each in limits.items()}
         report |= {} if settings.advisable.all() else {"advisable": np.flatnonzero(settings.advisable).tolist()}
         trained.settings["training"] = report
         gain, margin = _trial(trained, partial(play, **limits), rounds(trials, episodes_at_once(task)), rng)
     report |= {"gain": gain, "gain_ci95": margin, "is_silent": not gain > margin}
     if report["is_silent"]:
         assert trained.trained_critic
-        trained.trained_critic = trained.trained_critic.silenced()
+        trained.trained_critic.is_silent = True
         warnings.warn(
             f"the trained coach is no better than silence, so it will stay silent: it changed J by {gain:+.3g} ± "
             f"{margin:.3g} in {trials} pairs of episodes. Try more episodes, a lower cost or better features",

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -149,13 +149,12 @@ class CoachWrapper(Wrapper):
         parts = type(self), self.model, self.settings.sensor or Sensor
         if not (all(map(is_built_in, parts)) and type(self.env) is VecEnv and isinstance(self._strategy, str | None)):
             return None
+        return lambda batch: CoachWrapper._around(copy.copy(self), batch)
 
-        def wrap(batch: VecEnv) -> CoachWrapper:
-            Wrapper.__init__(other := copy.copy(self), batch)
-            other._coach = Coach(batch.world, self.model, self._coach.strategy, self.settings)
-            return other
-
-        return wrap
+    def _around(self, batch: VecEnv) -> Self:
+        super().__init__(batch)
+        self._coach = Coach(batch.world, self.model, self._coach.strategy, self.settings)
+        return self
 
     def _copy(self, values: np.ndarray) -> np.ndarray:
         return (values if self.batched else values[0]).copy()

@@ -9,7 +9,7 @@ import teamenvs
 from coach.advising.strategies import default_strategy
 from coach.cli import options
 from coach.cli.output import print_json, print_scores, progress_bar
-from teamenvs.data.sharing import batch_size
+from teamenvs.data.sharing import batch_for
 
 
 def evaluate(
@@ -46,7 +46,7 @@ def evaluate(
     strategy = default_strategy(learned) if strategy is None else strategy
     team = options.scripted_team(task, accept, temperature, distraction)
     env = coach.CoachWrapper(
-        teamenvs.make_vec(task, batch_size(task, episodes)),
+        batch_for(task, episodes),
         learned,
         strategy,
         cost=cost,

@@ -1,9 +1,6 @@
 """`teamcoach demo`: the main job from end to end."""
 
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from pathlib import Path
-from threading import Thread
 from typing import Annotated, Any
 
 import numpy as np
@@ -17,7 +14,7 @@ from coach.cli.output import print_json, print_scores, progress_bar
 from coach.cli.strangers import coach_strangers
 from coach.experiments.replay import save_replay
 from teamenvs.common.files import check_writable
-from teamenvs.data.sharing import batch_size
+from teamenvs.data.sharing import batch_for
 from teamenvs.tabular import is_small
 
 TRAINING_EPISODES, LABELLED = 500, 0.3
@@ -54,22 +51,15 @@ def demo(
         with progress_bar(f"Playing: {name}", episodes) as advance:
             return coach.evaluate(own_env, own_team, episodes, seed + 1, advance)
 
-    env = teamenvs.make_vec(world, batch_size(world, episodes))
-    # The values that `once` needs, and then the replay, are made while other rows play.
-    with ThreadPoolExecutor(1) as spare_core:
-        solving = Thread(target=_solve_values, args=[model], daemon=True)  # So that Ctrl-C need not wait for it.
-        solving.start()
-        uncoached = play("uncoached", env, team)
-        coached = play("coached", coach.CoachWrapper(env, model), team)
-        drawing = spare_core.submit(save_replay, _typical_episode(coached), output, model)
-        solving.join()
-        once = play("once", coach.CoachWrapper(env, model, "once"), team)
-        scores = {"uncoached": uncoached.summary(), "once": once.summary(), "coached": coached.summary()}
-        if is_small(world):
-            scores["centralized"] = play("centralized", env, agents.CentralizedTeam(env)).summary()
-        accuracy = coach.infer(model, uncoached.episodes[:TRAINING_EPISODES]).accuracy
-        with progress_bar("Drawing a replay"):
-            drawing.result()
+    env = batch_for(world, episodes)
+    uncoached, coached = play("uncoached", env, team), play("coached", coach.CoachWrapper(env, model), team)
+    once = play("once", coach.CoachWrapper(env, model, "once"), team)
+    scores = {"uncoached": uncoached.summary(), "once": once.summary(), "coached": coached.summary()}
+    if is_small(world):
+        scores["centralized"] = play("centralized", env, agents.CentralizedTeam(env)).summary()
+    accuracy = coach.infer(model, uncoached.episodes[:TRAINING_EPISODES]).accuracy
+    with progress_bar("Drawing a replay"):
+        save_replay(_typical_episode(coached), output, model)
     if json:
         print_json({"task": world.name, "accuracy": accuracy, **scores, "replay": str(output)})
         return
@@ -78,12 +68,6 @@ def demo(
     print(f"Objective = reward - {world.advice_cost:g} x interventions, over {episodes:,} episodes:\n")
     print_scores(scores)
     print(f"\nA coached episode, with the coach's beliefs and advice: {output}")
-
-
-def _solve_values(model: coach.Model) -> None:
-    with suppress(Exception):  # Whoever needs them next meets the same error.
-        if is_small(model.task):
-            model.value_table  # noqa: B018
 
 
 def _typical_episode(coached: coach.Evaluation) -> teamenvs.Episodes:

@@ -11,7 +11,7 @@ from coach.cli import options
 from coach.cli.output import print_json, progress_bar, say
 from teamenvs.common.errors import InputError, check_number, unknown
 from teamenvs.common.files import check_writable
-from teamenvs.data.sharing import batch_size
+from teamenvs.data.sharing import batch_for
 
 
 def record(
@@ -41,7 +41,7 @@ def record(
             f"{f'--strategy {strategy}' if strategy else 'a limit on advice'} needs a --model to coach with"
         )
     team = options.scripted_team(world, accept, temperature, distraction)
-    env: Any = teamenvs.make_vec(world, batch_size(world, episodes))
+    env: Any = batch_for(world, episodes)
     if model is not None:
         p_accept = options.acceptance("--accept", accept, world.num_agents)
         env = coach.CoachWrapper(env, coach.load(model, world), strategy, p_accept=p_accept, **limits)

@@ -7,7 +7,7 @@ from typer import Option
 
 import teamenvs
 from coach.cli import options
-from coach.cli.output import print_json, print_table, progress_bar, say
+from coach.cli.output import print_json, print_table, progress_bar, say, with_interval
 from coach.experiments import frontiers, plots
 from teamenvs.common.errors import InputError
 
@@ -53,14 +53,10 @@ def frontier(
         return
     name = table.columns[1]
     rows = [
-        [f"{row['coach']}, {name} {row[name]:g}", *(_figure(row[key], row[f"{key}_ci95"], seeds) for key in _COLUMNS)]
+        [f"{row['coach']}, {name} {row[name]:g}", *(with_interval(row, key) for key in _COLUMNS)]
         for row in table.to_dict("records")
     ]
     print_table(["+- 95% across seeds", *_COLUMNS], rows)
-
-
-def _figure(mean: float, margin: float, seeds: int) -> str:
-    return f"{mean:z.2f}" + f" +- {margin:.2f}" * (seeds > 1)
 
 
 def _listed(option: str, text: str | None, kind: type) -> list | None:

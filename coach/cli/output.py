@@ -28,10 +28,9 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 def print_scores(summaries: Mapping[str, Mapping[str, float]]) -> None:
     """Print the result of `Evaluation.summary` for each named row."""
     columns = ("reward", "interventions", "objective")
-    print_table(
-        ["mean +- 95%", *columns],
-        [
-            [name, *(f"{row[key]:.2f} +- {row[f'{key}_ci95']:.2f}".replace("nan", "n/a") for key in columns)]
-            for name, row in summaries.items()
-        ],
-    )
+    rows = ([name, *(with_interval(row, key) for key in columns)] for name, row in summaries.items())
+    print_table(["mean +- 95%", *columns], rows)
+
+
+def with_interval(figures: Mapping[Any, Any], key: str) -> str:
+    return f"{figures[key]:z.2f} +- {figures[f'{key}_ci95']:.2f}".replace("nan", "n/a")

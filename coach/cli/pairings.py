@@ -10,7 +10,7 @@ import coach
 import teamenvs
 from agents.scripted.population import partners_in_turn
 from coach.cli import options
-from coach.cli.output import print_json, print_table, progress_bar, say
+from coach.cli.output import print_json, print_table, progress_bar, say, with_interval
 from coach.experiments import pairings, plots
 
 _TRAINING_EPISODES, _LABELLED = 500, 0.3
@@ -46,7 +46,7 @@ def cross_play(
         print_json({"task": world.name, "episodes": episodes, **summary, "pairings": table.to_dict("records")})
         return
     for column, suffix in ("uncoached", ""), ("coached", "_coached"):
-        texts = table[column].map("{:.2f}".format) + table[f"{column}_ci95"].map(" +- {:.2f}".format)
+        texts = table.apply(with_interval, axis=1, key=column)
         rows = [[name, *own] for name, own in texts.groupby(table["team_0"], sort=False)]  # By agent_0's team.
         print_table([f"{column} J +- 95%", *teams], rows)
         print(f"Self-play {summary['self_play' + suffix]:.2f}, cross-play {summary['cross_play' + suffix]:.2f}\n")

@@ -10,8 +10,8 @@ from coach import CoachWrapper, Model, evaluate, fit
 from coach.experiments.entrants import CENTRALIZED, FLAWLESS, Entrant
 from coach.experiments.scenarios import Members, Scenario, make_team, terms_of
 from coach.experiments.tuning import delta_ladder, merit
-from teamenvs import Episodes, InputError, Task, UnsupportedError, make_vec, record
-from teamenvs.data.sharing import batch_size
+from teamenvs import Episodes, InputError, Task, UnsupportedError, record
+from teamenvs.data.sharing import batch_for
 
 _TUNING_SHARE = 0.25  # Episodes for each delta, as a share of those scored.
 _FLAWLESS, _FLAWLESS_EPISODES = Members(temperature=0.01), 100
@@ -60,7 +60,7 @@ def score_cells(cells: list[Cell]) -> list[Score]:
             scores.append(_score_coached(cell, model, episodes))
         return scores
     except UnsupportedError as error:
-        return [_absent(error)] * len(cells)
+        return [Score(note=str(error) or "unsupported")] * len(cells)
     except Exception as error:
         if cell.entrant.is_built_in:
             raise
@@ -70,7 +70,7 @@ def score_cells(cells: list[Cell]) -> list[Score]:
 def _score_baseline(cell: Cell) -> Score:
     """Score the uncoached team, or one of the references."""
     task, episodes, seed = cell.task, cell.scenario.episodes, cell.seed_for(SCORING)
-    env, name = make_vec(task, batch_size(task, episodes)), cell.entrant.name
+    env, name = batch_for(task, episodes), cell.entrant.name
     if name != FLAWLESS:
         team = agents.CentralizedTeam(env) if name == CENTRALIZED else make_team(cell.scenario.coached, task)
         return _means(evaluate(env, team, episodes, seed).summary())
@@ -88,7 +88,7 @@ def _score_coached(cell: Cell, model: Model, training: Episodes) -> Score:
         is_scored = use == SCORING
         episodes = scenario.episodes if is_scored else max(int(scenario.episodes * _TUNING_SHARE), 1)
         members = scenario.coached if is_scored else scenario.training.members
-        batch = make_vec(cell.task, batch_size(cell.task, episodes))
+        batch = batch_for(cell.task, episodes)
         env = CoachWrapper(batch, model, strategy, delta=delta, p_accept=scenario.acceptance(members), **terms)
         team = make_team(members, cell.task, scenario.p_accept)
         used = env.settings.delta if strategy in ("value", "hedge", "plan", "search", "fitted") else None
@@ -100,11 +100,7 @@ def _score_coached(cell: Cell, model: Model, training: Episodes) -> Score:
             delta = max(delta_ladder(training.returns), key=lambda delta: merit(play(delta, TUNING)))
         return _means(play(delta, SCORING))
     except UnsupportedError as error:
-        return _absent(error)
-
-
-def _absent(error: UnsupportedError) -> Score:
-    return Score(note=str(error) or "unsupported")
+        return Score(note=str(error) or "unsupported")
 
 
 def _means(summary: dict[str, Any]) -> Score:

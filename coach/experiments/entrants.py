@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 from coach.advising.strategies import STRATEGIES, is_searched, untrained_strategy
 from coach.learning.fitting import LEARNERS, default_learner
-from teamenvs import InputError, Task, TooBigError
+from teamenvs import InputError, Task
 from teamenvs.common.errors import unknown
-from teamenvs.tabular import check_size
+from teamenvs.common.limits import memory_limit
+from teamenvs.tabular import table_bytes
 
 NOBODY, BRIEFING, DISPATCHER, FLAWLESS, CENTRALIZED = "none", "once", "dispatcher", "flawless", "centralized"
 REFERENCES = (FLAWLESS, CENTRALIZED)  # They are no coaches, and pay nothing.
@@ -63,11 +64,7 @@ def list_entrants(coaches: Any, task: Task) -> list[Entrant]:
 
 def has_table(task: Task) -> bool:
     """Whether the task's table is within the memory limit."""
-    try:
-        check_size(task)
-    except TooBigError:
-        return False
-    return True
+    return table_bytes(task) <= memory_limit()
 
 
 def _resolve(kind: str, part: Any, built_in: Mapping[str, Any]) -> Part:

@@ -11,11 +11,11 @@ import pandas as pd
 from coach import CoachWrapper, Evaluation, Model, evaluate, fit, train
 from coach.advising.settings import make_settings
 from coach.experiments.plots import COLOURS, MARKERS, new_figure
-from teamenvs import ExternalTask, InputError, Team, load_task, make_vec, record
+from teamenvs import ExternalTask, InputError, Team, load_task, record
 from teamenvs.catalog import TaskLike
 from teamenvs.common.errors import check_count
 from teamenvs.common.statistics import half_width
-from teamenvs.data.sharing import batch_size
+from teamenvs.data.sharing import batch_for
 
 COACH, SILENCE, BRIEFING = "coach", "none", "once"
 
@@ -77,7 +77,7 @@ def frontier(
             terms = {key: settings[key] for key in settings.keys() & inspect.signature(train).parameters}
             model, coaches = train(model, team, training_episodes, seed, progress=False, **terms), {COACH: strategy}
         for coach, each in coaches.items():
-            with world.opened() if is_external else nullcontext(make_vec(world, batch_size(world, episodes))) as env:
+            with world.opened() if is_external else nullcontext(batch_for(world, episodes)) as env:
                 yield coach, evaluate(CoachWrapper(env, model, each, **settings), team, episodes, 2 * seed + 1)
 
     rows = []

@@ -11,11 +11,6 @@ from teamenvs.common.statistics import half_width
 MEASURES = ("reward", "interventions", "objective")
 
 
-def interval(values: pd.Series) -> tuple[float, float]:
-    """Return the mean over training sets, and the half-width of its 95% Student interval (NaN for one set)."""
-    return float(values.mean(skipna=False)), half_width(values)
-
-
 def summarise(results: pd.DataFrame) -> pd.DataFrame:
     """Return a row for each scenario and coach. Each figure has a `_ci95`.
 
@@ -34,7 +29,7 @@ def summarise(results: pd.DataFrame) -> pd.DataFrame:
                 for label, other in ((NOBODY, NOBODY), (BRIEFING, BRIEFING), ("rival", rival))
             }
             for key, values in figures.items():
-                row[key], row[f"{key}_ci95"] = interval(values)
+                row[key], row[f"{key}_ci95"] = values.mean(skipna=False), half_width(values)
             rows.append(row | {"note": own["note"].max()})
     return pd.DataFrame(rows)
 

@@ -8,10 +8,10 @@ import pandas as pd
 
 from coach import CoachWrapper, Model, evaluate
 from coach.advising.evaluation import summary_of
-from teamenvs import InputError, Team, load_task, make_vec, mixed_team
+from teamenvs import InputError, Team, load_task, mixed_team
 from teamenvs.catalog import TaskLike
 from teamenvs.common.errors import check_count
-from teamenvs.data.sharing import batch_size
+from teamenvs.data.sharing import batch_for
 
 
 def cross_play(
@@ -50,7 +50,7 @@ def cross_play(
         raise InputError("teams must be a dict of one or more teams by name, as from agents.partners")
     if model is None and coaching:
         raise InputError(f"{', '.join(coaching)} would set up a coach, but there is no model")
-    env = make_vec(task, batch_size(task, episodes))
+    env = batch_for(task, episodes)
     coached = None if model is None else CoachWrapper(env, model, **coaching)
     rows = []
     for pair in product(teams, repeat=2):

@@ -1,19 +1,17 @@
 """An episode as an animated GIF, beside what the coach believed, advised and expected."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 
 import coach
-from coach.advising.settings import settings_for
-from coach.advising.strategies import Strategy, default_strategy, make_decider
+from coach.advising.settings import make_coach
+from coach.advising.strategies import Strategy
 from coach.experiments.gif import write_gif
 from coach.experiments.replay_frames import Moment, paint_frame
-from coach.learning.acceptance import PAccept, acceptance_prior
-from coach.learning.filtering import BatchFilter
-from coach.model import model_for
-from teamenvs import Episodes
+from coach.learning.acceptance import PAccept
+from teamenvs import Episodes, World
 from teamenvs.common.errors import check_count
 from teamenvs.common.files import PathLike
 from teamenvs.data.episodes import check_one_episode
@@ -53,9 +51,9 @@ def save_replay(
     check_one_episode("save_replay", episode)
     if viewer is not None:
         check_count("viewer", viewer, 0, episode.task.num_agents - 1)
-    is_advised = ((episode.advice != NONE) | (episode.advised_actions != NONE)).any(axis=1)
-    explanation = None if model is None else _explain(episode, is_advised, model, strategy, p_accept)
     task, rows = with_rules(episode.task, "a replay"), range(len(episode.states))
+    is_advised = ((episode.advice != NONE) | (episode.advised_actions != NONE)).any(axis=1)
+    explanation = None if model is None else _explain(episode, model, strategy, p_accept)
     of_actions = bool((episode.advised_actions != NONE).any()) if model is None else model.advises == "actions"
     pauses = is_advised & (not of_actions)  # Advised actions are too many to stop for.
     durations = np.where(pauses | (episode.actions[:, 0] == NONE), _PAUSE_MS, _STEP_MS).tolist()
@@ -67,25 +65,18 @@ def save_replay(
     write_gif(path, map(frame, rows), durations, samples)
 
 
-def _explain(
-    episode: Episodes, is_advised: np.ndarray, model: coach.Model, strategy: Strategy | None, p_accept: PAccept
-) -> _Explanation:
-    strategy = default_strategy(model) if strategy is None else strategy
-    task, steps_in_all = episode.task, max(episode.task.horizon, int(episode.lengths[0]))
-    decide = make_decider(model_for(model, task, steps_in_all), strategy, settings_for(model, strategy, p_accept))
-    live = BatchFilter(model, 1, acceptance_prior(model, p_accept)) if model.advises == "intents" else None
-    steps, known = [], dict[str, Any](belief=np.zeros((1, task.num_agents, 0)))
-    for rows in np.arange(len(episode.states))[:, None]:  # A step at a time, as in play: a strategy may remember.
-        if live:
-            live.observe(episode.states[rows], episode.actions[rows - 1], rows == 0)
-            known = {name: getattr(live, name) for name in ("belief", "acceptance", "belief_if_ignored")}
-        view = coach.View(
-            episode.states[rows], steps_left=steps_in_all - rows, first=rows == 0, task=task,
-            interventions=is_advised[: rows[0]].sum(keepdims=True), **known,
-        ).copy()  # fmt: skip
-        steps.append((view.belief, *decide(view)))
-        if live:
-            live.advise(episode.advice[rows].astype(np.int64))
+def _explain(episode: Episodes, model: coach.Model, strategy: Strategy | None, p_accept: PAccept) -> _Explanation:
+    """Take a coach through the episode as in play, but let it say what was recorded."""
+    world = World(episode.task, episode.states[:1].copy(), max(episode.task.horizon, len(episode.states) - 1), False)
+    watcher, steps = make_coach(world, model, strategy, p_accept=p_accept), []
+    world.rng.start(1)
+    world.is_over = False
+    for row, said in enumerate(episode.advice if model.advises == "intents" else episode.advised_actions):
+        world.states[:], world.actions[:] = episode.states[row], episode.actions[row - 1]
+        world.first[:], world.steps_left[:] = row == 0, world.max_cycles - row
+        watcher.see()
+        steps.append((watcher.view.belief.copy(), watcher.decide().copy(), watcher.latest[1].copy()))
+        watcher.say(said[None].astype(np.int64))
     return _Explanation(*map(np.concatenate, zip(*steps, strict=True)))
 
 

@@ -13,9 +13,9 @@ from coach import CoachWrapper, Evaluation, LearnedTeam, Model, evaluate
 from coach.advising.settings import settings_for
 from coach.advising.strategies import default_strategy, make_decider
 from coach.experiments.workers import run_all
-from teamenvs import InputError, make_vec
+from teamenvs import InputError
 from teamenvs.common.errors import check_choice, check_count
-from teamenvs.data.sharing import batch_size
+from teamenvs.data.sharing import batch_for
 from teamenvs.task import with_rules
 
 TUNABLE = ("value", "hedge", "plan", "search", "fitted", "critic", "rule")
@@ -92,7 +92,7 @@ def tune(
         make_decider(model, strategy, settings_for(model, strategy, delta=delta, theta=theta, **settings))
 
     def simulate(name: str, seed: int, candidate: Candidate) -> Evaluation:
-        batch = make_vec(model.task, batch_size(model.task, episodes))
+        batch = batch_for(model.task, episodes)
         env = CoachWrapper(batch, model, name, **settings, **candidate._asdict())
         return evaluate(env, LearnedTeam(model, batch, settings.get("p_accept")), episodes, seed)
 

@@ -33,16 +33,7 @@ class Reader(Protocol):
 
 
 class Behaviour(Recomputes, ABC):
-    """An input-output hidden Markov model of each member, whose hidden state is its intent. It never changes.
-
-    Args:
-        task: the task that the team plays.
-        first_intents: each member's distribution [A, X] of intents at the start of an episode.
-        settings: how it was fitted, as plain data.
-
-    Raises:
-        InputError: if `first_intents` has another shape, or its rows are not distributions.
-    """
+    """An input-output hidden Markov model of each member, whose hidden state is its intent. See `coach.Model`."""
 
     def __init__(self, task: Features, first_intents: np.ndarray, settings: dict[str, Any] | None = None) -> None:
         self.task = task
@@ -179,6 +170,10 @@ def wrong_task(learned_on: str, task: Features, difference: str) -> InputError:
     return InputError(
         f"the model was learned on {learned_on!r}, whose layout is not that of this {task.name!r}: {difference}"
     )
+
+
+def posterior_mean(counts: np.ndarray, prior: float) -> np.ndarray:
+    return (counts + prior) / (counts + prior).sum(axis=-1, keepdims=True)
 
 
 def playable(policy: np.ndarray, masks: np.ndarray) -> np.ndarray:

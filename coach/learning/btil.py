@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from coach.learning.behaviour import Learned, check_distributions
+from coach.learning.behaviour import Learned, check_distributions, posterior_mean
 from coach.learning.forward_backward import Evidence, NoLabelsError, Parameters, add_expected_counts, expected_counts
 from coach.learning.keys import factorize, key_finder, row_keys
 from teamenvs import Episodes, Features, InputError
@@ -167,14 +167,10 @@ def _fit(
     while updates < max_updates and change >= tolerance:
         updates, change = updates + 1, max(in_threads(update, range(members)))
 
-    policy, dynamics = (_posterior_mean(table).swapaxes(0, 1) for table in (counts.policy, counts.dynamics))
+    policy, dynamics = (posterior_mean(table, PRIOR).swapaxes(0, 1) for table in (counts.policy, counts.dynamics))
     dynamics = np.where(np.ptp(dynamics, axis=3, keepdims=True) <= _FLAT, np.eye(num_intents), dynamics)
     is_logged = (moves[move_examples, :members] != NONE).all(axis=1)
     return BtilFit(states[rows[state_examples]], policy, moves[move_examples[is_logged]], dynamics[is_logged], updates)
-
-
-def _posterior_mean(counts: np.ndarray) -> np.ndarray:
-    return (counts + PRIOR) / (counts + PRIOR).sum(axis=-1, keepdims=True)
 
 
 def _rows_or(default: Any, table: np.ndarray, found: np.ndarray) -> np.ndarray:

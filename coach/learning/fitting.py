@@ -14,13 +14,13 @@ from coach.learning.forward_backward import Contradiction
 from coach.learning.guided import Guided
 from coach.learning.neural.learner import Neural
 from coach.learning.pooled import Pooled
-from coach.learning.relative.features import describes_targets
 from coach.learning.relative.model import Relative
 from teamenvs import Episodes, Features, InputError, UnsupportedError
 from teamenvs.common.errors import check_choice
 from teamenvs.data.episodes import check_episodes
 from teamenvs.data.hindsight import is_labelled_by_hindsight
 from teamenvs.tabular import is_small
+from teamenvs.task import implements
 from teamenvs.task.floats import FloatFeatures
 
 Learner = str | Callable[[Episodes], Behaviour]
@@ -75,7 +75,7 @@ def default_learner(task: Features) -> str:
     """A fixed rule of the task: `guided` learns each cell by heart, which only a small task's episodes allow."""
     if isinstance(task, FloatFeatures):
         return "neural"
-    if not describes_targets(task):
+    if not implements(task, "describe_subtasks", "distances", "distances_after", "attempts"):
         return "pooled"
     return "guided" if is_small(task) else "relative"
 

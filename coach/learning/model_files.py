@@ -10,6 +10,7 @@ import numpy as np
 from coach.learning.behaviour import wrong_task
 from teamenvs import ExternalTask, Features, InputError, Task, load_task
 from teamenvs.catalog import TaskLike, parse_layout
+from teamenvs.common.errors import check_version
 from teamenvs.common.files import PathLike, read_arrays, replacing
 from teamenvs.task.floats import FloatFeatures
 
@@ -20,7 +21,7 @@ FORMAT_VERSION = 3
 Entries = dict[str, np.ndarray]
 
 
-def write(task: Features, path: PathLike, settings: dict[str, Any], learned: dict[str, Any]) -> None:
+def write(task: Features, path: PathLike, settings: dict[str, Any], learned: dict[str, Any], critic: Any) -> None:
     """What was `learned` is the name of the `learner`, and its arrays."""
     entries: dict[str, Any] = {
         "format_version": FORMAT_VERSION,
@@ -28,7 +29,7 @@ def write(task: Features, path: PathLike, settings: dict[str, Any], learned: dic
         "task": task.name,
         "layout": task.layout,
         "names": _names(task),
-        **learned,
+        **learned | (critic.entries() if critic else {}),
     }
     if type(task) is FloatFeatures:
         entries["data_set"] = json.dumps(task.description())
@@ -46,11 +47,7 @@ def opened(path: PathLike, task: TaskLike | None) -> Iterator[tuple[Any, dict[st
         version = int(entries["format_version"])
     except (KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path}: not a teamcoach model, or truncated or damaged ({error})") from error
-    if version > FORMAT_VERSION:
-        raise InputError(
-            f"{path}: the model has format version {version}, and this teamcoach reads up to {FORMAT_VERSION}; "
-            "upgrade teamcoach"
-        )
+    check_version(path, version, FORMAT_VERSION)
     try:
         if isinstance(task, ExternalTask) and str(entries["learner"]) == "actions":
             task = task.without_intents()

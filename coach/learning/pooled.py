@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from coach.learning.backoff import BackoffEstimator, BackoffTable, Base, level_keys
-from coach.learning.behaviour import Learned
+from coach.learning.behaviour import Learned, posterior_mean
 from coach.learning.forward_backward import Evidence, Parameters, expected_counts
 from coach.learning.keys import factorize, row_keys
 from coach.learning.pseudo_labels import pseudo_labels
@@ -97,7 +97,8 @@ class Pooled(Learned):
         middle = len(episodes) // 2
         halves = episodes.offsets[: middle + 1], episodes.offsets[middle:]
         for round_ in range(rounds):
-            estimates = Parameters(_first(counts), policy.estimate(counts.policy), dynamics.estimate(counts.dynamics))
+            first = posterior_mean(counts.first, FIRST_PRIOR)
+            estimates = Parameters(first, policy.estimate(counts.policy), dynamics.estimate(counts.dynamics))
             if round_ == min(TUNING_ROUND, rounds - 1) and middle:
                 one, other = (expected_counts(evidence._replace(offsets=half), estimates) for half in halves)
                 policy.tune([one.policy, other.policy])
@@ -110,7 +111,7 @@ class Pooled(Learned):
         tables = (*policy.table(counts.policy), *dynamics.table(counts.dynamics))
         probes = np.stack([before, after])[:, :: len(after) // PROBES + 1]
         arrays = dict(zip(cls.array_names, tables, strict=True), probes=probes, probe_keys=_probe_keys(task, probes))
-        return cls(task, _first(counts), settings, **arrays)
+        return cls(task, posterior_mean(counts.first, FIRST_PRIOR), settings, **arrays)
 
 
 def _probe_keys(task: Features, probes: np.ndarray) -> np.ndarray:
@@ -142,10 +143,6 @@ def _count_guesses(evidence: Evidence, guesses: np.ndarray, counts: Parameters) 
         np.add.at(counts.first[member], intents[starts[is_own[starts]]], 1)
         rows = rows[is_own[rows + 1]]
         np.add.at(counts.dynamics[member], (evidence.dynamics_contexts[rows], intents[rows], intents[rows + 1]), 1)
-
-
-def _first(counts: Parameters) -> np.ndarray:
-    return (counts.first + FIRST_PRIOR) / (counts.first + FIRST_PRIOR).sum(axis=1, keepdims=True)
 
 
 def _shape(task: Features, states: np.ndarray) -> tuple[int, int, int]:

@@ -72,7 +72,7 @@ class TabulatedModel:
 tabulated = per_object(TabulatedModel)
 
 
-def observer_by_table(beliefs: BatchFilter, model: Behaviour, world: World, rows: np.ndarray) -> list[Callable[[], None]]:
+def table_observers(beliefs: BatchFilter, model: Behaviour, world: World, rows: np.ndarray) -> list[Callable[[], None]]:
     """Return calls that do `beliefs.observe` more quickly. They write each state's index in `rows[N]`."""
     laid = tabulated(model)
     table, (members, intents, actions) = laid.table, laid.policy.shape[1:]

@@ -5,10 +5,10 @@ from coach.learning.acceptance_fitting import learned_acceptance
 from coach.learning.behaviour import Learned, check_same_world
 from coach.learning.fitting import learn, options_used
 from coach.learning.simulation import LearnedTeam
-from teamenvs import Episodes, InputError, Task, make_vec, record
+from teamenvs import Episodes, InputError, Task, record
 from teamenvs.common.errors import check_number
 from teamenvs.data.episodes import check_episodes
-from teamenvs.data.sharing import batch_size
+from teamenvs.data.sharing import batch_for
 
 _USUAL_EPISODES = 500  # For a model that does not say how many it learned from.
 
@@ -39,5 +39,5 @@ def _rehearsed(model: Learned, count: int) -> Episodes:
             f"a loaded model has no episodes, and {model.task.name!r} has no rules to simulate them by; "
             "use coach.fit(teamenvs.Episodes.concatenate([old, new]))"
         )
-    env = make_vec(model.task, batch_size(model.task, count))
+    env = batch_for(model.task, count)
     return record(env, LearnedTeam(model, env), count, seed=0)

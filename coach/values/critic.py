@@ -13,7 +13,7 @@ import numpy as np
 from coach.learning.behaviour import Behaviour
 from coach.learning.beliefs import TIE
 from coach.learning.networks import Array, Shapes, Weights, layer, linear, relu, scaled, unflattened
-from coach.values.actions.critic import ActionCritic
+from coach.values.actions.critic import ActionCritic, limit_error
 from coach.values.critic_inputs import CriticInputs, critic_inputs
 from coach.values.interface import ON_COURSE, Settings, Values, View
 from coach.values.packing import best_partition, memberships
@@ -39,17 +39,11 @@ class Listeners(NamedTuple):
 
 
 def shapes(members: int, intents: int, pair_features: int, shared_features: int) -> Shapes:
-    return (
-        layer("pair", pair_features + 1, WIDTH)
-        | layer("shared", shared_features, WIDTH)
-        | layer("member", WIDTH, WIDTH)
-        | layer("intent", WIDTH, WIDTH)
-        | layer("context", WIDTH, WIDTH)
-        | layer("team", WIDTH, WIDTH)
-        | layer("head", WIDTH, HEAD_WIDTH)
-        | layer("value", HEAD_WIDTH, 1)
-        | {"members": (members, 1, WIDTH), "intents": (intents, WIDTH)}
-    )
+    found = layer("pair", pair_features + 1, WIDTH) | layer("shared", shared_features, WIDTH)
+    for name in "member", "intent", "context", "team":
+        found |= layer(name, WIDTH, WIDTH)
+    found |= layer("head", WIDTH, HEAD_WIDTH) | layer("value", HEAD_WIDTH, 1)
+    return found | {"members": (members, 1, WIDTH), "intents": (intents, WIDTH)}
 
 
 def standardised(raw: CriticInputs, scalings: Weights) -> CriticInputs:
@@ -123,7 +117,7 @@ def _terms(weights: Weights, pooled: Array) -> Array:
 
 
 class Critic:
-    """What `coach.train` found. It never changes.
+    """What `coach.train` found.
 
     Args:
         task: the task that it was trained in.
@@ -134,7 +128,7 @@ class Critic:
     """
 
     def __init__(self, task: Features, settings: dict[str, Any], vector: np.ndarray) -> None:
-        self._task, self._settings, self._vector = task, settings, vector
+        self._settings, self._vector = settings, vector
         pair, shared = settings["features"]
         scalings: Shapes = {"pair_scaling": (2, pair), "shared_scaling": (2, shared)}
         self._weights = unflattened(vector, shapes(task.num_agents, len(task.intents), pair, shared) | scalings)
@@ -144,7 +138,7 @@ class Critic:
 
     def entries(self) -> dict[str, Any]:
         """Return what a model file holds of it."""
-        return {"critic": self._vector, "critic_settings": json.dumps(self._settings)}
+        return {"critic": self._vector, "critic_settings": json.dumps(self._settings | {"is_silent": self.is_silent})}
 
     @classmethod
     def from_entries(cls, task: Features, entries: Mapping[str, np.ndarray]) -> Self | None:
@@ -154,9 +148,6 @@ class Critic:
         cost = json.loads(str(entries["settings"])).get("training", {}).get("cost", task.advice_cost)
         stored = {"trained_at": {"cost": cost, "member_cost": 0.0}} | json.loads(str(entries["critic_settings"]))
         return cls(task, stored, entries["critic"])
-
-    def silenced(self) -> Self:
-        return type(self)(self._task, self._settings | {"is_silent": True}, self._vector)
 
     def best_advice(self, task: Features, view: View, acceptance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the best `advice[N, A]`, whether or not it pays, and its `gain[N]` over silence."""
@@ -186,9 +177,7 @@ class CriticValues(Values):
         is_of_actions, tried = isinstance(critic, ActionCritic), model.settings.get("training", {})
         for name in "delay", "sensor":
             if (given := getattr(settings, name)) and is_of_actions:
-                raise InputError(
-                    f"the critic of actions cannot value a {name}: an action is right only in its own state"
-                )
+                raise limit_error(name)
             if given and not isinstance(model.task, Task) and tried.get(name) != repr(given):  # There is no rehearsal.
                 raise InputError(f"the critic was not tried with this {name}: use coach.train(..., {name}={given!r})")
         if not set(np.flatnonzero(settings.advisable)) <= set(tried.get("advisable", range(len(settings.advisable)))):

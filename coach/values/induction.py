@@ -13,7 +13,7 @@ import numpy as np
 from coach.learning.behaviour import Behaviour
 from coach.learning.tabulated import tabulated
 from coach.values.backup import LANES, backup_of, sweep_parts
-from teamenvs.common.cache import Recent, per_object
+from teamenvs.common.cache import recent_per_object
 from teamenvs.common.jit import kernel
 from teamenvs.common.limits import check_memory, memory_limit
 from teamenvs.common.threads import in_threads
@@ -21,6 +21,7 @@ from teamenvs.tabular import joint_choices
 from teamenvs.task import NONE
 
 _SETTLED = 1e-3  # A state's values are stored again only when they have moved by more.
+_latest = recent_per_object(1)
 
 
 class Prospects(NamedTuple):
@@ -40,11 +41,6 @@ class Layers(NamedTuple):
 
     def at(self, steps_left: np.ndarray | int, states: np.ndarray | slice) -> np.ndarray:
         return self.values[self.rows[np.clip(steps_left, 1, len(self.rows)) - 1, states]]
-
-
-@per_object
-def _latest(model: Behaviour) -> Recent[list[Layers]]:
-    return Recent(1)
 
 
 def layers_by_budget(model: Behaviour, prospects: Prospects, budget: int | None) -> list[Layers]:

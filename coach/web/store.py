@@ -16,6 +16,7 @@ from typing import Any, Self, TypeVar
 
 from coach.web.records import Participant, Step, Trial
 from teamenvs import InputError
+from teamenvs.common.errors import check_version
 from teamenvs.common.files import check_writable
 
 SCHEMA_VERSION = 3
@@ -154,9 +155,4 @@ def _create_file(path: Path) -> None:
 def _schema_version(connection: sqlite3.Connection, path: Path | None) -> int:
     if connection.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
         raise InputError(f"{path}: not a teamcoach study database")
-    if (version := connection.execute("PRAGMA user_version").fetchone()[0]) > SCHEMA_VERSION:
-        raise InputError(
-            f"{path}: the database has schema version {version}, and this teamcoach reads up to "
-            f"{SCHEMA_VERSION}; upgrade teamcoach"
-        )
-    return version
+    return check_version(path, connection.execute("PRAGMA user_version").fetchone()[0], SCHEMA_VERSION)

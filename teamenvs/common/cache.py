@@ -54,6 +54,11 @@ def per_object(function: Callable[[Any], Value]) -> Callable[[Any], Value]:
     return cached
 
 
+def recent_per_object(size: int) -> Callable[[Any], Recent[Any]]:
+    """Return a function that gives each object its own `Recent`."""
+    return per_object(lambda _: Recent(size))
+
+
 class Recomputes:
     """Leaves cached properties out of pickles and copies: they are large, and can be worked out again."""
 

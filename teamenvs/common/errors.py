@@ -80,6 +80,12 @@ def check_per_member(name: str, value: Any, members: int, least: float = 0, most
     return np.array([check_number(name, each, least, most) for each in values])
 
 
+def check_version(where: object, version: int, latest: int) -> int:
+    if version > latest:
+        raise InputError(f"{where}: it has format version {version}, and we read up to {latest}; upgrade teamcoach")
+    return version
+
+
 def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)

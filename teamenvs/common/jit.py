@@ -51,6 +51,13 @@ def subkernel(function: Function) -> Function:
 
 
 @subkernel
+def copy_into(source: np.ndarray, target: np.ndarray) -> None:
+    """Fill a contiguous `target` from the start of `source`, whatever their shapes."""
+    for index in range(target.size):
+        target.flat[index] = source.flat[index]
+
+
+@subkernel
 def copy_state(source: np.ndarray, target: np.ndarray) -> None:
     """States are short, and the exit in the middle keeps LLVM from setting up a vector loop for so few numbers."""
     for field in range(len(source)):

@@ -77,7 +77,7 @@ def columns_of(
     states = np.concatenate([rows for each in packed for rows in (each, nothing)])
     earned = column("rewards", rewards, (), lambda source, values: np.nan_to_num(checked_floats(source, values)), 0.0)
     ids, offsets = tuple(map(str, range(len(lengths)))), np.cumsum([0, *(length + 1 for length in lengths)])
-    return task, ids, offsets, states, taken, labels, np.full_like(labels, NONE), earned
+    return task, ids, offsets, states, taken, labels, np.full_like(labels, NONE), earned, np.full_like(labels, NONE)
 
 
 def _checked_observations(observations: Any, present: Any) -> tuple[list[np.ndarray], list[np.ndarray]]:

@@ -11,15 +11,18 @@ import numpy as np
 from teamenvs.catalog import TaskLike, load_task
 from teamenvs.common.errors import InputError, check_count, unknown
 from teamenvs.common.files import PathLike
-from teamenvs.data import spreadsheets
 from teamenvs.data.archives import is_archive, read_archive, write_archive
 from teamenvs.data.episodes import Episodes, check_episodes
+from teamenvs.data.spreadsheets import MISSING, column_name, named, quote, unquote, write_sheet
 from teamenvs.data.validation import REWARD, RuleBreach, replay
 from teamenvs.task import NONE, Features, Task
 from teamenvs.task.floats import FloatFeatures
 
 if TYPE_CHECKING:
     from teamenvs.data.sheet import Sheet
+
+_CHOICES = ("action", "intent", "advice", "advised_action")
+_CHOICE_COLUMN = rf"({'|'.join(_CHOICES)})_\d+"
 
 
 def write_episodes(episodes: Episodes, path: PathLike) -> None:
@@ -33,8 +36,6 @@ def write_episodes(episodes: Episodes, path: PathLike) -> None:
     Raises:
         InputError: if two episodes have one id, or the path cannot be written.
     """
-    from teamenvs.data.sheet import named
-
     check_episodes("write_episodes", episodes, needs_steps=False)
     if isinstance(episodes.task, FloatFeatures):
         return write_archive(episodes, episodes.task, path)
@@ -44,14 +45,14 @@ def write_episodes(episodes: Episodes, path: PathLike) -> None:
         raise InputError(f"episode {repeated} appears more than once, and the ids in a file must differ")
     task = episodes.task
     columns = {
-        "episode": named(episodes.row_episodes, [spreadsheets.quote(name) for name in episodes.ids]),
+        "episode": named(episodes.row_episodes, [quote(name) for name in episodes.ids]),
         "step": episodes.row_steps,
     }
     columns |= episodes.named_columns(with_advice=bool((episodes.advice != NONE).any()))
     if isinstance(task, Task) and not task.is_trusted:
         rewards, codes = np.unique(episodes.rewards, return_inverse=True)
         columns[REWARD] = named(codes, [*map(repr, rewards.tolist())])
-    spreadsheets.write_sheet(columns, path)
+    write_sheet(columns, path)
 
 
 def read_episodes(path: PathLike, task: TaskLike | None = None, max_cycles: int | None = None) -> Episodes:
@@ -111,13 +112,9 @@ def read_episodes(path: PathLike, task: TaskLike | None = None, max_cycles: int 
 
 
 def _check_field_names(task: Features) -> None:
-    from teamenvs.data.sheet import column_name
-
     columns = [*map(column_name, task.fields)]
     for field, column in zip(task.fields, columns, strict=True):
-        if columns.count(column) > 1 or re.fullmatch(
-            rf"episode|step|{REWARD}|(action|intent|advice|advised_action)_\d+|", column
-        ):
+        if columns.count(column) > 1 or re.fullmatch(f"episode|step|{REWARD}|{_CHOICE_COLUMN}|", column):
             raise InputError(f"episode files already have a column {column!r}: rename the field {field!r}")
 
 
@@ -129,22 +126,18 @@ def _stated_rewards(sheet: "Sheet") -> np.ndarray:
 
 
 def _check_columns(sheet: "Sheet", task: Task) -> None:
-    from teamenvs.data.sheet import column_name
-
     required = [*map(column_name, task.fields), *(f"action_{agent}" for agent in range(task.num_agents))]
     if missing := [column for column in required if column not in sheet.header]:
         raise InputError(
             f"{sheet.path}, row {sheet.header_row}: no column {', '.join(missing)}, which {task.name} needs. "
             f"Is the file from another task? Its columns are: {', '.join(sheet.header[:30])}"
         )
-    optional = [
-        f"{kind}_{agent}" for kind in ("intent", "advice", "advised_action") for agent in range(task.num_agents)
-    ]
+    optional = [f"{kind}_{agent}" for kind in _CHOICES[1:] for agent in range(task.num_agents)]
     absent = [column for column in optional if column not in sheet.header]
     for column in sheet.header:
         if column in required or column in optional:
             continue
-        if re.fullmatch(r"(action|intent|advice|advised_action)_\d+", column):
+        if re.fullmatch(_CHOICE_COLUMN, column):
             raise InputError(
                 f"{sheet.path}, row {sheet.header_row}, column {column}: {task.name} has only "
                 f"{task.num_agents} agents, numbered from 0. Is the file from another task?"
@@ -155,8 +148,6 @@ def _check_columns(sheet: "Sheet", task: Task) -> None:
 
 def _check_stray_column(sheet: "Sheet", column: str, absent: list[str], task: Task) -> None:
     """A column that we do not know may have the name, or the cells, of an optional one that is `absent`."""
-    from teamenvs.data.sheet import MISSING
-
     cells = {text.lower() for text in sheet.cells(column)} - {*MISSING}
     has_cells = 2 * len(cells & {name.lower() for name in task.intents}) > len(cells)
     has_name = difflib.get_close_matches(column, absent, cutoff=0.7) or any(n.split("_")[0] in column for n in absent)
@@ -188,7 +179,7 @@ def _sort_rows(sheet: "Sheet") -> tuple[tuple[str, ...], np.ndarray]:
         else:
             problem = f"is missing step {expected[row]}; the next it has is {steps[row]}"
         raise sheet.error(row, "step", f"episode {ids[episodes[row]]} {problem}")
-    return tuple(map(spreadsheets.unquote, ids)), offsets
+    return tuple(map(unquote, ids)), offsets
 
 
 def _natural_order(name: str) -> tuple[list[tuple[int, str]], str]:

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from teamenvs.common.arrays import checked_array, checked_indices, checked_numbers
 from teamenvs.common.errors import InputError, check_number
 from teamenvs.data.arrays import columns_of
+from teamenvs.data.spreadsheets import named
 from teamenvs.task import NONE, Features
 from teamenvs.task.floats import FloatFeatures, has_continuous_actions
 
@@ -89,10 +90,7 @@ class Episodes:
             InputError: for arrays that are ragged or do not match, a value that is not finite, a label or an action
                 that is out of range, or neither labels nor `num_intents`.
         """
-        *columns, advice, earned = columns_of(
-            observations, actions, intents, num_intents, rewards, num_actions, present
-        )
-        return cls.unchecked(*columns, advice, earned, advice.copy())
+        return cls.unchecked(*columns_of(observations, actions, intents, num_intents, rewards, num_actions, present))
 
     @classmethod
     def unchecked(cls, *values: Any) -> Self:
@@ -209,8 +207,6 @@ class Episodes:
 
     def named_columns(self, with_advice: bool) -> dict[str, Any]:
         """Return an episode file's columns of states, actions, intents and, if `with_advice`, advice."""
-        from teamenvs.data.sheet import named
-
         task, members = self.task, range(self.task.num_agents)
         columns = {field: named(self.states[:, n], values) for n, (field, values) in enumerate(task.fields.items())}
         for m in members:

@@ -13,10 +13,10 @@ from teamenvs.common.rng import EPISODE, STEP
 from teamenvs.common.threads import in_threads
 from teamenvs.data.episodes import Episodes
 from teamenvs.data.rollout import CHOICES, EPISODE_BYTES, Bill, Progress, Rows, skipped_steps_error
-from teamenvs.data.sharing import Share, batch_size, is_thread_safe, play_shares, shares_of
+from teamenvs.data.sharing import Share, batch_for, is_thread_safe, play_shares, shares_of
 from teamenvs.envs.adapters import adapter_of
 from teamenvs.envs.external import ExternalEnv, foreign_env_error
-from teamenvs.envs.vector import VecEnv, make_vec
+from teamenvs.envs.vector import VecEnv
 from teamenvs.envs.world import World
 from teamenvs.task.external import ExternalTask
 from teamenvs.teams import Team, check_team
@@ -67,7 +67,7 @@ def play(
         with task.opened() as opened:
             return play(ExternalEnv(opened, task), team, count, seed, progress)
     if not (hasattr(env, "unwrapped") or adapter_of(env)):
-        env = make_vec(task, batch_size(task, count))
+        env = batch_for(task, count)
         env.world.is_private = is_thread_safe(team)
     if not (adapter := adapter_of(env)):
         raise foreign_env_error("record takes a task, or", env)

@@ -30,9 +30,9 @@ class Share(NamedTuple):
     episodes: range
 
 
-def batch_size(task: TaskLike, episodes: int) -> int:
-    """How many envs should play so many episodes: fewer where observations are large."""
-    return max(min(episodes, BATCH_SIZE, _BATCH_BYTES // bytes_per_env(load_task(task))), 1)
+def batch_for(task: TaskLike, episodes: int) -> VecEnv:
+    """Return a batch to play so many episodes in. It is smaller where observations are large."""
+    return VecEnv(task, max(min(episodes, BATCH_SIZE, _BATCH_BYTES // bytes_per_env(load_task(task))), 1))
 
 
 def is_thread_safe(team: Any) -> bool:

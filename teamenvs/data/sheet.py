@@ -3,7 +3,6 @@
 import io
 import itertools
 import re
-import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,10 +11,9 @@ import pandas as pd
 from teamenvs.common.errors import InputError, unknown
 from teamenvs.common.files import BYTES_PER_CHARACTER, PathLike, read_text
 from teamenvs.common.limits import check_memory
+from teamenvs.data.spreadsheets import MISSING, column_name, folded
 from teamenvs.task import NONE
 
-# Missing values, in lower case, as R, pandas, databases and spreadsheets write them.
-MISSING = ("", "na", "nan", "<na>", "n/a", "#n/a", "none", "null")
 _COUNT = re.compile(r"([0-9]{1,9})([.,]0*)?")
 _SAVE_AS = "save it as UTF-8, and a workbook as CSV"
 _LINE = re.compile(r".*\n?")
@@ -102,9 +100,9 @@ class Sheet:
     def codes(self, column: str, kind: str, valid: Sequence[str]) -> np.ndarray:
         """Return each row's index [R] in `valid`, whatever the letter case, or -1 for a missing value."""
         names, rows = self.texts(column)
-        known = dict.fromkeys(MISSING, NONE) | {_folded(name): index for index, name in enumerate(valid)}
+        known = dict.fromkeys(MISSING, NONE) | {folded(name): index for index, name in enumerate(valid)}
         whole = {name: count[1] for name in names if (count := _COUNT.fullmatch(name))}  # 3.0 may mean "3".
-        found = [known.get(_folded(name), known.get(whole.get(name, _folded(name)), NONE - 1)) for name in names]
+        found = [known.get(folded(name), known.get(whole.get(name, folded(name)), NONE - 1)) for name in names]
         codes = np.array(found, np.int16)[rows]
         if len(bad := np.flatnonzero(codes < NONE)):
             raise self.error(bad[0], column, unknown(kind, names[rows[bad[0]]], valid))
@@ -154,22 +152,7 @@ class Sheet:
         )
 
 
-def column_name(text: str) -> str:
-    """Read "Intent 0" as intent_0."""
-    return "_".join(_folded(text).split())
-
-
-def _folded(text: str) -> str:
-    """Ignore letter case, and whether accents are stored apart from their letters, as macOS may store them."""
-    return unicodedata.normalize("NFC", text).lower()
-
-
 def _distinct_texts(column: pd.Series) -> tuple[list[str], np.ndarray]:
     # A cell that a short row lacks has code -1, which finds the blank at the end.
     names = [name.strip() for name in column.cat.categories] + [""]
     return names, column.cat.codes.to_numpy().astype(np.int32) % len(names)
-
-
-def named(codes: np.ndarray, names: Sequence[str]) -> pd.Categorical:
-    """Make a column of names from their indices, blank for -1."""
-    return pd.Categorical.from_codes(codes, list(names))

@@ -1,8 +1,9 @@
-"""Writing CSV files, and keeping users' text from being run as a formula when one opens in a spreadsheet."""
+"""Names as spreadsheets hold them, and writing CSV files in which users' text is never run as a formula."""
 
 import gzip
 import re
-from collections.abc import Callable, Mapping
+import unicodedata
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -10,6 +11,8 @@ import numpy as np
 
 from teamenvs.common.files import PathLike, is_gzipped, replacing
 
+# Missing values, in lower case, as R, pandas, databases and spreadsheets write them.
+MISSING = ("", "na", "nan", "<na>", "n/a", "#n/a", "none", "null")
 # Leading apostrophes belong to the pattern, so that `unquote` undoes `quote` for any text.
 _FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
 _PART = 1 << 24  # Bytes that are written at once.
@@ -22,6 +25,23 @@ def quote(text: str) -> str:
 
 def unquote(text: str) -> str:
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+
+
+def column_name(text: str) -> str:
+    """Read "Intent 0" as intent_0."""
+    return "_".join(folded(text).split())
+
+
+def folded(text: str) -> str:
+    """Ignore letter case, and whether accents are stored apart from their letters, as macOS may store them."""
+    return unicodedata.normalize("NFC", text).lower()
+
+
+def named(codes: np.ndarray, names: Sequence[str]) -> Any:
+    """Make a column of names from their indices, blank for -1."""
+    import pandas as pd
+
+    return pd.Categorical.from_codes(codes, list(names))
 
 
 def write_sheet(columns: Mapping[str, Any], path: PathLike) -> None:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from teamenvs.common.errors import check_count
-from teamenvs.common.jit import bound, copy_state, kernel, subkernel, unsigned
+from teamenvs.common.jit import bound, copy_into, copy_state, kernel, subkernel, unsigned
 from teamenvs.common.rng import EPISODE, STEP, Purpose, pick, uniform
 from teamenvs.envs.world import World
 from teamenvs.task import Task
@@ -29,7 +29,7 @@ class TaskWorld(World):
         super().__init__(task, np.zeros((size, len(task.fields)), np.int16), max_cycles, restarts)
         self.step_limit = sys.maxsize  # Truncates as `max_cycles` does, but agents do not see it coming.
         self.is_private = False  # Its player keeps no observations, and reads no final ones.
-        self.held = _NO_SLOTS
+        self.held = _NO_SLOTS  # Restarted slots whose next step is void: it pays 0, and they begin again.
         starts, chances = task.starts()
         self._starts = np.array(starts, np.int16)
         self._start_bounds = np.cumsum(chances)[:-1] / np.sum(chances)
@@ -61,10 +61,6 @@ class TaskWorld(World):
         self._after_reset()
         return obs, masks
 
-    def hold(self, slots: np.ndarray) -> None:
-        """Make the next step void in `slots[M]`, which have just restarted: it pays 0, and they begin again."""
-        self.held = slots
-
     def step(self) -> tuple[np.ndarray, np.ndarray, int]:
         """Play `last.actions`, which must be valid. Return fresh obs, masks, and how many episodes ended."""
         task, rng, last = self.task, self.rng, self.last
@@ -90,7 +86,7 @@ class TaskWorld(World):
             return obs
         obs = np.empty(self._obs_shape, np.float32)
         self._write_observations(obs, masks)
-        _stamp_all(obs, *self._columns, self.rng.clock, self.max_cycles)
+        _stamp(obs, *self._columns, self.steps, self.max_cycles)
         return obs
 
     def _zeroed_obs(self) -> np.ndarray:
@@ -141,9 +137,7 @@ class TaskWorld(World):
 
     def encode(self, states: np.ndarray, steps: np.ndarray) -> np.ndarray:
         """Return `states[M, F]` as a critic reads them: each field one-hot or as flags, then the time left."""
-        rows, encoded = np.arange(len(states)), np.zeros((len(states), self.state_size), np.float32)
-        self._encoding.write(rows, states, encoded)
-        _encode_time(rows, steps.copy(), self.max_cycles, encoded)
+        _encode_time(np.arange(len(states)), steps.copy(), self.max_cycles, encoded := self._encoding(states, 1))
         return encoded
 
 
@@ -160,7 +154,7 @@ def _time_left(step: int, max_cycles: int) -> float:
     return max(max_cycles - step, 0) * (1 / max_cycles)
 
 
-@subkernel
+@kernel
 def _stamp(obs: np.ndarray, agent_column: int, time_column: int, steps: np.ndarray, max_cycles: int) -> None:
     """Write the `agent` and `time_left` blocks."""
     for agent in range(obs.shape[1]):
@@ -168,11 +162,6 @@ def _stamp(obs: np.ndarray, agent_column: int, time_column: int, steps: np.ndarr
         for slot in range(len(obs)):
             obs[slot, agent, own_column] = 1
             obs[slot, agent, unsigned(time_column)] = _time_left(steps[slot], max_cycles)
-
-
-@kernel
-def _stamp_all(obs: np.ndarray, agent_column: int, time_column: int, clock: np.ndarray, max_cycles: int) -> None:
-    _stamp(obs, agent_column, time_column, clock[:, STEP], max_cycles)
 
 
 @kernel
@@ -220,12 +209,6 @@ def _draw_outcomes(
         copy_state(successors[slot, outcome], next_states[slot])
 
 
-@subkernel
-def _copy(source: np.ndarray, target: np.ndarray) -> None:
-    for index in range(source.size):
-        target.flat[index] = source.flat[index]
-
-
 @kernel
 def _advance(
     restarts: bool, starts: np.ndarray, start_bounds: np.ndarray,
@@ -240,14 +223,14 @@ def _advance(
     Several short passes are faster than one that holds all these arrays at once.
     """
     if chances.shape[1] == 1:
-        _copy(successors, next_states)
-        _copy(outcome_rewards, rewards)
-        _copy(finished, terminated)
+        copy_into(successors, next_states)
+        copy_into(outcome_rewards, rewards)
+        copy_into(finished, terminated)
     else:
         _draw_outcomes(key, clock, successors, chances, outcome_rewards, finished, next_states, rewards, terminated)
-    _copy(clock, last_clock)
-    _copy(states, last_states)
-    _copy(next_states, states)
+    copy_into(clock, last_clock)
+    copy_into(states, last_states)
+    copy_into(next_states, states)
     ended = 0
     for slot in range(len(states)):
         clock[slot, STEP] = step = clock[slot, STEP] + 1

@@ -8,7 +8,7 @@ from pettingzoo import AECEnv
 from pettingzoo.utils import BaseParallelWrapper
 
 from teamenvs.common.arrays import checked_indices
-from teamenvs.common.errors import FixedSettings, InputError, check_count
+from teamenvs.common.errors import FixedSettings, InputError
 from teamenvs.envs.adapters import adapter_of
 from teamenvs.envs.base import BaseEnv
 from teamenvs.envs.external import foreign_env_error
@@ -66,15 +66,7 @@ class Wrapper(FixedSettings, BaseParallelWrapper):
         return name == "render_mode" or name in _fixed_inside(self.env)
 
     agents: Any = property(attrgetter("env.agents"), doc="The agents that are still playing, in a single env.")
-
-    @property
-    def max_cycles(self) -> int:
-        """The step at which an episode is truncated. Setting it reaches the bare env."""
-        return self.world.max_cycles
-
-    @max_cycles.setter
-    def max_cycles(self, steps: int) -> None:
-        self.world.max_cycles = check_count("max_cycles", steps)
+    max_cycles = BaseEnv.max_cycles
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, Any]:
         """Reset the env inside with `seed` and `options`, call `after_reset`, and return observations and infos."""

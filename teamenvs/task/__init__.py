@@ -8,6 +8,7 @@ O outcomes, D observation size. A state is an int16 vector [F]; actions and inte
 
 from teamenvs.task.features import Context as Context
 from teamenvs.task.features import Features as Features
+from teamenvs.task.features import implements as implements
 from teamenvs.task.fingerprint import Fingerprint as Fingerprint
 from teamenvs.task.rules import Outcomes as Outcomes
 from teamenvs.task.rules import Task as Task

@@ -20,13 +20,15 @@ class StateEncoding:
         """Fill `rows[M]` of zeroed `encoded[N, size or more]` from the same rows of valid `states[N, F]`."""
         _encode(rows, states, self._starts, self._one_hot, encoded)
 
+    def __call__(self, states: np.ndarray, spare: int = 0) -> np.ndarray:
+        """Return valid `states[N, F]` as float32 [N, size + spare]."""
+        self.write(np.arange(len(states)), states, encoded := np.zeros((len(states), self.size + spare), np.float32))
+        return encoded
+
 
 def encoded_states(task: Features, states: np.ndarray) -> np.ndarray:
     """Return `states[N, F]` as float32 [N, size]."""
-    encoding = StateEncoding(task)
-    encoded = np.zeros((len(states), encoding.size), np.float32)
-    encoding.write(np.arange(len(states)), task.checked_states(states), encoded)
-    return encoded
+    return StateEncoding(task)(task.checked_states(states))
 
 
 @kernel

@@ -60,11 +60,9 @@ class ExternalTask(FloatFeatures):
         reward: Callable[[Mapping[Any, float]], float] | None = None,
         name: str | None = None,
     ) -> None:
-        optional = {"features": features, "available": available, "reward": reward}
-        for argument, function in (
-            {"make_env": make_env} | {k: v for k, v in optional.items() if v is not None}
-        ).items():
-            if not callable(function):
+        functions = {"make_env": make_env, "features": features, "available": available, "reward": reward}
+        for argument, function in functions.items():
+            if not callable(function) and (function is not None or argument == "make_env"):
                 raise InputError(f"{argument} must be a function, not {type(function).__name__}")
         if available and intents is None:
             raise InputError("available says which intents can be held, so it needs intents")

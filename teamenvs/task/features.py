@@ -152,3 +152,8 @@ class Features(TeamSpec):
     def impossible_states(self, states: np.ndarray) -> np.ndarray:
         """Return which of `states[N, F]` have fields that contradict each other [N]."""
         return np.zeros(len(checked_array("states", states, ("N", "F"))), bool)
+
+
+def implements(task: Features, *methods: str) -> bool:
+    """Whether a task has all these optional methods."""
+    return all(getattr(type(task), name) is not getattr(Features, name) for name in methods)

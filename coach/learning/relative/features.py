@@ -97,12 +97,6 @@ def guessed_visits(before: TargetFeatures, after: TargetFeatures) -> np.ndarray:
     return np.where(is_behind.any(axis=2), np.where(is_behind, before.distances, np.inf).argmin(axis=2), NONE)
 
 
-def describes_targets(task: Features) -> bool:
-    """Whether a task has all that `TargetFeatures` reads."""
-    names = "describe_subtasks", "distances", "distances_after", "attempts"
-    return all(getattr(type(task), name) is not getattr(Features, name) for name in names)
-
-
 def _shaped(task: Features, name: str, values: Any, shape: tuple[int, ...]) -> np.ndarray:
     """Kernels only compare these values, or clip them, so their shape is all that needs a check."""
     shaped = np.empty(shape, np.int32)

@@ -17,7 +17,7 @@ from coach.learning.keys import multiplier
 from coach.learning.networks import Array, Shapes, Weights, layer, linear, log_softmax, unflattened
 from coach.values.actions.inputs import Inputs, legal_actions
 from coach.values.interface import View
-from teamenvs import ExternalTask, Task
+from teamenvs import ExternalTask, InputError, Task
 from teamenvs.common.cache import Recomputes
 from teamenvs.task import NONE
 
@@ -57,8 +57,12 @@ def as_advice(messages: np.ndarray, members: int, actions: int) -> np.ndarray:
     return np.where(messages[:, None] // actions == np.arange(members), messages[:, None] % actions, NONE)
 
 
+def limit_error(limit: str) -> InputError:
+    return InputError(f"the critic of actions cannot value a {limit}: an action is right only in its own state")
+
+
 class ActionCritic(Recomputes):
-    """What `coach.train` found for advice about actions. It addresses one member at a time, and never changes.
+    """What `coach.train` found for advice about actions. It addresses one member at a time.
 
     Args:
         task: the task that it was trained in.
@@ -77,15 +81,12 @@ class ActionCritic(Recomputes):
 
     def entries(self) -> dict[str, Any]:
         """Return what a model file holds of it."""
-        return {**self._arrays, "critic_settings": json.dumps(self._settings)}
+        return {**self._arrays, "critic_settings": json.dumps(self._settings | {"is_silent": self.is_silent})}
 
     @classmethod
     def from_entries(cls, task: Task | ExternalTask, entries: Mapping[str, np.ndarray]) -> Self:
         arrays = {name: entries[name] for name in ("columns", "members", "worths")}
         return cls(task, json.loads(str(entries["critic_settings"])), arrays)
-
-    def silenced(self) -> Self:
-        return type(self)(self._task, self._settings | {"is_silent": True}, self._arrays)
 
     def gains(self, states: np.ndarray, steps_left: np.ndarray) -> np.ndarray:
         """Return what each action [N, A, K] would gain in `states[N, F]`, if the member played it."""
@@ -102,9 +103,8 @@ class ActionCritic(Recomputes):
         gains = gains * acceptance
         rows, members = np.arange(len(states)), gains.argmax(axis=1)
         best = gains[rows, members]
-        return np.where(best > 0, members * len(self._task.actions) + actions[rows, members], NONE), (
-            best - self._settings["margin"]
-        ).clip(0)
+        messages = np.where(best > 0, members * len(self._task.actions) + actions[rows, members], NONE)
+        return messages, (best - self._settings["margin"]).clip(0)
 
     def best_advice(self, task: Any, view: View, acceptance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the best `advice[N, A]`, whether or not it pays, and its `gain[N]` over silence."""
@@ -134,7 +134,5 @@ class ActionCritic(Recomputes):
     @cached_property
     def _memo(self) -> tuple[np.ndarray, np.ndarray]:
         members = (self._task.num_agents,)
-        entry = np.dtype(
-            [("key", np.int64), ("gains", np.float64, members), ("actions", np.int16, members)], align=True
-        )
+        entry = np.dtype([("key", "i8"), ("gains", "f8", members), ("actions", "i2", members)], align=True)
         return np.array([*map(multiplier, range(len(self._task.fields) + 1))]), np.zeros(2**_MEMO_BITS, entry)

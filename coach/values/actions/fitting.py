@@ -140,14 +140,9 @@ class ActionFitter:
 
     def _iterate(self, real: Steps, done: float) -> None:
         bonuses = self._bonus * max(1 - done / GUIDED, 0) / (self._event_rates + RARE)
-        price = self.price(done) + self._margin
-        conditions = Conditions(
-            price,
-            self.acceptance,
-            EXPLORATION * (1 - 0.7 * done),
-            TEMPERATURE * max(1 - done, 0.1) * self._networks.worths.unit,
-            bonuses,
-        )
+        price, exploration = self.price(done) + self._margin, EXPLORATION * (1 - 0.7 * done)
+        temperature = TEMPERATURE * max(1 - done, 0.1) * self._networks.worths.unit
+        conditions = Conditions(price, self.acceptance, exploration, temperature, bonuses)
         lessons = in_threads(lambda rollouts: rollouts.lesson(real, conditions), self._rollouts)
         lesson = Lesson(*map(np.concatenate, zip(*lessons, strict=True)))
         self._event_rates += 0.2 * (lesson.events.mean(axis=0) - self._event_rates)

@@ -130,14 +130,9 @@ class LearnedRules:
 
     def branch(self, states: np.ndarray, inputs: np.ndarray, actions: np.ndarray, rng: np.random.Generator) -> Branches:
         """One draw decides all the changes of a state, so that those of one event come together."""
-        outputs, count = (
-            self._outputs(self._optimizer.averaged, self._torch.from_numpy(inputs), actions),
-            len(self._spread),
-        )
-        changes, probs = (
-            outputs[..., :count].numpy() * self._spread + self._mean,
-            outputs[..., count:].sigmoid().numpy(),
-        )
+        outputs = self._outputs(self._optimizer.averaged, self._torch.from_numpy(inputs), actions)
+        sizes, logits = outputs.tensor_split([len(self._spread)], -1)
+        changes, probs = sizes.numpy() * self._spread + self._mean, logits.sigmoid().numpy()
         changes[..., self._gated] *= probs[..., :-1] > rng.random((len(states), 1, 1))
         columns, whole = self._inputs.columns, self._moving[self._whole]
         after = states[:, None].repeat(actions.shape[1], axis=1)

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from coach.learning.networks import Shapes, initial_weights, layer, linear, relu
-from teamenvs import Features, Task
+from coach.learning.networks import initial_weights, layer, linear, relu
+from teamenvs import Task
 from teamenvs.tabular import joint_choices
+from teamenvs.task import implements
 from teamenvs.task.encoding import StateEncoding
 
 _LAYERS, _WIDTHS = ("first", "second", "terms"), (128, 64)
@@ -25,7 +26,7 @@ class ValueNetwork:
     def __init__(self, task: Task) -> None:
         members, intents = task.num_agents, len(task.intents)
         self._task, self._encoding = task, StateEncoding(task)
-        self._has_distances = type(task).distances is not Features.distances
+        self._has_distances = implements(task, "distances")
         self._size = self._encoding.size + members * intents * self._has_distances
         own = np.eye(intents)[joint_choices(intents, members)].reshape(intents**members, -1)
         terms = np.ones((len(own), 1)), _OWN_SCALE * own, _JOINT_SCALE * np.eye(len(own))
@@ -33,9 +34,7 @@ class ValueNetwork:
         self._terms = np.hstack(terms, dtype=np.float32)
 
         sizes = self._size, *_WIDTHS, self._terms.shape[1]
-        shapes: Shapes = {}
-        for number, name in enumerate(_LAYERS):
-            shapes |= layer(name, sizes[number], sizes[number + 1])
+        shapes = {key: shape for each in map(layer, _LAYERS, sizes, sizes[1:]) for key, shape in each.items()}
         weights = initial_weights(shapes, np.random.default_rng(0))
         weights["first_weight"] *= 2  # Most inputs are 0.
         weights["terms_weight"] *= 0
@@ -49,8 +48,7 @@ class ValueNetwork:
 
     def inputs(self, states: np.ndarray) -> np.ndarray:
         """Return what the network reads [N, I] of `states[N, F]`."""
-        inputs = np.zeros((len(states), self._size), np.float32)
-        self._encoding.write(np.arange(len(states)), states, inputs)
+        inputs = self._encoding(states, self._size - self._encoding.size)
         if self._has_distances:
             distances = np.reshape(self._task.distances(states), (len(states), -1))
             inputs[:, self._encoding.size :] = _NEAR / (_NEAR + np.maximum(distances, 0))

@@ -2,25 +2,21 @@
 
 import numpy as np
 
-from coach.learning.behaviour import Behaviour, checked_dynamics
+from coach.learning.behaviour import checked_dynamics
 from coach.learning.beliefs import TIE
 from coach.values.fitted.training import DISCOUNT, KEPT, Fit, fit_values
 from coach.values.interface import Values, View
 from coach.values.offers import best_offer
 from teamenvs import TeamSpec
-from teamenvs.common.cache import Recent, per_object
+from teamenvs.common.cache import recent_per_object
 from teamenvs.task import NONE
 
 MOST_OFFERS = 1024  # The network values every joint intent, and every way to advise some of the members is tried.
+_fits = recent_per_object(16)
 
 
 def has_few_offers(task: TeamSpec) -> bool:
     return (len(task.intents) + 1) ** task.num_agents <= MOST_OFFERS
-
-
-@per_object
-def _fits(model: Behaviour) -> Recent[Fit]:
-    return Recent(16)
 
 
 class FittedValues(Values):

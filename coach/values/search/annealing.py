@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from coach.values.search.schedule import Objective, Problem, Schedule, build, problem_of
-from teamenvs.common.jit import kernel, subkernel
+from teamenvs.common.jit import copy_into, kernel, subkernel
 from teamenvs.common.rng import uniform
 from teamenvs.task import NONE
 
@@ -28,12 +28,6 @@ def _move(order: np.ndarray, source: int, target: int) -> None:
     for index in range(source, target, step):
         order[index] = order[index + step]
     order[target] = moved
-
-
-@subkernel
-def _copy(source: np.ndarray, target: np.ndarray) -> None:
-    for index in range(source.shape[1]):
-        target[ORDER, index], target[SPARED, index] = source[ORDER, index], source[SPARED, index]
 
 
 @subkernel
@@ -97,19 +91,17 @@ def anneal(
         moves, worth = efforts[env] * (left - held), -5 * objective.step_reward  # Where time costs, a few steps of it.
         for subtask in best[ORDER, :left]:
             worth += abs(problem.pays[subtask]) / left
-        _copy(best, current)
+        copy_into(best, current)
         schedule.crews[:] = 0  # A move may read a crew that was never picked, and must not get another episode's.
         best_score = score = _score(problem, objective, clock, best, left, schedule)
         for move in range(moves):
-            _copy(current, trial)
+            copy_into(current, trial)
             _mutate(problem, schedule, trial, held, left, move, clock)
-            found, temperature = (
-                _score(problem, objective, clock, trial, left, schedule),
-                heat * worth * (1 - move / moves),
-            )
+            found = _score(problem, objective, clock, trial, left, schedule)
+            temperature = heat * worth * (1 - move / moves)
             if found >= score + temperature * math.log(1 - uniform(clock, move, 0, _ACCEPT, 0)):  # Metropolis' rule.
                 score = found
-                _copy(trial, current)
+                copy_into(trial, current)
                 if found > best_score + 1e-9:
                     best_score = found
-                    _copy(trial, best)
+                    copy_into(trial, best)

@@ -8,7 +8,7 @@ from teamenvs import Features, InputError, Subtasks
 from teamenvs.common.arrays import checked_numbers
 from teamenvs.common.errors import check_number
 from teamenvs.common.threads import is_built_in
-from teamenvs.task import NONE
+from teamenvs.task import NONE, implements
 
 _AXES = {"approach": "NAX", "onward": "NAXX", "holds": "NA"}  # The others are [N, X].
 _INDICES = ("holds", "carry_intent", "same_as")
@@ -37,10 +37,6 @@ class Described(NamedTuple):
         return np.where(self.holds == NONE, subtasks, held)
 
 
-def describes_subtasks(task: Features) -> bool:
-    return type(task).describe_subtasks is not Features.describe_subtasks
-
-
 def described(task: Features, states: np.ndarray) -> Described:
     """Return the sub-tasks of `states[N, F]`, in a form that kernels can trust."""
     given = task.describe_subtasks(states)
@@ -59,7 +55,7 @@ def described(task: Features, states: np.ndarray) -> Described:
 def distances_after(task: Features, states: np.ndarray) -> np.ndarray:
     """Return the task's `distances_after` [N, A, K, X]; with no actions, if it has none."""
     shape = len(states), task.num_agents, len(task.actions), len(task.intents)
-    if type(task).distances_after is Features.distances_after:
+    if not implements(task, "distances_after"):
         return np.empty((*shape[:2], 0, shape[3]), np.float32)
     if is_built_in(task) and is_built_in(task.distances_after):
         return task.distances_after(states).astype(np.float32, "C")

@@ -11,7 +11,7 @@ from coach.values.search.schedule import Objective, Problem, empty_schedule
 from coach.values.search.subtasks import described, distances_after
 from coach.values.search.timing import Members, empty_forecast, weigh
 from teamenvs import Features
-from teamenvs.common.cache import Recent, per_object
+from teamenvs.common.cache import recent_per_object
 from teamenvs.task import NONE
 from teamenvs.task.rules import GeneratedTask
 
@@ -24,11 +24,7 @@ _SURELY_ON_COURSE = 0.98  # Where a member who was wrongly left alone cannot soo
 _CAUTIONS = (1.0, 0.5, 0.7, 1.4, 0.35, 0.6, 0.85, 0.42, 2.0, 0.25, 1.2)  # Each variant's factor on what waiting costs.
 _MANY_SUBTASKS = 24
 _ROUNDING = 1e-6
-
-
-@per_object
-def _openings(model: Behaviour) -> Recent[np.ndarray]:
-    return Recent(64)
+_openings = recent_per_object(64)
 
 
 def _is_limited(settings: Settings) -> bool:

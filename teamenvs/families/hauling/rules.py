@@ -168,11 +168,8 @@ def write_observations(
     for agent in range(2):
         own, teammates = held_status(agent, joint), held_status(1 - agent, joint)
         for env in range(len(states)):
-            seen, cell, other = (
-                obs[env, agent],
-                unsigned(states[env, agent]),
-                unsigned(states[env, unsigned(1 - agent)]),
-            )
+            seen = obs[env, agent]
+            cell, other = unsigned(states[env, agent]), unsigned(states[env, unsigned(1 - agent)])
             row, column = cells[cell, ROW], cells[cell, COLUMN]
             seen[unsigned(row)] = seen[unsigned(column_at + column)] = 1
             down, right = unsigned(cells[other, ROW] - row + 1), unsigned(cells[other, COLUMN] - column + 1)

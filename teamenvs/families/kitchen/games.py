@@ -19,6 +19,7 @@ COLUMNS = ("layout_name", "workerid_num", "cur_gameloop", "state", "joint_action
 STUDY_NAMES = {"random0": "forced_coordination", "random3": "counter_circuit"}
 _STUDY_REWARD = 5  # For a soup.
 _LONGEST_CELL = 100_000  # Characters. A state of the largest kitchen has far fewer.
+_UNREADABLE = SyntaxError, ValueError, TypeError, LookupError, AttributeError, RecursionError, MemoryError
 _DIRECTIONS = {(x, y): action for action, (y, x) in enumerate(rules.OFFSETS)}
 _MOVES = _DIRECTIONS | {(0, 0): rules.STAY}
 _ITEMS = {name: item for item, name in enumerate(rules.ITEMS) if item != rules.NOTHING}
@@ -73,19 +74,9 @@ class _GameReader:
             for step, cell in enumerate(rows[column].tolist()):
                 try:
                     found.append(parse(_literal(cell)))
-                except (
-                    SyntaxError,
-                    ValueError,
-                    TypeError,
-                    LookupError,
-                    AttributeError,
-                    RecursionError,
-                    MemoryError,
-                ) as error:
-                    why = (
-                        error if isinstance(error, InputError) else f"{reprlib.repr(cell)} is not as the study logs it"
-                    )
-                    raise fault(step, f"cannot read {column}: {why}") from None
+                except _UNREADABLE as error:
+                    why = f"{reprlib.repr(cell)} is not as the study logs it"
+                    raise fault(step, f"cannot read {column}: {error if type(error) is InputError else why}") from None
             return np.array(found)
 
         task, steps, stated = self._task, rows["cur_gameloop"].to_numpy(), rows["reward"].to_numpy()

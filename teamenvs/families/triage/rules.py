@@ -33,11 +33,8 @@ def write_outcomes(
         chances[env, 0], rewards[env, 0], finished[env, 0] = 1, 0, True
         if condition == CLOSED:
             continue
-        change, reward, consulted = (
-            changes[first, second, condition],
-            payoffs[first, second, condition],
-            consults[first, second],
-        )
+        change, reward = changes[first, second, condition], payoffs[first, second, condition]
+        consulted = consults[first, second]
         chances[env, 0], rewards[env, 0] = change[CLOSED], reward
         outcome = 1
         for after in range(CLOSED):

@@ -204,7 +204,7 @@ def test_a_model_of_another_task_is_refused(tmp_path):
 @pytest.mark.parametrize("read", [open_study, read_results])
 @pytest.mark.parametrize(
     ("damage", "message"),
-    [("PRAGMA user_version = 4", "schema version 4.*upgrade"), ("PRAGMA application_id = 0", "not a teamcoach study")],
+    [("PRAGMA user_version = 4", "format version 4.*upgrade"), ("PRAGMA application_id = 0", "not a teamcoach study")],
 )
 def test_a_newer_or_foreign_database_is_refused(tmp_path, collection, read, damage, message):
     with closing(sqlite3.connect(tmp_path / "collection.sqlite")) as database:
