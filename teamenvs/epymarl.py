@@ -1,7 +1,7 @@
 """A whole team as one Gymnasium env, in the form that EPyMARL's `gymma` wrapper takes."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 import gymnasium
 import numpy as np
@@ -10,7 +10,7 @@ from gymnasium import spaces
 from teamenvs.catalog import TaskLike
 from teamenvs.common.errors import InputError
 from teamenvs.envs.parallel import TeamEnv
-from teamenvs.envs.renderer import RENDER_MODES, Renderer
+from teamenvs.envs.renderer import Renderer
 from teamenvs.rungs import ladder
 
 __all__ = ["TupleEnv"]
@@ -30,10 +30,7 @@ class TupleEnv(gymnasium.Env):
         n_agents: A.
     """
 
-    metadata: ClassVar[dict[str, Any]] = {  # type: ignore[misc]
-        "render_modes": list(RENDER_MODES),
-        "render_fps": Renderer.FRAMES_PER_SECOND,
-    }
+    metadata = Renderer.metadata()
 
     def __init__(self, task: TaskLike | Any, render_mode: str | None = None) -> None:
         given: Any = task

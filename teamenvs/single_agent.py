@@ -11,7 +11,7 @@ from gymnasium.vector.utils import batch_space
 from teamenvs.common.arrays import as_array
 from teamenvs.common.errors import InputError, check_choice, check_count
 from teamenvs.common.rng import STEP
-from teamenvs.envs.renderer import RENDER_MODES, Renderer
+from teamenvs.envs.renderer import Renderer
 from teamenvs.task import NONE
 
 _BATCH_RENDER_MODES = ("rgb_array", "ansi")
@@ -28,7 +28,7 @@ class SingleAgentEnv(gymnasium.Env):
         InputError: for any other env.
     """
 
-    metadata = {"render_modes": list(RENDER_MODES), "render_fps": Renderer.FRAMES_PER_SECOND}  # noqa: RUF012
+    metadata = Renderer.metadata()
 
     def __init__(self, env: Any) -> None:
         self._agent = _only_agent(env, batched=False)
@@ -71,11 +71,7 @@ class SingleAgentVectorEnv(VectorEnv):
         InputError: for any other env.
     """
 
-    metadata = {  # noqa: RUF012
-        "autoreset_mode": AutoresetMode.NEXT_STEP,
-        "render_modes": list(_BATCH_RENDER_MODES),
-        "render_fps": Renderer.FRAMES_PER_SECOND,
-    }
+    metadata = Renderer.metadata(_BATCH_RENDER_MODES, autoreset_mode=AutoresetMode.NEXT_STEP)
 
     def __init__(self, batch: Any, render_mode: str | None = None, max_episode_steps: int | None = None) -> None:
         agent = _only_agent(batch, batched=True)

@@ -147,13 +147,11 @@ def _print_summary(summary: dict[str, Any]) -> None:
     print(f"{summary['title']}: {summary['participants']} {who} began, {summary['completed']} completed")
     for name, task in summary["tasks"].items():
         print()
-        print_table(
-            [f"{name}, mean (SD)", "assigned", "finished", "score", "interventions"],
-            [
-                [group, str(summary["assigned"][group]), str(row["score"]["n"]), *map(_spread, row.values())]
-                for group, row in task["groups"].items()
-            ],
-        )
+        rows = [
+            [group, str(summary["assigned"][group]), str(row["score"]["n"]), *map(_spread, row.values())]
+            for group, row in task["groups"].items()
+        ]
+        print_table([f"{name}, mean (SD)", "assigned", "finished", "score", "interventions"], rows)
         if test := task["test"]:
             low, high = test["ci95"]
             print(
@@ -166,13 +164,8 @@ def _print_summary(summary: dict[str, Any]) -> None:
             print(f"Left out: {task['left_out']} who have not finished this task's trials.")
     if statements := summary["statements"]:
         print()
-        print_table(
-            ["rating 1-5, mean (SD)", *summary["groups"]],
-            [
-                [key, *(_rating(entry["groups"].get(group)) for group in summary["groups"])]
-                for key, entry in statements.items()
-            ],
-        )
+        rows = [[key, *map(_rating, map(each["groups"].get, summary["groups"]))] for key, each in statements.items()]
+        print_table(["rating 1-5, mean (SD)", *summary["groups"]], rows)
         for key, entry in statements.items():
             if " (wording " in key:
                 print(f"{key}: {entry['text']}")

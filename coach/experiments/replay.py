@@ -1,7 +1,5 @@
 """An episode as an animated GIF, beside what the coach believed, advised and expected."""
 
-from typing import NamedTuple
-
 import numpy as np
 from PIL import Image
 
@@ -18,12 +16,6 @@ from teamenvs.data.episodes import check_one_episode
 from teamenvs.task import NONE, with_rules
 
 _STEP_MS, _PAUSE_MS = 250, 1800
-
-
-class _Explanation(NamedTuple):
-    beliefs: np.ndarray  # [R, A, X], before advice
-    advice: np.ndarray  # [R, A]: what this coach would say, whatever was said
-    gains: np.ndarray  # [R]
 
 
 def save_replay(
@@ -65,8 +57,8 @@ def save_replay(
     write_gif(path, map(frame, rows), durations, samples)
 
 
-def _explain(episode: Episodes, model: coach.Model, strategy: Strategy | None, p_accept: PAccept) -> _Explanation:
-    """Take a coach through the episode as in play, but let it say what was recorded."""
+def _explain(episode: Episodes, model: coach.Model, strategy: Strategy | None, p_accept: PAccept) -> coach.Decision:
+    """Take a coach through the episode as in play, but let it say what was recorded. Return each row's decision."""
     world = World(episode.task, episode.states[:1].copy(), max(episode.task.horizon, len(episode.states) - 1), False)
     watcher, steps = make_coach(world, model, strategy, p_accept=p_accept), []
     world.rng.start(1)
@@ -77,18 +69,18 @@ def _explain(episode: Episodes, model: coach.Model, strategy: Strategy | None, p
         watcher.see()
         steps.append((watcher.view.belief.copy(), watcher.decide().copy(), watcher.latest[1].copy()))
         watcher.say(said[None].astype(np.int64))
-    return _Explanation(*map(np.concatenate, zip(*steps, strict=True)))
+    return coach.Decision(*map(np.concatenate, zip(*steps, strict=True)))
 
 
-def _moment(episode: Episodes, row: int, explanation: _Explanation | None, of_actions: bool) -> Moment:
+def _moment(episode: Episodes, row: int, explanation: coach.Decision | None, of_actions: bool) -> Moment:
     advice, is_last = (episode.advised_actions if of_actions else episode.advice)[row], row == len(episode.states) - 1
     is_given = bool((advice != NONE).any())
     headline, detail = "The episode is over" if is_last else "The coach advises" if is_given else "No advice", ""
     if explanation is not None and not is_last:
         if not is_given and (explanation.advice[row] != NONE).any():
             headline, advice = "The coach would advise", explanation.advice[row]
-        detail = f"best advice would gain {max(explanation.gains[row], 0):.2f}"
+        detail = f"best advice would gain {max(explanation.gain[row], 0):.2f}"
     title = f"Step {row}    Reward {episode.rewards[:row].sum():g}"
-    beliefs = None if explanation is None else explanation.beliefs[row]
+    beliefs = None if explanation is None else explanation.belief[row]
     chosen = (episode.actions if of_actions else episode.intents)[row]
     return Moment(episode.states[row], title, headline, detail, beliefs, chosen, advice, is_given, of_actions)

@@ -3,6 +3,9 @@
 A joint intent is one of Y = X ** A, counted with agent 0 slowest.
 """
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from coach.learning.behaviour import Behaviour, playable
@@ -51,13 +54,10 @@ class Backup:
             policy[some] = playable(model.policy[some], masks[some])
         self._contexts = np.zeros(edges, np.uint32)
         self._probs, self._rewards = np.zeros((edges, joint_intents), np.float32), np.zeros(self.shape)
-        in_threads(
-            lambda part: _weigh_edges(
-                *part, table.chances, table.rewards, model.context_of, joints, policy, masks, self._ends,
-                np.full(contexts, NONE), np.empty(joint_intents), self._contexts, self._probs, self._rewards,
-            ),
-            sweep_parts(states),
-        )  # fmt: skip
+        sweep(states, lambda *part: _weigh_edges(
+            *part, table.chances, table.rewards, model.context_of, joints, policy, masks, self._ends,
+            np.full(contexts, NONE), np.empty(joint_intents), self._contexts, self._probs, self._rewards,
+        ))  # fmt: skip
 
         padding = -contexts % LANES
         self._targets = np.pad(model.context_states, (0, padding)).astype(np.uint32)
@@ -66,16 +66,10 @@ class Backup:
 
     def __call__(self, later: np.ndarray) -> np.ndarray:
         next_values, values = np.empty((len(self._targets), self.shape[1])), np.empty(self.shape)
-        in_threads(
-            lambda part: _expect_intents(
-                *part, self._targets, self._dynamics, later, np.empty((2, self.shape[1], LANES)), next_values
-            ),
-            sweep_parts(len(self._dynamics), LANES),
-        )
-        in_threads(
-            lambda part: _sum_edges(*part, self._ends, self._contexts, self._probs, self._rewards, next_values, values),
-            sweep_parts(len(values)),
-        )
+        expect = partial(_expect_intents, self._targets, self._dynamics, later, next_values)
+        sweep(len(self._dynamics), lambda *part: expect(np.empty((2, self.shape[1], LANES)), *part), LANES)
+        edges = self._ends, self._contexts, self._probs
+        sweep(len(values), lambda *part: _sum_edges(*part, *edges, self._rewards, next_values, values))
         return values
 
 
@@ -102,9 +96,9 @@ def uncoached_values(model: Behaviour) -> np.ndarray:
     return values
 
 
-def sweep_parts(size: int, lanes: int = 1) -> list[tuple[int, int]]:
-    """Cut a sweep of `size` blocks into a range for each thread. No sum spans two, so results do not depend on it."""
-    return parts(size, max(min(cores(), size * lanes // _LEAST_PART), 1))
+def sweep(size: int, job: Callable[[int, int], None], lanes: int = 1) -> None:
+    """Give each thread a range of `size` blocks. No sum spans two, so results do not depend on their number."""
+    in_threads(lambda part: job(*part), parts(size, max(min(cores(), size * lanes // _LEAST_PART), 1)))
 
 
 @kernel
@@ -158,8 +152,8 @@ def _weigh_edges(
 
 @kernel
 def _expect_intents(
-    start: int, stop: int, targets: np.ndarray, dynamics: np.ndarray, later: np.ndarray, scratch: np.ndarray,
-    next_values: np.ndarray,
+    targets: np.ndarray, dynamics: np.ndarray, later: np.ndarray, next_values: np.ndarray, scratch: np.ndarray,
+    start: int, stop: int,
 ) -> None:  # fmt: skip
     """For blocks of contexts, average `later[S, Y]` over each member's next intent in turn."""
     members, intents, lanes = dynamics.shape[1], dynamics.shape[2], dynamics.shape[4]

@@ -12,11 +12,10 @@ import numpy as np
 
 from coach.learning.behaviour import Behaviour
 from coach.learning.tabulated import tabulated
-from coach.values.backup import LANES, backup_of, sweep_parts
+from coach.values.backup import LANES, backup_of, sweep
 from teamenvs.common.cache import recent_per_object
 from teamenvs.common.jit import kernel
 from teamenvs.common.limits import check_memory, memory_limit
-from teamenvs.common.threads import in_threads
 from teamenvs.tabular import joint_choices
 from teamenvs.task import NONE
 
@@ -67,7 +66,7 @@ def _solve(model: Behaviour, prospects: Prospects, after_advice: Layers | None, 
     after, probs, prices = _effects_of_advice(len(task.intents), prospects)
     is_alike, is_live = bool((after == after[0]).all() and not np.ptp(prices)), ~tabulated(model).table.finished
 
-    def advise(if_advised: np.ndarray, values: np.ndarray, part: tuple[int, int]) -> None:
+    def advise(if_advised: np.ndarray, values: np.ndarray, *part: int) -> None:
         scratch, notice = np.empty((joint_intents + 2, LANES)), prospects.notice
         _advise_where_it_pays(*part, after, probs, prices, is_alike, notice, is_live, scratch, if_advised, values)
 
@@ -87,7 +86,7 @@ def _solve(model: Behaviour, prospects: Prospects, after_advice: Layers | None, 
             break
         if prospects.notice:
             if_advised = after_advice.at(steps_left, slice(None)).astype(float) if after_advice else values
-            in_threads(partial(advise, if_advised, values), sweep_parts(states))
+            sweep(states, partial(advise, if_advised, values))
     return Layers(np.stack(layers[1:]), stored[:count])
 
 

@@ -49,12 +49,7 @@ class TeamEnv(BaseEnv, ParallelEnv):
         viewer: str | None = None,
     ) -> None:
         super().__init__(task, 1, max_cycles, restarts=False)
-        self.metadata = {
-            "name": f"{self.task.name}_v0",
-            "render_modes": list(RENDER_MODES),
-            "render_fps": Renderer.FRAMES_PER_SECOND,
-            "is_parallelizable": True,
-        }
+        self.metadata = Renderer.metadata(name=f"{self.task.name}_v0", is_parallelizable=True)
         self.render_mode = None if render_mode is None else check_choice("render_mode", render_mode, RENDER_MODES)
         self.viewer = None if viewer is None else check_choice("viewer", viewer, self.possible_agents)
         self.agents: list[str] = []

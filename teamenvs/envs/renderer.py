@@ -13,6 +13,10 @@ RENDER_MODES = ("human", "rgb_array", "ansi")
 class Renderer:
     FRAMES_PER_SECOND = 6
 
+    @classmethod
+    def metadata(cls, modes: tuple[str, ...] = RENDER_MODES, **more: Any) -> dict[str, Any]:
+        return {"render_modes": list(modes), "render_fps": cls.FRAMES_PER_SECOND, **more}
+
     def __init__(self, task: Task) -> None:
         self._task = task
         self._clock: Any = None  # pygame's, while the window is open.

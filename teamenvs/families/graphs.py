@@ -6,6 +6,7 @@ from string import ascii_lowercase
 import numpy as np
 
 from teamenvs.common.settings import Section
+from teamenvs.drawing.tiles import centre
 from teamenvs.task import NONE
 
 UNREACHABLE = -1
@@ -56,6 +57,9 @@ class Cells:
         neighbours = [fenced[rows + 1 + down, columns + 1 + right] for down, right in offsets]
         moves = [np.where(neighbour == NONE, own, neighbour) for neighbour in neighbours]
         return np.stack([*moves, np.full_like(own, NONE), rows, columns], axis=1)
+
+    def centre(self, cell: int) -> tuple[float, float]:
+        return centre(self.spots[cell])
 
     def marked(self, marks: dict[int, str]) -> str:
         """Return the map as text, with `marks` in place of some cells' symbols."""

@@ -7,7 +7,7 @@ import numpy as np
 from coach.web.presenters.base import Finished, Presenter, any_of, counted, descend
 from teamenvs.drawing import sprites
 from teamenvs.drawing.scene import Point, Shape, circle, label, placed
-from teamenvs.families.hauling.render import centre, sees
+from teamenvs.families.hauling.render import sees
 from teamenvs.families.hauling.rules import DELIVERED, HELD, HOME, HOME_OF, ITEMS, STAY
 from teamenvs.families.hauling.task import HaulingTask
 from teamenvs.task import NONE
@@ -30,18 +30,18 @@ class HaulingPresenter(Presenter):
     def exits(self, state: np.ndarray) -> dict[int, Point]:
         floor, cell = self._floor, state[self.seat]
         barred = [cell, floor.truck] if self.load(state) == NONE else [cell, *floor.homes[state[ITEMS:] == HOME]]
-        return {move: centre(floor, to) for move, to in enumerate(floor.cells[cell, :STAY]) if to not in barred}
+        return {move: floor.centre(to) for move, to in enumerate(floor.cells[cell, :STAY]) if to not in barred}
 
     def route(self, state: np.ndarray, intent: int) -> list[Point]:
         distances = self._floor.distances[:, intent].copy()
         if intent != self.truck:
             distances[self._floor.truck] = NONE  # Nobody walks through it.
-        return [centre(self._floor, cell) for cell in descend(state[self.seat], self._floor.cells[:, :STAY], distances)]
+        return [self._floor.centre(cell) for cell in descend(state[self.seat], self._floor.cells[:, :STAY], distances)]
 
     def reminders(self, state: np.ndarray, finished: Finished) -> list[Shape]:
         shapes, sprite = [], sprites.box if self.task.item == "box" else sprites.bag
         for item, (home, letter) in enumerate(zip(self._floor.homes, self._floor.letters, strict=True)):
-            x, y = centre(self._floor, home)
+            x, y = self._floor.centre(home)
             if item in finished and home != state[self.seat]:
                 shapes.append(label(x, y, letter, 0.4, _CHALK, "#22272e60"))
                 shapes += placed(sprites.tick(), x + 0.28, y - 0.28, 0.4)
@@ -121,7 +121,7 @@ class HaulingPresenter(Presenter):
             if before[1 - self.seat] == cell:
                 return f"{self.place(item)} did not move: {mate} was not lifting."
             return f"{self.place(item)} was too heavy for you alone."
-        if held != NONE and centre(self._floor, after[self.seat]) != self.exits(before).get(action, self.spot(before)):
+        if held != NONE and self._floor.centre(after[self.seat]) != self.exits(before).get(action, self.spot(before)):
             return f"{mate} did not steer with you." if self.task.joint else f"{mate} was in the way."
         return ""
 

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from teamenvs.drawing import Point, Scene, Shape, rect, sprites, tiles
+from teamenvs.drawing import Scene, Shape, rect, sprites, tiles
 from teamenvs.drawing.scene import agent_colour, initials, placed
 from teamenvs.families.hauling.floor import TRUCK, Floor
 from teamenvs.families.hauling.rules import HELD, HOME, ITEMS
@@ -13,16 +13,12 @@ from teamenvs.families.hauling.rules import HELD, HOME, ITEMS
 _HOME_MARK = "#c9c2b2"
 
 
-def centre(floor: Floor, cell: int) -> Point:
-    return tiles.centre(floor.spots[cell])
-
-
 def scene(floor: Floor, item: str, names: Sequence[str], joint: bool, state: np.ndarray, viewer: int | None) -> Scene:
     (agents, lying), sprite = _shown(floor, joint, state, viewer), sprites.box if item == "box" else sprites.bag
-    figures = [shape for n in lying for shape in placed(sprite(floor.letters[n]), *centre(floor, floor.homes[n]))]
+    figures = [shape for n in lying for shape in placed(sprite(floor.letters[n]), *floor.centre(floor.homes[n]))]
     for agent, load in agents.items():
         cell = state[agent]
-        x, y = centre(floor, cell)
+        x, y = floor.centre(cell)
         is_crowded = state[0] == state[1] or cell == floor.truck or cell in floor.homes[lying]
         if is_crowded:
             x += 0.29 if agent else -0.29
@@ -30,7 +26,7 @@ def scene(floor: Floor, item: str, names: Sequence[str], joint: bool, state: np.
         if load is not None and not joint:
             figures += placed(sprite(floor.letters[load]), x + (-0.25 if agent else 0.25), y + 0.16, 0.62)
         elif load is not None and agent == 1:
-            figures += placed(sprite(floor.letters[load]), centre(floor, cell)[0], y + 0.14, 0.6)
+            figures += placed(sprite(floor.letters[load]), floor.centre(cell)[0], y + 0.14, 0.6)
     if viewer is not None:
         figures += tiles.fog(floor.height, floor.width, floor.spots[state[viewer]], reach=1)
     return Scene(floor.width, floor.height, _backdrop(floor), tuple(figures))
@@ -71,5 +67,5 @@ def _backdrop(floor: Floor) -> tuple[Shape, ...]:
     shapes += [tiles.tile(*spot, tiles.GROUT, margin=0) for spot in floor.spots]
     shapes += [tiles.tile(*spot) for spot in floor.spots]
     for home in floor.homes:
-        shapes += placed([rect(-0.42, -0.42, 0.42, 0.42, "", 0.1, _HOME_MARK)], *centre(floor, home))
-    return (*shapes, *placed(sprites.truck(), *centre(floor, floor.truck)))
+        shapes += placed([rect(-0.42, -0.42, 0.42, 0.42, "", 0.1, _HOME_MARK)], *floor.centre(home))
+    return (*shapes, *placed(sprites.truck(), *floor.centre(floor.truck)))

@@ -36,7 +36,7 @@ class HaulingTask(LayoutTask):
     horizon = 150
     advice_cost = 1.0
     # A habit of scripted members, and what follows from the floor.
-    not_rules = LayoutTask.not_rules | {"planning", "_rules", "_home_in_view", "_observation_data"}
+    not_rules = LayoutTask.not_rules | {"planning", "_home_in_view", "_observation_data"}
 
     def __init__(self, text: str, section: Section) -> None:
         super().__init__(text, section)
@@ -61,7 +61,6 @@ class HaulingTask(LayoutTask):
             "teammate_load": len(items),
             "items": len(items),
         }
-        self._rules = floor.cells, floor.truck, *floor.starts, self.joint
         self._home_in_view = self._in_view(np.arange(len(floor.cells))[:, None], floor.homes)  # [C, items]
         in_view = self._home_in_view.astype(np.float32)
         self._observation_data = floor.cells, in_view, floor.height, floor.width, self.joint
@@ -70,7 +69,7 @@ class HaulingTask(LayoutTask):
         return np.array([[*self.floor.starts, *[HOME] * len(self.floor.homes)]], np.int16), np.ones(1)
 
     def _rules_kernel(self) -> tuple[Any, ...]:
-        return rules.write_outcomes, *self._rules
+        return rules.write_outcomes, self.floor.cells, self.floor.truck, *self.floor.starts, self.joint
 
     def _sight_kernel(self) -> tuple[Any, ...]:
         return rules.write_observations, *self._observation_data
@@ -156,10 +155,10 @@ class HaulingTask(LayoutTask):
         return render.scene(self.floor, self.item, self.agent_names, self.joint, state, viewer)
 
     def target(self, intent: int) -> Point:
-        return render.centre(self.floor, [*self.floor.homes, self.floor.truck][intent])
+        return self.floor.centre([*self.floor.homes, self.floor.truck][intent])
 
     def position(self, state: np.ndarray, agent: int) -> Point:
-        return render.centre(self.floor, state[agent])
+        return self.floor.centre(state[agent])
 
     def describe(self, state: np.ndarray, viewer: int | None = None) -> str:
         return render.text(self.floor, self.intents, self.agent_names, self.joint, state, viewer)

@@ -14,12 +14,8 @@ _NEGATIVE, _ZERO, _POSITIVE = np.array([[86, 180, 233], [247, 245, 240], [236, 1
 _AGENT, _ARROWS = "@", "^<>"
 
 
-def centre(grid: Grid, cell: int) -> Point:
-    return tiles.centre(grid.spots[cell])
-
-
 def scene(grid: Grid, legibility: np.ndarray | None, name: str, cell: int) -> Scene:
-    agent = placed(sprites.person(agent_colour(0), name[:1]), *centre(grid, cell))
+    agent = placed(sprites.person(agent_colour(0), name[:1]), *grid.centre(cell))
     return chart(grid, legibility, None)._replace(figures=tuple(agent))
 
 
@@ -27,7 +23,7 @@ def chart(grid: Grid, legibility: np.ndarray | None, policy: np.ndarray | None) 
     """The map, with `legibility[C]` as a heat map and `policy[C]` as arrows."""
     arrows: list[Shape] = []
     for cell, action in _shown_actions(grid, policy):
-        arrows += placed(_arrow(*OFFSETS[action]), *centre(grid, cell))
+        arrows += placed(_arrow(*OFFSETS[action]), *grid.centre(cell))
     backdrop = _backdrop(grid, None if legibility is None else tuple(legibility.tolist()))
     return Scene(grid.width, grid.height, backdrop, tuple(arrows))
 
@@ -54,7 +50,7 @@ def _backdrop(grid: Grid, legibility: tuple[float, ...] | None) -> tuple[Shape, 
     for (row, column), cell in np.ndenumerate(grid.cell_at):
         shapes.append(tiles.tile(row, column, tiles.WALL if cell == NONE else colours[cell]))
     for digit, cell in zip(grid.digits, grid.goals, strict=True):
-        shapes += placed(_flag(digit), *centre(grid, cell))
+        shapes += placed(_flag(digit), *grid.centre(cell))
     return tuple(shapes)
 
 

@@ -86,10 +86,10 @@ class LegibilityTask(LayoutTask):
         return render.scene(self.grid, self.legibility, self.agent_names[0], int(state[0]))
 
     def target(self, intent: int) -> Point:
-        return render.centre(self.grid, self.grid.goals[intent])
+        return self.grid.centre(self.grid.goals[intent])
 
     def position(self, state: np.ndarray, agent: int) -> Point:
-        return render.centre(self.grid, int(state[0]))
+        return self.grid.centre(int(state[0]))
 
     def describe(self, state: np.ndarray, viewer: int | None = None) -> str:
         return render.text(self.grid, self.agent_names[0], int(state[0]))
@@ -105,9 +105,5 @@ def _read_legibility(section: Section, grid: Grid) -> np.ndarray | None:
         return None
     if len(rows) != grid.height or not all(isinstance(row, list) and len(row) == grid.width for row in rows):
         raise section.error(f"legibility must be {expected}")
-    return np.array(
-        [
-            check_number(f"{section.where}: the legibility of {name}", rows[row][column])
-            for name, (row, column) in zip(grid.names, grid.spots, strict=True)
-        ]
-    )
+    spots = zip(grid.names, grid.spots, strict=True)
+    return np.array([check_number(f"{section.where}: the legibility of {name}", rows[y][x]) for name, (y, x) in spots])
