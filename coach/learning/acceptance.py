@@ -2,7 +2,7 @@
 
 Members are often alike: a team that was never taught to take advice ignores it as a whole. So with some probability all
 are of one type, and otherwise their types are independent. The filter follows each member as if they were independent,
-and the odds that all are of a type are then a product over the members. That is exact, and linear in their number.
+and the odds that all are of a type are then a product over the members. That is exact, with no joint table.
 """
 
 from collections.abc import Sequence

@@ -170,14 +170,9 @@ def build(
 
 @kernel
 def value_if_late(
-    problem: Problem,
-    objective: Objective,
-    steps_left: int,
-    order: np.ndarray,
-    schedule: Schedule,
-    late: int,
-    delay: float,
-) -> float:
+    problem: Problem, objective: Objective, steps_left: int, order: np.ndarray, schedule: Schedule,
+    late: int, delay: float,
+) -> float:  # fmt: skip
     """Return the value of a built schedule, with the same crews, if the member `late` sets out after `delay`."""
     _begin(schedule)
     schedule.free[late], value = delay, 0.0

@@ -89,15 +89,9 @@ def _foresee(
 
 @subkernel
 def _least_cost(
-    forecast: Forecast,
-    objective: Objective,
-    onward: np.ndarray,
-    now: int,
-    last: int,
-    all_follow: float,
-    has_backlog: bool,
-    fade: float,
-) -> float:
+    forecast: Forecast, objective: Objective, onward: np.ndarray, now: int, last: int,
+    all_follow: float, has_backlog: bool, fade: float,
+) -> float:  # fmt: skip
     """The cost of the best time after `now` to speak next. Advice that turns out not to be needed is not given."""
     least, lost, waste = math.inf, 0.0, 0.0
     for step in range(now + 1, last + 1):

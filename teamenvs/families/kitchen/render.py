@@ -5,23 +5,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from teamenvs.drawing.scene import (
-    GREEN,
-    INK,
-    ORANGE,
-    WHITE,
-    YELLOW,
-    Scene,
-    Shape,
-    agent_colour,
-    circle,
-    initials,
-    label,
-    line,
-    placed,
-    polygon,
-    rect,
-)
+from teamenvs.drawing import Scene, Shape, circle, label, line, polygon, rect
+from teamenvs.drawing.scene import GREEN, INK, ORANGE, WHITE, YELLOW, agent_colour, initials, placed
 from teamenvs.drawing.tiles import GROUT, centre, tile
 from teamenvs.families.graphs import cell_name
 from teamenvs.families.kitchen.floor import Floor
