@@ -22,7 +22,8 @@ from teamenvs.teams import ArrayTeam
 PerMember = float | Sequence[float] | np.ndarray
 DEFAULT_TEMPERATURE = 0.3
 _TIE = 1e-5  # At temperature 0, actions this close to the best are equally likely.
-_NEVER, _NOTHING = -700.0, 1e-300  # A logit, and a bound on its weight. NumPy's exp is slow for anything lower.
+_NEVER, _BEST = -500.0, -(2.0**-54)  # The range of logits. Outside it, the C library's exp takes slower paths.
+_NOTHING = 1e-217  # Just above the weight of the lowest.
 
 
 class ScriptedTeam(ArrayTeam):
@@ -121,7 +122,7 @@ def _write_logits(values: np.ndarray, temperatures: np.ndarray, logits: np.ndarr
             for action in range(len(own)):
                 gap = own[action] - best
                 logit = gap / temperature if temperature > 0 else 0.0 if gap > -_TIE else _NEVER
-                logits[env, member, action] = max(logit, _NEVER)
+                logits[env, member, action] = min(max(logit, _NEVER), _BEST)
 
 
 @kernel
