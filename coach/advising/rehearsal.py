@@ -41,7 +41,7 @@ def best_rehearsed(model: Model, settings: Settings, candidates: Sequence[Candid
 
 def _objective(model: Model, settings: Settings, candidate: Candidate, size: int, seed: int) -> float:
     env = make_vec(model.task, size)
-    env.world.is_private, world = True, env.world
+    env.shows_finals, world = False, env.world
     coach = Coach(world, model, candidate, copy.deepcopy(settings))  # A user's sensor may remember.
     team, total, is_playing = LearnedTeam(model, env, settings.p_accept.tolist()), 0.0, np.ones(size, bool)
     obs, infos = env.reset(seed=seed)

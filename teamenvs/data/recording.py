@@ -68,7 +68,7 @@ def play(
             return play(ExternalEnv(opened, task), team, count, seed, progress)
     if not (hasattr(env, "unwrapped") or adapter_of(env)):
         env = batch_for(task, count)
-        env.world.is_private = is_thread_safe(team)
+        env.shows_finals = not is_thread_safe(team)
     if not (adapter := adapter_of(env)):
         raise foreign_env_error("record takes a task, or", env)
     world, seed = adapter.world, int(np.random.default_rng().integers(2**63)) if seed is None else seed

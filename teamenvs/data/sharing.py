@@ -10,6 +10,8 @@ from contextlib import closing
 from threading import Event
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from teamenvs.catalog import TaskLike, load_task
 from teamenvs.common.threads import cores, in_threads, is_built_in, parts
 from teamenvs.data.rollout import Bill, Log, Progress, rollout
@@ -18,7 +20,7 @@ from teamenvs.envs.vector import VecEnv, bytes_per_env
 from teamenvs.teams import all_teams
 
 BATCH_SIZE = 1024
-_BATCH_BYTES = 500_000_000
+_BATCH_BYTES, _KEPT_BYTES = 500_000_000, 60_000_000
 # In members x intents x envs. Threads with smaller batches only wait for the GIL, and larger ones miss the cache.
 _LEAST_WORK, _BEST_WORK = 6_000, 32_768
 
@@ -36,7 +38,7 @@ def batch_for(task: TaskLike, episodes: int) -> VecEnv:
 
 
 def is_thread_safe(team: Any) -> bool:
-    """Whether deep copies of a team may play in threads. Such a team is also fit for a world that `is_private`."""
+    """Whether deep copies of a team may play in threads. Such a team also reads no final observations."""
     return all(is_built_in(type(each)) and getattr(each, "is_thread_safe", False) for each in all_teams(team))
 
 
@@ -48,11 +50,13 @@ def shares_of(batch: VecEnv, wrap: Callable[[VecEnv], Any], team: Any, count: in
     if threads < 2 or not (is_built_in(task) and is_thread_safe(team)):
         return []
     size = min(max(_BEST_WORK // work, world.size // threads), _BATCH_BYTES // bytes_per_env(task) // threads)
+    # glibc hands back free memory past twice the largest block yet freed, and each page of it must then fault in again.
+    np.empty(_KEPT_BYTES // 2, np.uint8)
     shares = []
     for start, stop in parts(count, threads):
         rounds = math.ceil((stop - start) / max(size, 1))
         own, own_team = VecEnv(task, math.ceil((stop - start) / rounds), world.max_cycles), copy.deepcopy(team)
-        own.world.step_limit, own.world.is_private = world.step_limit, True
+        own.world.step_limit, own.shows_finals = world.step_limit, False
         for clocked in own.world, *filter(lambda each: hasattr(each, "rng"), all_teams(own_team)):
             clocked.rng.first_episode = start
         shares.append(Share(wrap(own), own.adapter, own_team, range(start, stop)))

@@ -28,7 +28,6 @@ class TaskWorld(World):
         max_cycles = task.horizon if max_cycles is None else check_count("max_cycles", max_cycles)
         super().__init__(task, np.zeros((size, len(task.fields)), np.int16), max_cycles, restarts)
         self.step_limit = sys.maxsize  # Truncates as `max_cycles` does, but agents do not see it coming.
-        self.is_private = False  # Its player keeps no observations, and reads no final ones.
         self.held = _NO_SLOTS  # Restarted slots whose next step is void: it pays 0, and they begin again.
         starts, chances = task.starts()
         self._starts = np.array(starts, np.int16)
@@ -49,7 +48,7 @@ class TaskWorld(World):
         if not len(rng.clock):
             rng.start(self.size)
             skipped = 0
-        obs, masks = self._zeroed_obs(), self._open_masks.copy()
+        obs, masks = np.zeros(self._obs_shape, _FLOAT), self._open_masks.copy()
         _begin_all(
             rng.key, rng.clock, skipped, self._starts, self._start_bounds,
             self.states, last.rewards, last.terminated, last.truncated, self.first, obs, *self._columns,
@@ -65,7 +64,7 @@ class TaskWorld(World):
         """Play `last.actions`, which must be valid. Return fresh obs, masks, and how many episodes ended."""
         task, rng, last = self.task, self.rng, self.last
         self._write_outcomes()
-        obs = _NO_OBS if task.clears_obs else self._zeroed_obs()
+        obs = _NO_OBS if task.clears_obs else np.zeros(self._obs_shape, _FLOAT)
         if is_holding := len(held := self.held):  # To the kernel, they are on the last step of the episode before.
             rng.rewind(held)
             rng.clock[held, STEP] = self.max_cycles - 1
@@ -88,16 +87,6 @@ class TaskWorld(World):
         self._write_observations(obs, masks)
         _stamp(obs, *self._columns, self.steps, self.max_cycles)
         return obs
-
-    def _zeroed_obs(self) -> np.ndarray:
-        if not self.is_private:
-            return np.zeros(self._obs_shape, _FLOAT)
-        self._own_obs.fill(0)  # A new array of megabytes can cost a page fault for every 4 kB.
-        return self._own_obs
-
-    @cached_property
-    def _own_obs(self) -> np.ndarray:
-        return np.empty(self._obs_shape, _FLOAT)
 
     @cached_property
     def _write_outcomes(self) -> Callable[[], None]:

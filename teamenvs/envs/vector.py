@@ -34,6 +34,8 @@ class VecEnv(Recomputes, BaseEnv):
         TooBigError: if the batch would pass the memory limit.
     """
 
+    shows_finals = True  # `record` spares a team that does not read them.
+
     def __init__(self, task: TaskLike, num_envs: int, max_cycles: int | None = None) -> None:
         self.num_envs = check_count("num_envs", num_envs)
         task = load_task(task)
@@ -105,7 +107,7 @@ class VecEnv(Recomputes, BaseEnv):
         taken[...] = actions
 
     def _infos(self, masks: np.ndarray, ended: int) -> BatchInfos:
-        world, finals = self.world, {} if self.world.is_private else self._no_finals
+        world, finals = self.world, self._no_finals if self.shows_finals else {}
         if ended and finals:
             finals = {key: np.zeros(zeros.shape, np.float32) for key, zeros in finals.items()}
             world.write_finals(finals["final_obs"], finals["final_state"])
