@@ -51,6 +51,16 @@ def test_fitting_planning_and_evaluating_give_the_same_on_one_core_as_on_three(n
         assert np.array_equal(getattr(found[0].episodes, column), getattr(found[1].episodes, column))
 
 
+def test_threads_plan_for_a_deadline_that_was_moved_after_the_coach_was_made(use_cores):
+    use_cores(3)
+    team = agents.scripted_team("flood")
+    model = coach.fit(teamenvs.record("flood", team, 50))
+    moved, made_so = (coach.CoachWrapper(teamenvs.make_vec("flood", 8, steps), model, cost=0.1) for steps in (None, 60))
+    moved.max_cycles = 60
+    one, other = (coach.evaluate(env, team, 64).episodes for env in (moved, made_so))
+    assert one.interventions.any() and np.array_equal(one.advice, other.advice)
+
+
 def test_a_users_code_runs_only_in_the_callers_thread(use_cores):
     shares, threads, ended = use_cores(3), set(), []
     team = agents.scripted_team("flood")

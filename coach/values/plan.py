@@ -67,14 +67,15 @@ class ExactValues(Values):
 
     def _prepare(self, view: View) -> _Call:
         size, members, intents = view.belief.shape
-        advice, gain, lanes = np.empty((size, members), np.int64), np.empty(size), _BLOCK if size > 2 else 2
+        advice, gain, is_bound = np.empty((size, members), np.int64), np.empty(size), view.is_live and view.has_rows
+        lanes = 2 if is_bound and size <= 2 else _BLOCK
         arguments = (
             *map(unrolled, (lanes, members, intents)), *self._layers[0], self.p_slow, self.pace, view.row,
             view.steps_left, view.belief, view.belief_if_ignored,
             self.acceptance(view) if view.acceptance is None else view.acceptance, self.advisable, self.margin,
             np.empty((-(-size // lanes), 3, lanes), np.int64), aligned(3, intents**members, lanes), advice, gain,
         )  # fmt: skip
-        if not (view.is_live and view.has_rows):
+        if not is_bound:
             return partial(_decide, *arguments), (advice, gain)
         return self._bound.setdefault(view, (bound(_decide, *arguments), (advice, gain)))
 

@@ -1,9 +1,13 @@
 import weakref
+from types import SimpleNamespace
 
 import numpy as np
 from PIL import Image, ImageSequence
 
+import agents
+import coach
 import teamenvs
+from coach.experiments import replay
 from coach.experiments.gif import write_gif
 from coach.experiments.replay_frames import Moment, paint_frame
 
@@ -51,3 +55,18 @@ def test_a_large_teams_beliefs_and_advice_show_on_the_board_and_in_each_members_
         rows.append(advised.mean())
     assert rows[0] < rows[1]
     assert not changed(viewer=0, beliefs=beliefs, advice=advice)[0]
+
+
+def test_a_replay_shows_what_the_coach_believed_and_expected_in_play(tmp_path, monkeypatch):
+    team, moments = agents.scripted_team("flood", p_accept=0.5), []
+    model = coach.fit(teamenvs.record("flood", team, 100))
+    env, decisions = coach.CoachWrapper(teamenvs.TeamEnv("flood"), model), []
+    watching = SimpleNamespace(reset=team.reset, act=lambda *seen: decisions.append(env.decision) or team.act(*seen))
+    episode = teamenvs.record(env, watching, 1, seed=3)
+    monkeypatch.setattr(replay, "write_gif", lambda path, frames, *_: moments.extend(frames))
+    monkeypatch.setattr(replay, "paint_frame", lambda task, moment, viewer: moment)
+    replay.save_replay(episode, tmp_path / "flood.gif", model)
+    assert episode.interventions[0] > 1 and len(moments) == len(decisions) + 1
+    for moment, decision in zip(moments, decisions, strict=False):
+        assert np.allclose(moment.beliefs, decision.belief)
+        assert moment.detail == f"best advice would gain {max(decision.gain, 0):.2f}"
