@@ -87,14 +87,14 @@ class Coach(Recomputes):
     def say(self, advice: np.ndarray) -> Advice:
         """Pay for `advice[N, A]`, and give the world what the members hear now. Its next `Step` will hold both.
 
-        The advice must be valid indices. What the limits do not allow is dropped from it, in place.
+        The advice must be valid indices. What the limits forbid is dropped: in place, if it is contiguous int64.
         """
         world, delay = self.world, self.settings.delay
         said = world.silence
         if delay or advice.tobytes() != self._nothing_as_bytes:  # The cheapest test for silence.
-            said, heard, pay, tell = self._slips[world.last.advice is self._slips[0][0]]
+            said, heard, pay, tell = self._slips[world.last.advice is self._slips[0][0]]  # Not the one in use.
             pay(world.rng.clock, np.ascontiguousarray(advice, np.int64))
-            if delay:
+            if delay:  # What was just said joins the queue, and the oldest is heard.
                 heard[:], self._on_the_way = self._on_the_way[0], np.concatenate([self._on_the_way[1:], [heard]])
             if tell:
                 tell()
@@ -127,6 +127,7 @@ class Coach(Recomputes):
         return [partial(self.filter.observe, world.states, world.last.actions, world.first)]
 
     def _plan_again(self) -> None:
+        """Values depend on the horizon. Beliefs do not, so the filter stays."""
         self._planned_cycles = self.world.max_cycles
         model = model_for(self.model, self.world.task, self._planned_cycles)
         if model.task.horizon != self.model.task.horizon:

@@ -7,6 +7,7 @@ import copy
 import math
 from collections.abc import Callable
 from contextlib import closing
+from functools import cache
 from threading import Event
 from typing import Any, NamedTuple
 
@@ -20,7 +21,7 @@ from teamenvs.envs.vector import VecEnv, bytes_per_env
 from teamenvs.teams import all_teams
 
 BATCH_SIZE = 1024
-_BATCH_BYTES, _KEPT_BYTES = 500_000_000, 60_000_000
+_BATCH_BYTES = 500_000_000
 # In members x intents x envs. Threads with smaller batches only wait for the GIL, and larger ones miss the cache.
 _LEAST_WORK, _BEST_WORK = 6_000, 32_768
 
@@ -50,8 +51,7 @@ def shares_of(batch: VecEnv, wrap: Callable[[VecEnv], Any], team: Any, count: in
     if threads < 2 or not (is_built_in(task) and is_thread_safe(team)):
         return []
     size = min(max(_BEST_WORK // work, world.size // threads), _BATCH_BYTES // bytes_per_env(task) // threads)
-    # glibc hands back free memory past twice the largest block yet freed, and each page of it must then fault in again.
-    np.empty(_KEPT_BYTES // 2, np.uint8)
+    _keep_heap()
     shares = []
     for start, stop in parts(count, threads):
         rounds = math.ceil((stop - start) / max(size, 1))
@@ -61,6 +61,12 @@ def shares_of(batch: VecEnv, wrap: Callable[[VecEnv], Any], team: Any, count: in
             clocked.rng.first_episode = start
         shares.append(Share(wrap(own), own.adapter, own_team, range(start, stop)))
     return shares
+
+
+@cache
+def _keep_heap() -> None:
+    """glibc hands back free memory past twice the largest block yet freed. Each page of it must then fault in again."""
+    np.empty(30_000_000, np.uint8)
 
 
 def play_shares(shares: list[Share], seed: int, bill: Bill, progress: Progress) -> list[Log]:
