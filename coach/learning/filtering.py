@@ -159,13 +159,14 @@ def _observe(
     # A pass of its own lets the processor overlap the divisions of more members.
     for env in range(len(first) if joints.shape[2] > 1 else 0):
         for member in range(beliefs.shape[1]):
-            never, sometimes = odds[0], odds[1]  # That the whole team is of that type, as far as the others show.
+            never, sometimes, apart = odds[0], odds[1], 1.0  # That all are of that type, or not, by the others alone.
             for other in range(beliefs.shape[1]):
                 if other != member and is_tested[env, other]:
                     never *= types[env, other, 0] * unweigh[other, 0]
                     sometimes *= types[env, other, 1] * unweigh[other, 1]
-                if not len(members_hint):  # Only many members can make them overflow.
-                    never, sometimes = min(never, 1e150), min(sometimes, 1e150)
+                if not len(members_hint) and never + sometimes > 1e100:  # Only many members can make them overflow.
+                    never, sometimes, apart = never * 1e-100, sometimes * 1e-100, max(apart * 1e-100, 1e-100)
+            never, sometimes = never / apart, sometimes / apart
             prior, if_ignored, own = priors[env, member], beliefs_if_ignored[env, member], rates[member]
             if is_tested[env, member]:
                 joint, alike = joints[env, member], (never * unweigh[member, 0], sometimes * unweigh[member, 1])

@@ -1,6 +1,7 @@
 """The coach works out who listens."""
 
 import itertools
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,7 +9,9 @@ import pytest
 import agents
 import coach
 import teamenvs
-from coach.learning.acceptance import ALIKE, RATES, WEIGHTS
+from coach.learning.acceptance import ALIKE, RATES, WEIGHTS, AcceptancePrior
+from coach.learning.behaviour import indexed
+from coach.learning.filtering import BatchFilter
 from teamenvs import Episodes, InputError
 from tests.support import SHED, VILLAGE, fitted, same_episodes, scripted_episodes
 
@@ -46,6 +49,21 @@ def test_the_filter_is_the_bayesian_mixture_of_filters_that_were_told():
         found.smoothed[steps], (weights[:, -1:, :, None] * hindsight).sum(axis=0)[steps], atol=1e-8
     )
     assert np.ptp(found.acceptance) > 0.1
+
+
+@pytest.mark.parametrize("rarity", [1e-2, 1e-7, 1e-15])
+def test_a_large_team_that_ignores_advice_is_deaf_however_rare_that_was(rarity):
+    """The odds of both "all never listen" and "all sometimes do" pass any float, and only their ratio decides."""
+    members = 32
+    first_intents, shown = np.tile([1.0, 0.0], (members, 1)), np.tile([1.0, 0.0], (1, members, 1))
+    inputs = first_intents[None], *indexed(shown), np.tile(np.eye(2), (1, members, 1, 1)), np.zeros(1, int)
+    model = SimpleNamespace(first_intents=first_intents, filter_reader=lambda: SimpleNamespace(read=lambda *_: inputs))
+    weights = np.tile([rarity, rarity, 1 - 2 * rarity], (members, 1))
+    live = BatchFilter(model, 1, AcceptancePrior(np.tile(RATES, (members, 1)), weights))
+    live.observe(None, None, np.ones(1, bool))
+    live.advise(np.ones((1, members), int))
+    live.observe(None, None, np.zeros(1, bool))
+    assert live.acceptance.max() < 1e-6 and np.allclose(live.belief, first_intents)
 
 
 def test_the_wrapper_believes_what_infer_does():
