@@ -10,7 +10,7 @@ from coach import CoachWrapper, Model, evaluate, fit
 from coach.experiments.entrants import CENTRALIZED, FLAWLESS, Entrant
 from coach.experiments.scenarios import Members, Scenario, make_team, terms_of
 from coach.experiments.tuning import delta_ladder, merit
-from teamenvs import Episodes, InputError, Task, UnsupportedError, record
+from teamenvs import Episodes, InputError, Task, TooBigError, UnsupportedError, record
 from teamenvs.data.sharing import batch_for
 
 _TUNING_SHARE = 0.25  # Episodes for each delta, as a share of those scored.
@@ -59,8 +59,8 @@ def score_cells(cells: list[Cell]) -> list[Score]:
         for cell in cells:
             scores.append(_score_coached(cell, model, episodes))
         return scores
-    except UnsupportedError as error:
-        return [Score(note=str(error) or "unsupported")] * len(cells)
+    except (UnsupportedError, TooBigError) as error:
+        return [_absent(cell, error) for cell in cells]
     except Exception as error:
         if cell.entrant.is_built_in:
             raise
@@ -99,8 +99,14 @@ def _score_coached(cell: Cell, model: Model, training: Episodes) -> Score:
         if strategy == "value":
             delta = max(delta_ladder(training.returns), key=lambda delta: merit(play(delta, TUNING)))
         return _means(play(delta, SCORING))
-    except UnsupportedError as error:
-        return Score(note=str(error) or "unsupported")
+    except (UnsupportedError, TooBigError) as error:
+        return _absent(cell, error)
+
+
+def _absent(cell: Cell, error: InputError) -> Score:
+    if isinstance(error, TooBigError) and cell.entrant.is_built_in:  # Its score would outlive a change of the limit.
+        raise error
+    return Score(note=str(error) or "unsupported")
 
 
 def _means(summary: dict[str, Any]) -> Score:

@@ -124,6 +124,13 @@ def test_a_coach_that_cannot_enter_is_noted_and_the_run_goes_on(tiny, tmp_path):
     assert "compatible intents" in results.loc["pooled+rule", "note"]
 
 
+def test_a_users_coach_that_needs_too_big_a_table_is_noted_and_the_run_goes_on(tmp_path, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    small = replace(SCENARIOS["village/standard"], training=Training(episodes=10), episodes=2, seeds=(0,))
+    results = run(tmp_path, [small], {"own": "pooled+examples.own_coach:three_chances"})[0].set_index("coach")
+    assert list(results.index[results["objective"].isna()]) == ["own"] and "too big" in results.loc["own", "note"]
+
+
 def test_the_example_coach_beats_one_briefing_within_its_budget(tmp_path, monkeypatch):
     monkeypatch.chdir(ROOT)
     name = "examples.own_coach:learn+examples.own_coach:three_chances"
