@@ -62,6 +62,10 @@ def recent_per_object(size: int) -> Callable[[Any], Recent[Any]]:
 class Recomputes:
     """Leaves cached properties out of pickles and copies: they are large, and can be worked out again."""
 
+    def _unshare_keys(self) -> None:
+        """In Python 3.11 a cached property slows every attribute of its object, unless that has a plain dict."""
+        self.__dict__ = dict(self.__dict__.items())
+
     def __getstate__(self) -> dict[str, Any]:
         cls = type(self)
         return {
