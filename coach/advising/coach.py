@@ -41,7 +41,7 @@ class Coach(Recomputes):
     def __init__(
         self, world: World, model: Model, strategy: Callable[[Model, Settings], Decide], settings: Settings
     ) -> None:
-        self._unshare_keys()
+        self.unshare_keys()
         self.world, self.model, self.strategy, self.settings = world, model, strategy, settings
         self._decide, self._planned_cycles = strategy(model, settings), model.task.horizon
         self.latest = self._nothing = world.silence.intents, np.zeros(world.size)

@@ -127,7 +127,7 @@ class Values(Recomputes, ABC):
     is_fitted = False  # To simulated play. A fit can fail, so it is always rehearsed beside silence.
 
     def __init__(self, model: Behaviour, settings: Settings, variant: int = 0) -> None:
-        self._unshare_keys()
+        self.unshare_keys()
         self.model, self.settings, self.advisable, self.variant = model, settings, settings.advisable, variant
         self.price = self.margin = settings.cost + settings.delta
         self.p_accept = settings.p_accept * settings.advisable

@@ -62,7 +62,7 @@ def recent_per_object(size: int) -> Callable[[Any], Recent[Any]]:
 class Recomputes:
     """Leaves cached properties out of pickles and copies: they are large, and can be worked out again."""
 
-    def _unshare_keys(self) -> None:
+    def unshare_keys(self) -> None:
         """In Python 3.11 a cached property slows every attribute of its object, unless that has a plain dict."""
         self.__dict__ = dict(self.__dict__.items())
 

@@ -86,7 +86,7 @@ class World(Recomputes):
     """
 
     def __init__(self, task: Any, states: np.ndarray, max_cycles: int, restarts: bool) -> None:
-        self._unshare_keys()
+        self.unshare_keys()
         self.task, self.states, self.max_cycles, self.restarts = task, states, max_cycles, restarts
         self.size = size = len(states)
         self.rng = CounterRNG()
