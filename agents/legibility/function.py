@@ -8,6 +8,7 @@ from scipy.sparse import eye_array
 from scipy.sparse.linalg import spsolve
 
 from agents.legibility.process import process_of
+from teamenvs.common.arrays import checked_numbers
 from teamenvs.common.errors import InputError, check_number
 from teamenvs.families.legibility.layouts import GridLike, LegibilityLike, cell_values
 from teamenvs.families.legibility.task import LegibilityTask
@@ -35,9 +36,7 @@ class Legibility:
         self.objective = objective
         if isinstance(self.task, LegibilityTask):
             values = cell_values(self.task.grid, values)
-        self.values = np.array(values, np.float64)
-        if self.values.shape != (self.process.size,) or not np.isfinite(self.values).all():
-            raise InputError(f"legibility must be {self.process.size} finite numbers, one for each state")
+        self.values = checked_numbers("legibility", values, (self.process.size,)).copy()
 
     @property
     def rewards(self) -> np.ndarray:

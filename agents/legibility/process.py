@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
 from teamenvs import InputError, Task, UnsupportedError, load_task, tabulate
-from teamenvs.common.arrays import as_array
+from teamenvs.common.arrays import checked_array
 from teamenvs.common.cache import Recent
 from teamenvs.families.legibility.layouts import GridLike, gridworld
 from teamenvs.families.legibility.task import LegibilityTask
@@ -42,13 +42,8 @@ class Process:
         return self.after(np.arange(self.size), self.complete(policy))
 
     def check_policy(self, policy: ArrayLike) -> np.ndarray:
-        actions, names = as_array("policy", policy), self.task.actions
-        if actions.shape != (self.size,) or actions.dtype.kind not in "iu":
-            raise InputError(
-                f"a policy of {self.task.name} is {self.size} integers, one for each state, "
-                f"not {actions.dtype} of shape {actions.shape}"
-            )
-        actions = actions.astype(np.int64)
+        actions = checked_array(f"a policy of {self.task.name}", policy, (self.size,), "iu").astype(np.int64)
+        names = self.task.actions
         is_chosen = actions[:, None] == np.arange(len(names))
         if len(faults := np.flatnonzero((actions != NONE) & ~(is_chosen & self.allowed).any(axis=1))):
             valid = ", ".join(f"{action} ({names[action]})" for action in np.flatnonzero(self.allowed[faults[0]]))

@@ -8,7 +8,7 @@ import numpy as np
 from coach.learning.beliefs import TIE
 from coach.model import Model
 from coach.values.interface import CERTAINTIES, Decide, Settings, View
-from teamenvs import InputError
+from teamenvs.common.arrays import checked_array
 from teamenvs.common.cache import Recomputes
 from teamenvs.common.jit import kernel, subkernel
 from teamenvs.common.limits import check_memory
@@ -72,9 +72,7 @@ class Rule(_Comparison):
 
     def _fits(self, states: np.ndarray) -> np.ndarray:
         fits, (members, intents) = np.asarray(self._compatible(states), bool), self.model.first_intents.shape
-        if fits.shape != (expected := (len(states), *[intents] * members)):
-            raise InputError(f"compatible(states) must return shape {expected}, not {fits.shape}")
-        return fits.reshape(len(states), -1)
+        return checked_array("compatible(states)", fits, (len(states), *[intents] * members)).reshape(len(states), -1)
 
 
 def rule(compatible: Compatible) -> Callable[[Model, Settings], Decide]:

@@ -19,6 +19,7 @@ from coach.values.search.subtasks import described
 from coach.values.search.values import SearchValues
 from coach.values.sensor import Sensor
 from teamenvs import Features, InputError, Task, TeamSpec
+from teamenvs.common.arrays import checked_array, checked_indices
 from teamenvs.common.cache import recent_per_object
 from teamenvs.common.errors import check_choice
 from teamenvs.common.limits import DEFAULT_GIGABYTES
@@ -168,21 +169,12 @@ class _Guarded:
         if not callable(decide):
             raise InputError(f"a strategy is (model, settings) -> decide, and this one returned {decide!r}")
         self._decide, self._advisable = decide, settings.advisable
-        self._kind, self._count = model.advises, len(getattr(model.task, model.advises))
+        self._count = len(getattr(model.task, model.advises))
 
     def __call__(self, view: View) -> tuple[np.ndarray, np.ndarray]:
         answer = self._decide(view.copy())
         if not isinstance(answer, tuple | list) or len(answer) != 2:
             raise InputError("decide(view) must return a pair: advice[N, A] and gain[N]")
-        advice, gain = np.asarray(answer[0]), np.array(answer[1], np.float64)
-        size, members = view.belief.shape[:2]
-        if advice.shape != (size, members) or gain.shape != (size,):
-            raise InputError(
-                f"decide(view) must return advice of shape {(size, members)} and gain of shape {(size,)}, "
-                f"not {advice.shape} and {gain.shape}"
-            )
-        if advice.dtype.kind not in "iu" or advice.min() < NONE or advice.max() >= self._count:
-            raise InputError(
-                f"advice must be integers: -1 for none, or one of the {self._kind} from 0 to {self._count - 1}"
-            )
-        return np.where(self._advisable, advice.astype(np.int64, "C"), NONE), gain
+        advice = checked_indices("decide(view)'s advice", answer[0], view.belief.shape[:2], self._count, NONE)
+        gain = checked_array("decide(view)'s gain", answer[1], advice.shape[:1])
+        return np.where(self._advisable, advice, NONE), gain.astype(np.float64)

@@ -9,7 +9,6 @@ import teamenvs
 from coach.cli import options
 from coach.cli.output import print_json, print_table, progress_bar, say, with_interval
 from coach.experiments import frontiers, plots
-from teamenvs.common.errors import InputError
 
 _COLUMNS = ("reward", "interventions", "messages", "objective", "gain")
 
@@ -39,7 +38,7 @@ def frontier(
     team = options.scripted_team(world, accept, temperature, distraction)
     coaching = options.limits(world, member_cost, budget, delay, noise, dropout)
     coaching |= {} if cost is None else {"cost": cost}
-    cost_list, budget_list = _listed("--costs", costs, float), _listed("--budgets", budgets, int)
+    cost_list, budget_list = options.listed("--costs", costs), options.listed("--budgets", budgets, int)
     with progress_bar("Coaching", seeds * len(cost_list or budget_list or ())) as advance:
         table = frontiers.frontier(
             world, team, cost_list, budget_list, seeds=seeds, episodes=episodes, progress=advance, strategy=strategy,
@@ -57,11 +56,3 @@ def frontier(
         for row in table.to_dict("records")
     ]
     print_table(["+- 95% across seeds", *_COLUMNS], rows)
-
-
-def _listed(option: str, text: str | None, kind: type) -> list | None:
-    try:
-        return None if text is None else [kind(part) for part in text.split(",")]
-    except ValueError:
-        what = "whole numbers" if kind is int else "numbers"
-        raise InputError(f"{option} must be {what} with commas between, not {text!r}") from None

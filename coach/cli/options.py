@@ -49,14 +49,17 @@ Advisable = Annotated[
 ]
 
 
+def listed(option: str, text: str | None, kind: type = float) -> Any:
+    try:
+        return None if text is None else [kind(part) for part in text.split(",")]
+    except ValueError:
+        what = "whole number" if kind is int else "number"
+        raise InputError(f"{option} must be a {what}, or several with commas between, not {text!r}") from None
+
+
 def per_member(option: str, text: str, members: int, most: float = 1) -> list[float]:
     """Read "0.7" or "1,0.5" as a number from 0 to `most` for each member."""
-    try:
-        numbers = [float(part) for part in text.split(",")]
-    except ValueError:
-        raise InputError(
-            f"{option} must be a number, or one for each member with commas between, not {text!r}"
-        ) from None
+    numbers = listed(option, text)
     return check_per_member(option, numbers[0] if len(numbers) == 1 else numbers, members, most=most).tolist()
 
 

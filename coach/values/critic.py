@@ -16,7 +16,7 @@ from coach.learning.networks import Array, Shapes, Weights, layer, linear, relu,
 from coach.values.actions.critic import ActionCritic, limit_error
 from coach.values.critic_inputs import CriticInputs, critic_inputs
 from coach.values.interface import ON_COURSE, Settings, Values, View
-from coach.values.packing import best_partition, memberships
+from coach.values.packing import best_partition
 from coach.values.rationing import reserve_price
 from teamenvs import Features, InputError, Task
 from teamenvs.task import NONE
@@ -73,8 +73,9 @@ def best_joint(
     beliefs, acceptance, if_ignored = listeners
     advice, after = np.full(beliefs.shape[:2], NONE), beliefs.copy()
     for block in _blocks(np.flatnonzero(acceptance.any(axis=0))):
-        inside, accept = memberships(len(block)), acceptance[:, block, None]
-        bits, is_free = 1 << np.arange(len(block)), available[:, block].any(axis=2) & (accept[..., 0] > 0)
+        bits, accept = 1 << np.arange(len(block)), acceptance[:, block, None]
+        inside = np.arange(1 << len(block))[:, None] & bits > 0  # Who is in each coalition.
+        is_free = available[:, block].any(axis=2) & (accept[..., 0] > 0)
         after[:, block] = np.where(is_free[..., None], (1 - accept) * if_ignored[:, block], beliefs[:, block])
         joining = (encoding.members[:, block] * accept[..., None]).swapaxes(1, 2)
         scores = _terms(weights, _pooled(encoding, after)[:, :, None] + inside.astype(beliefs.dtype) @ joining)

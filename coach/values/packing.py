@@ -5,16 +5,11 @@ import numpy as np
 from teamenvs.common.jit import kernel
 
 
-def memberships(members: int) -> np.ndarray:
-    """Return who [2^M, M] is in each coalition. A coalition's index has a bit for each of its members."""
-    return (np.arange(1 << members)[:, None] >> np.arange(members)) & 1
-
-
 def best_partition(scores: np.ndarray, needed: np.ndarray) -> np.ndarray:
     """Share members out among intents, by dynamic programming over subsets: X 3^M steps, where trying all takes X^M.
 
     Args:
-        scores: [N, X, 2^M], for each intent and coalition. -inf rules one out, but must leave some way.
+        scores: [N, X, 2^M], for each intent and coalition, a bit a member. -inf rules one out, but must leave some way.
         needed: the coalition [N] of all who are to be shared out.
 
     Returns:

@@ -6,9 +6,9 @@ from typing import Any, Self
 import numpy as np
 
 from teamenvs.catalog import TaskLike, load_task
-from teamenvs.common.arrays import as_array, is_within
+from teamenvs.common.arrays import checked_array, is_within
 from teamenvs.common.cache import Recomputes
-from teamenvs.common.errors import InputError, check_choice, check_count
+from teamenvs.common.errors import check_choice, check_count
 from teamenvs.common.limits import check_memory
 from teamenvs.envs.base import BaseEnv
 from teamenvs.envs.renderer import Renderer
@@ -96,15 +96,11 @@ class VecEnv(Recomputes, BaseEnv):
 
     def _take(self, actions: Any) -> None:
         self.require_reset("step")
-        actions, taken = as_array("actions", actions), self.world.actions
-        if actions.shape != taken.shape:
-            raise InputError(f"actions must have shape {taken.shape}, envs by agents, not {actions.shape}")
-        if actions.dtype.kind not in "iu":
-            raise InputError(f"actions must be integers, not {actions.dtype}")
+        actions = checked_array("actions", actions, self.world.actions.shape, "iu")
         if not is_within(np.ascontiguousarray(actions, np.int64).ravel(), 0, len(self.task.actions)):
             env, agent = np.argwhere((actions < 0) | (actions >= len(self.task.actions)))[0]
             raise self._action_error(f"agent_{agent} in env {env}", int(actions[env, agent]))
-        taken[...] = actions
+        self.world.actions[...] = actions
 
     def _infos(self, masks: np.ndarray, ended: int) -> BatchInfos:
         world, finals = self.world, self._no_finals if self.shows_finals else {}

@@ -126,7 +126,7 @@ def test_a_policy_that_no_function_favours_is_named():
         ({"variant": "caped"}, "did you mean 'capped'"),
         ({"discount": 1}, "discount must be"),
         ({"penalty": -1}, "penalty must be"),
-        ({"policy": np.zeros(77, int)}, "78 integers"),
+        ({"policy": np.zeros(77, int)}, r"integers of shape \[78\]"),
         ({"policy": np.zeros(78)}, "not float64"),
         ({"policy": np.full(78, 3)}, r"action in a1 must be 0 \(forward\).*not 3"),
         ({"policy": np.full(78, -1)}, "no choice to learn from"),

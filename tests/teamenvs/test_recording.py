@@ -49,7 +49,7 @@ def test_each_agent_can_have_its_own_policy():
     [
         (lambda: teamenvs.policy_team([lambda obs: 0]), "1 policies, but the task has 2 agents"),
         (lambda: teamenvs.policy_team(lambda obs: 0, batched=True), "gave 1 actions for 2 observations"),
-        (lambda: teamenvs.policy_team(lambda obs: 0.5), "must be integers"),
+        (lambda: teamenvs.policy_team(lambda obs: 0.5), "actions: expected integers"),
         (lambda: teamenvs.policy_team("left"), "expected a callable"),
     ],
 )

@@ -63,7 +63,7 @@ def test_a_strategy_of_ones_own_sees_copies():
 
 @pytest.mark.parametrize("answer", [None, ([[3, 0]], [0]), ([[0.0, 0.0]], [0]), ([0, 0], [0]), ([[0, 0]], 0)])
 def test_a_strategys_bad_answer_is_refused(answer):
-    with pytest.raises(InputError, match=r"advice"):
+    with pytest.raises(InputError, match=r"decide\(view\).*(advice|gain)"):
         wrap(lambda model, settings: lambda view: answer).reset()
 
 
