@@ -179,10 +179,11 @@ def _too_big(cell: Cell) -> Score | None:
 
 
 def _saved(store: Path, cell: Cell) -> Score | None:
-    """A damaged cell is run again."""
+    """A damaged cell is run again. So is a user's that could not enter, as the memory limit may have changed."""
     with suppress(FileNotFoundError, KeyError, TypeError, ValueError):
         entries = json.loads((store / f"{cell.key}.json").read_bytes())
-        if digest(score := Score(*(entries[name] for name in Score._fields))) == entries["checksum"]:
+        score = Score(*(entries[name] for name in Score._fields))
+        if digest(score) == entries["checksum"] and not (score.note and cell.is_own):
             return score
     return None
 

@@ -9,6 +9,7 @@ import agents
 import coach
 import teamenvs
 from coach.experiments import SCENARIOS, Members, Training, cells, run_benchmark
+from teamenvs.common.limits import check_memory
 from tests.support import ROOT
 
 
@@ -129,6 +130,17 @@ def test_a_users_coach_that_needs_too_big_a_table_is_noted_and_the_run_goes_on(t
     small = replace(SCENARIOS["village/standard"], training=Training(episodes=10), episodes=2, seeds=(0,))
     results = run(tmp_path, [small], {"own": "pooled+examples.own_coach:three_chances"})[0].set_index("coach")
     assert list(results.index[results["objective"].isna()]) == ["own"] and "too big" in results.loc["own", "note"]
+
+
+def test_a_users_coach_that_was_too_big_is_tried_again_under_a_higher_limit(tiny, tmp_path, monkeypatch):
+    def hungry(model, settings):
+        check_memory("its table", 5 * 10**9)
+        return coach.strategy("none")(model, settings)
+
+    for limit, is_absent in ("4", True), ("6", False):
+        monkeypatch.setenv("TEAMCOACH_MEMORY_GB", limit)
+        results = run(tmp_path, [tiny], {"own": hungry}, reuse_own=True)[0].set_index("coach")
+        assert results.loc[["own"], "objective"].isna().all() == is_absent
 
 
 def test_the_example_coach_beats_one_briefing_within_its_budget(tmp_path, monkeypatch):
